@@ -1,0 +1,9 @@
+import os
+
+# Tests run side by side on few cores; child processes inherit this.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
