@@ -1,0 +1,199 @@
+"""`nmt prepare` from end to end: read, clean, split, learn the tokenizer, encode."""
+
+import csv
+import logging
+import os
+import re
+from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from nmt.corpus import prepared
+from nmt.corpus.cleaning import DROP_REASONS, Fate
+from nmt.corpus.encoding import encode_file
+from nmt.corpus.ledger import Ledger
+from nmt.corpus.model_paths import find_model_folder
+from nmt.corpus.request import Request
+from nmt.corpus.sequences import SIDES, Sequences, write_sequences
+from nmt.corpus.sources import read_corpus
+from nmt.corpus.summary import describe_ids, warn_of_surprises
+from nmt.corpus.tokenizer import Tokenizer
+from nmt.corpus.tokenizer_training import check_tokenizer_settings, sample_lines, train_tokenizer
+from nmt.errors import NmtError
+from nmt.files import atomic_folder, member, stored_kind
+from nmt.languages import base_language
+from nmt.progress import progress
+from nmt.text import normalize
+
+logger = logging.getLogger(__name__)
+
+Languages = tuple[str, str]
+HeldOut = dict[str, list[tuple[str, str]]]  # the pairs of "valid" and of "test", as written
+
+_LINE_END = re.compile(r"\r?\n")
+
+
+def prepare_corpus(request: Request) -> prepared.PreparedCorpus:
+    borrowed = _borrow_tokenizer(request.tokenizer_from) if request.tokenizer_from else None
+    if borrowed is None:
+        check_tokenizer_settings(request.tokenizer, request.vocab_size)
+    languages = request.languages(borrowed)
+    repeats = request.repeats()
+    request.check_out()
+    held_out = {split: _read_given(request, split, languages) for split in ("valid", "test")}
+
+    with atomic_folder(request.out) as folder:
+        with TemporaryFile(dir=folder) as spool:
+            ledger = Ledger(spool, request.limits)
+            corpora = _read_corpora(ledger, request, repeats, languages)
+            _settle_fates(ledger, request, held_out)
+            counts = ledger.counts()
+            train_size = _write_text(folder, ledger, held_out, languages)
+        train_paths = [folder / name for name in prepared.text_names("train", languages)]
+        if borrowed:
+            tokenizer = _relabel(borrowed, languages)
+        else:
+            tokenizer = _learn_tokenizer(request, train_paths, train_size, languages)
+        tokenizer.save(folder / prepared.TOKENIZER)
+        _write_ids(folder, tokenizer, train_paths, held_out["valid"], request.threads or _cores())
+        facts = {
+            "read": sum(counts.values()),
+            "dropped": {reason.label: counts[reason] for reason in DROP_REASONS if counts[reason]},
+            "repeated": train_size - counts[Fate.TRAIN],
+            "pairs": {"train": train_size, "valid": len(held_out["valid"]), "test": len(held_out["test"])},
+            **describe_ids(folder, tokenizer),
+            "corpora": corpora,
+            "settings": {
+                **asdict(request.limits),
+                "keep_duplicates": request.keep_duplicates,
+                "seed": request.seed,
+            },
+        }
+        prepared.write_manifest(folder, tokenizer, facts)
+        request.check_out()  # again, since minutes may have passed
+    warn_of_surprises(facts, request)
+    return prepared.PreparedCorpus.open(request.out)
+
+
+def _borrow_tokenizer(source: Path) -> Tokenizer:
+    is_corpus = stored_kind(source / prepared.MANIFEST) == prepared.FORMAT
+    return Tokenizer.load(member(source if is_corpus else find_model_folder(source), prepared.TOKENIZER))
+
+
+def _relabel(borrowed: Tokenizer, languages: Languages) -> Tokenizer:
+    learned_on = borrowed.source_language, borrowed.target_language
+    if list(map(base_language, learned_on)) != list(map(base_language, languages)):
+        logger.warning(
+            "The tokenizer was learned on %s to %s, and this corpus is %s to %s.", *learned_on, *languages
+        )
+    return replace(borrowed, source_language=languages[0], target_language=languages[1])
+
+
+def _read_given(request: Request, split: str, languages: Languages) -> list[tuple[str, str]]:
+    corpus = request.given_split(split)
+    if corpus is None:
+        return []
+    pairs = read_corpus(corpus, *languages, columns=request.columns, encoding=request.encoding, split=split)
+    given = [(pair.source, pair.target) for pair in pairs]
+    if not given:
+        raise NmtError(f"--{split} {corpus} holds no pairs. For no such set, use --{split}-size 0.")
+    return given
+
+
+def _read_corpora(
+    ledger: Ledger, request: Request, repeats: list[int], languages: Languages
+) -> list[dict[str, Any]]:
+    corpora = []
+    for corpus, repeat in zip(request.corpora, repeats, strict=True):
+        pairs = read_corpus(corpus, *languages, columns=request.columns, encoding=request.encoding)
+        with progress(pairs, desc=f"reading {corpus}", unit=" pairs", unit_scale=True) as bar:
+            read = ledger.add(bar, repeat)
+        if not read:
+            raise NmtError(f"{corpus} is empty: it holds no pairs.")
+        corpora.append({"name": corpus, "read": read, "repeat": repeat})
+    return corpora
+
+
+def _settle_fates(ledger: Ledger, request: Request, given: HeldOut) -> None:
+    if not request.keep_duplicates:
+        ledger.drop_duplicates()
+    ledger.drop_overlap(normalize(source) for pairs in given.values() for source, _ in pairs)
+    ledger.hold_out(
+        0 if given["valid"] else request.valid_size, 0 if given["test"] else request.test_size, request.seed
+    )
+    counts = ledger.counts()
+    if not counts[Fate.TRAIN]:
+        reasons = [
+            f"\n  {counts[fate]:,} {fate.label}: {why}" for fate, why in DROP_REASONS.items() if counts[fate]
+        ]
+        raise NmtError("Nothing is left to train on, since every pair was dropped:" + "".join(reasons))
+
+
+def _write_text(folder: Path, ledger: Ledger, held_out: HeldOut, languages: Languages) -> int:
+    """Send each pair where its fate says, adding to `held_out`. Returns the number of training lines."""
+    source_path, target_path = (folder / name for name in prepared.text_names("train", languages))
+    train_size = 0
+    with (
+        source_path.open("wb") as sources,
+        target_path.open("wb") as targets,
+        (folder / prepared.DROPPED).open(
+            "w", encoding="utf-8", errors="backslashreplace", newline=""
+        ) as file,
+        progress(total=len(ledger.fates), desc="writing", unit=" pairs", unit_scale=True) as bar,
+    ):
+        dropped = csv.writer(file, delimiter="\t", lineterminator="\n")
+        dropped.writerow(["reason", "file", "line", *languages])
+        for rows, fates, repeat in ledger.blocks():
+            kept = []
+            for row, fate in zip(rows, fates, strict=True):
+                if fate == Fate.TRAIN:
+                    kept += [row] * repeat
+                    continue
+                source, target, written_source, written_target, origin, line = row
+                if fate in DROP_REASONS:
+                    dropped.writerow([Fate(fate).label, origin, line, _as_cell(source), _as_cell(target)])
+                else:
+                    held_out[Fate(fate).label].append((written_source, written_target))
+            sources.writelines(f"{row[0]}\n".encode() for row in kept)
+            targets.writelines(f"{row[1]}\n".encode() for row in kept)
+            train_size += len(kept)
+            bar.update(len(rows))
+    for split, pairs in held_out.items():
+        for side, name in enumerate(prepared.text_names(split, languages)):
+            (folder / name).write_bytes(
+                "".join(_LINE_END.sub(" ", pair[side]) + "\n" for pair in pairs).encode()
+            )
+    return train_size
+
+
+def _as_cell(text: str) -> str:
+    """A leading space keeps a spreadsheet from running the text as a formula, and normalising removes it."""
+    return " " + text if text.startswith(("=", "+", "-", "@")) else text
+
+
+def _learn_tokenizer(request: Request, paths: list[Path], count: int, languages: Languages) -> Tokenizer:
+    sources, targets = sample_lines(paths, count, request.seed)
+    logger.info("Learning a %s tokenizer from %s pairs.", request.tokenizer, f"{len(sources):,}")
+    return train_tokenizer(
+        sources,
+        targets,
+        languages,
+        kind=request.tokenizer,
+        vocab_size=request.vocab_size,
+        joint=request.joint,
+    )
+
+
+def _write_ids(
+    folder: Path, tokenizer: Tokenizer, train_paths: list[Path], valid: list[tuple[str, str]], threads: int
+) -> None:
+    for index, vocabulary in enumerate((tokenizer.source, tokenizer.target)):
+        train_blocks = encode_file(train_paths[index], vocabulary, threads)
+        write_sequences(folder / prepared.ids_stem("train", SIDES[index]), train_blocks)
+        valid_ids = vocabulary.encode_batch([normalize(pair[index]) for pair in valid])
+        write_sequences(folder / prepared.ids_stem("valid", SIDES[index]), [Sequences.from_lists(valid_ids)])
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,160 @@
+"""The prepared folder: its layout, its manifest, and reading it back. docs/prepare.md has the format."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nmt.corpus.encoding import sample_file
+from nmt.corpus.sequences import (
+    SIDES,
+    EncodedPairs,
+    Sequences,
+    map_sequences,
+    sequence_files,
+    write_sequences,
+)
+from nmt.corpus.tokenizer import Tokenizer
+from nmt.corpus.vocabulary import SubwordVocabulary
+from nmt.errors import NmtError
+from nmt.files import member, read_versioned, sha256, write_json
+
+__all__ = ["EncodedPairs", "PreparedCorpus", "Sequences"]
+
+FORMAT = "nmt prepared corpus"
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+TOKENIZER = "tokenizer"
+DROPPED = "dropped.tsv"
+SPLITS = ("train", "valid", "test")
+ENCODED_SPLITS = ("train", "valid")
+
+_MEND = "Run `nmt prepare` again, with --force."
+
+
+def text_names(split: str, languages: tuple[str, str]) -> list[str]:
+    return [f"{split}.{language}" for language in languages]
+
+
+def ids_stem(split: str, side: str) -> Path:
+    return Path("ids", f"{split}.{side}")
+
+
+def _ids_names(split: str) -> list[str]:
+    return [path.as_posix() for side in SIDES for path in sequence_files(ids_stem(split, side))]
+
+
+def _content_names(languages: tuple[str, str]) -> list[str]:
+    texts = [name for split in SPLITS for name in text_names(split, languages)]
+    return texts + [name for split in ENCODED_SPLITS for name in _ids_names(split)]
+
+
+def write_manifest(folder: Path, tokenizer: Tokenizer, facts: dict[str, Any]) -> None:
+    languages = tokenizer.source_language, tokenizer.target_language
+    manifest = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "source_language": languages[0],
+        "target_language": languages[1],
+        **facts,
+        "tokenizer_fingerprint": tokenizer.fingerprint,
+        "files": {
+            name: {"bytes": (folder / name).stat().st_size, "sha256": sha256(folder / name)}
+            for name in _content_names(languages)
+        },
+    }
+    write_json(folder / MANIFEST, manifest)
+
+
+class PreparedCorpus:
+    """Every file's size is checked on opening, and its checksum before it is first used."""
+
+    def __init__(self, folder: Path, manifest: dict[str, Any], tokenizer: Tokenizer) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        self.tokenizer = tokenizer
+        self.languages = tokenizer.source_language, tokenizer.target_language
+        files = {name: manifest["files"][name] for name in _content_names(self.languages)}
+        self._sizes = {name: int(entry["bytes"]) for name, entry in files.items()}
+        self._checksums = {name: str(entry["sha256"]) for name, entry in files.items()}
+        self._verified: set[str] = set()
+        content = json.dumps([tokenizer.fingerprint, self._checksums])
+        self.fingerprint = hashlib.sha256(content.encode()).hexdigest()
+
+    @classmethod
+    def open(cls, folder: Path) -> "PreparedCorpus":
+        folder = Path(folder)
+        if not (folder / MANIFEST).exists():
+            problem = (
+                f"has no {MANIFEST}, so it is not a prepared corpus" if folder.exists() else "does not exist"
+            )
+            raise NmtError(f"{folder} {problem}. Run `nmt prepare` first, or name the folder that it wrote.")
+        manifest = read_versioned(member(folder, MANIFEST), FORMAT, FORMAT_VERSION)
+        tokenizer = Tokenizer.load(member(folder, TOKENIZER))
+        if tokenizer.fingerprint != manifest.get("tokenizer_fingerprint"):
+            raise NmtError(
+                f"{folder / TOKENIZER} is not the tokenizer that this corpus was encoded with. {_MEND}"
+            )
+        try:
+            corpus = cls(folder, manifest, tokenizer)
+            if not all(isinstance(manifest["pairs"][split], int) for split in SPLITS):
+                raise ValueError("a count is not a number")
+        except (KeyError, TypeError, ValueError):
+            raise NmtError(f"{folder / MANIFEST} is damaged: a field is missing or wrong. {_MEND}") from None
+        for name, size in corpus._sizes.items():
+            path = member(folder, name)
+            if not path.is_file():
+                raise NmtError(f"{path} is missing. {_MEND}")
+            if path.stat().st_size != size:
+                raise _changed(path)
+        return corpus
+
+    def encoded(self, split: str) -> EncodedPairs:
+        """The ids of train or valid. Valid is unfiltered, so it may hold empty or very long sentences."""
+        for name in _ids_names(split):
+            self._verify(name)
+        return EncodedPairs(*(map_sequences(self.folder / ids_stem(split, side)) for side in SIDES))
+
+    def text(self, split: str) -> list[tuple[str, str]]:
+        """The pairs of valid or test, as written."""
+        paths = [self._verify(name) for name in text_names(split, self.languages)]
+        sources, targets = (path.read_bytes().decode().split("\n")[:-1] for path in paths)
+        return list(zip(sources, targets, strict=True))
+
+    def resampled_train(self, seed: int, strength: float, scratch: Path) -> EncodedPairs:
+        """The training pairs under a random segmentation that `seed` fixes, mapped from files in `scratch`.
+
+        `strength` is the dropout of a BPE tokenizer, or the alpha of a unigram one.
+        """
+        kind = self.tokenizer.kind
+        if kind not in ("bpe", "unigram"):
+            raise NmtError(
+                f"Subword sampling needs a bpe or unigram tokenizer, and {self.folder} has a {kind} one. "
+                "Turn the sampling off, or prepare the corpus with --tokenizer bpe."
+            )
+        seeds = np.random.default_rng(seed % 2**64)
+        vocabularies = self.tokenizer.source, self.tokenizer.target
+        sides = []
+        for side, name, vocabulary in zip(
+            SIDES, text_names("train", self.languages), vocabularies, strict=True
+        ):
+            assert isinstance(vocabulary, SubwordVocabulary)
+            stem = scratch / f"sampled.{side}"
+            for path in sequence_files(stem):  # not overwritten: an earlier sample may still be mapped
+                path.unlink(missing_ok=True)
+            write_sequences(stem, sample_file(self._verify(name), vocabulary, seeds, strength))
+            sides.append(map_sequences(stem))
+        return EncodedPairs(*sides)
+
+    def _verify(self, name: str) -> Path:
+        path = member(self.folder, name)
+        if name not in self._verified and sha256(path) != self._checksums[name]:
+            raise _changed(path)
+        self._verified.add(name)
+        return path
+
+
+def _changed(path: Path) -> NmtError:
+    return NmtError(f"{path} is damaged, or was edited after the corpus was prepared. {_MEND}")

@@ -1,0 +1,72 @@
+"""Token ids on disk: one flat array for all sentences, and the offset at which each one starts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+ID_TYPE = np.dtype("<i4")
+OFFSET_TYPE = np.dtype("<i8")
+SIDES = ("source", "target")
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Sentence i is ids[offsets[i] : offsets[i + 1]], with no BOS or EOS."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        index = range(len(self))[index]
+        return self.ids[self.offsets[index] : self.offsets[index + 1]]
+
+    @classmethod
+    def from_lists(cls, sentences: list[list[int]]) -> "Sequences":
+        offsets = np.cumsum([0, *map(len, sentences)], dtype=OFFSET_TYPE)
+        return cls(np.fromiter(chain.from_iterable(sentences), ID_TYPE, int(offsets[-1])), offsets)
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedPairs:
+    source: Sequences
+    target: Sequences
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+
+def sequence_files(stem: Path) -> tuple[Path, Path]:
+    return stem.with_name(f"{stem.name}.ids"), stem.with_name(f"{stem.name}.offsets")
+
+
+def write_sequences(stem: Path, blocks: Iterable[Sequences]) -> None:
+    ids_path, offsets_path = sequence_files(stem)
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    with ids_path.open("xb") as ids, offsets_path.open("xb") as offsets:
+        offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
+        written = 0
+        for block in blocks:
+            ids.write(block.ids.tobytes())
+            offsets.write((block.offsets[1:] + written).astype(OFFSET_TYPE).tobytes())
+            written += len(block.ids)
+
+
+def map_sequences(stem: Path) -> Sequences:
+    ids_path, offsets_path = sequence_files(stem)
+    return Sequences(_map(ids_path, ID_TYPE), _map(offsets_path, OFFSET_TYPE))
+
+
+def _map(path: Path, dtype: np.dtype) -> np.ndarray:
+    if path.stat().st_size == 0:  # an empty file cannot be mapped
+        return np.empty(0, dtype)
+    return np.asarray(np.memmap(path, dtype, mode="r"))  # a plain view slices faster than a memmap

@@ -1,0 +1,139 @@
+"""What `nmt prepare` tells the user when it has finished."""
+
+import logging
+import shlex
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nmt.corpus.cleaning import DROP_REASONS, Fate
+from nmt.corpus.prepared import DROPPED, PreparedCorpus, ids_stem
+from nmt.corpus.request import Request
+from nmt.corpus.sequences import ID_TYPE, SIDES, map_sequences, sequence_files
+from nmt.corpus.tokenizer import UNK, Tokenizer
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_OUT = Path("data/prepared")
+JSON_FIELDS = (
+    "source_language",
+    "target_language",
+    "read",
+    "dropped",
+    "repeated",
+    "pairs",
+    "vocabulary",
+    "tokens",
+)
+
+_SAMPLE_PIECES = 30
+_WORRYING_SHARE = 0.2
+
+
+def describe_ids(folder: Path, tokenizer: Tokenizer) -> dict[str, Any]:
+    """The manifest's facts on the vocabulary and on the training tokens."""
+    tokens = {}
+    for side in SIDES:
+        stem = folder / ids_stem("train", side)
+        lengths = map_sequences(stem).lengths
+        tokens[side] = {
+            "total": int(lengths.sum()),
+            "longest": int(lengths.max()),
+            "unknown": _count_unknown(sequence_files(stem)[0]) if tokenizer.kind == "word" else 0,
+        }
+    vocabulary = {
+        "kind": tokenizer.kind,
+        "joint": tokenizer.joint,
+        "source": len(tokenizer.source),
+        "target": len(tokenizer.target),
+    }
+    return {"vocabulary": vocabulary, "tokens": tokens}
+
+
+def _count_unknown(path: Path) -> int:
+    unknown = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 22):
+            unknown += int(np.count_nonzero(np.frombuffer(block, ID_TYPE) == UNK))
+    return unknown
+
+
+def warn_of_surprises(facts: dict[str, Any], request: Request) -> None:
+    for split, corpus, size in (
+        ("valid", request.valid, request.valid_size),
+        ("test", request.test, request.test_size),
+    ):
+        if corpus is not None and size is not None:
+            logger.warning("--%s-size was ignored, since --%s gives that set whole.", split, split)
+        if size is None and not facts["pairs"][split]:
+            logger.warning(
+                "Too few pairs to hold out a %s set. Use --%s or --%s-size for one.", split, split, split
+            )
+    if facts["dropped"].get(Fate.LENGTH_RATIO.label, 0) > _WORRYING_SHARE / 4 * facts["read"]:
+        logger.warning(
+            "Many pairs have sides of very different lengths. Are the lines aligned? See %s.",
+            request.out / DROPPED,
+        )
+    for side, tokens in facts["tokens"].items():
+        if tokens["unknown"] > _WORRYING_SHARE * tokens["total"]:
+            logger.warning(
+                "%.0f%% of the %s words are unknown. Raise --vocab-size, or use --tokenizer bpe, "
+                "which also suits text without spaces.",
+                100 * tokens["unknown"] / tokens["total"],
+                side,
+            )
+
+
+def as_json(corpus: PreparedCorpus) -> dict[str, Any]:
+    return {"out": str(corpus.folder), **{field: corpus.manifest[field] for field in JSON_FIELDS}}
+
+
+def as_text(corpus: PreparedCorpus) -> str:
+    facts = corpus.manifest
+    pairs = ", ".join(f"{count:,} {split}" for split, count in facts["pairs"].items())
+    rows = [("Read", f"{facts['read']:,} pairs")]
+    if dropped := facts["dropped"]:
+        rows.append(("Dropped", f"{sum(dropped.values()):,}, listed in {corpus.folder / DROPPED}"))
+        rows += [
+            ("", f"{count:,} {name}: {DROP_REASONS[Fate[name.upper()]]}") for name, count in dropped.items()
+        ]
+    rows.append(
+        ("Pairs", pairs + (f" ({facts['repeated']:,} of train are repeats)" if facts["repeated"] else ""))
+    )
+    rows.append(("Vocabulary", _describe_vocabulary(corpus)))
+    for label, side, language in zip(("Lengths", ""), SIDES, corpus.languages, strict=True):
+        rows.append(
+            (label, f"{language}: {_describe_lengths(facts['tokens'][side], facts['pairs']['train'])}")
+        )
+    rows += zip(("Sample", ""), _sample_pair(corpus), strict=True)
+    command = ["nmt", "train", "--config", "luong_general.yaml"]
+    if corpus.folder != DEFAULT_OUT:
+        command += ["--data", str(corpus.folder)]
+    table = [f"  {label:<12}{value}" for label, value in rows]
+    title = f"Prepared {corpus.languages[0]} to {corpus.languages[1]} in {corpus.folder}"
+    return "\n".join([title, *table, f"Next: {shlex.join(command)}"])
+
+
+def _describe_vocabulary(corpus: PreparedCorpus) -> str:
+    tokenizer = corpus.tokenizer
+    if tokenizer.joint:
+        return f"{tokenizer.kind}, {len(tokenizer.source):,} pieces for both languages"
+    source, target = corpus.languages
+    sizes = f"{len(tokenizer.source):,} pieces for {source} and {len(tokenizer.target):,} for {target}"
+    return f"{tokenizer.kind}, {sizes}"
+
+
+def _describe_lengths(tokens: dict[str, int], pairs: int) -> str:
+    unknown = f", {tokens['unknown'] / tokens['total']:.1%} unknown" if tokens["unknown"] else ""
+    return f"{tokens['total'] / pairs:.1f} pieces on average, {tokens['longest']:,} at most{unknown}"
+
+
+def _sample_pair(corpus: PreparedCorpus) -> list[str]:
+    lines = []
+    for side, vocabulary in zip(SIDES, (corpus.tokenizer.source, corpus.tokenizer.target), strict=True):
+        sentences = map_sequences(corpus.folder / ids_stem("train", side))
+        ids = sentences[len(sentences) // 2]
+        pieces = " ".join(vocabulary.piece(token) for token in ids[:_SAMPLE_PIECES])
+        lines.append(pieces + (" ..." if len(ids) > _SAMPLE_PIECES else ""))
+    return lines
