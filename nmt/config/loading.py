@@ -1,0 +1,158 @@
+"""From a config's name and `--set` overrides to a checked Config."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from nmt.config.schema import Config, Section
+from nmt.config.yaml_text import parse_yaml
+from nmt.errors import NmtError, did_you_mean
+from nmt.files import packaged
+from nmt.text import read_lines
+
+MAX_CONFIG_BYTES = 1_000_000
+BUDGET_KEYS = ("epochs", "max_steps", "max_minutes")
+# Setting one key of a group replaces what was inherited for the others.
+_EXCLUSIVE_GROUPS = (BUDGET_KEYS, ("batch_tokens", "batch_sentences"))
+
+
+def find_config(name: str, beside: Path | None = None) -> Path:
+    """A path, else a file in ./configs, else a packaged config. `beside` is the file that extends it."""
+    folders = [beside.parent if beside else Path(), Path("configs"), packaged("configs")]
+    for folder in folders:
+        for path in (folder / name, folder / f"{name}.yaml"):
+            if path.is_file() and not (beside and path.samefile(beside)):
+                return path
+    known = sorted({path.name for folder in folders[1:] for path in folder.glob("*.yaml")})
+    place = f"{beside}: extends: " if beside else ""
+    raise NmtError(f"{place}no config named '{name}'. {did_you_mean(Path(name).name, known)}")
+
+
+def load_config(name: str, overrides: Sequence[str] = ()) -> Config:
+    path = find_config(name)
+    raw = _merge(_read_with_parents(path, ()), _parse_overrides(overrides))
+    config = parse_config(raw, f"{path} with --set" if overrides else str(path))
+    if not any(getattr(config.training, key) for key in BUDGET_KEYS):
+        raise NmtError(
+            f"{path}: training has no budget. Set training.epochs, training.max_steps or "
+            "training.max_minutes, or start the file with 'extends: base.yaml'."
+        )
+    return config
+
+
+def parse_config(raw: Any, origin: str) -> Config:
+    try:
+        return Config.model_validate(raw)
+    except ValidationError as error:
+        faults = [_describe(fault) for fault in error.errors()]
+        raise NmtError(f"{origin}: " + "\n  ".join(faults)) from None
+
+
+def config_keys(section: type[Section] = Config, prefix: str = "") -> Iterator[str]:
+    """The dotted path of every section and key."""
+    for name, field in section.model_fields.items():
+        yield prefix + name
+        if isinstance(field.default, Section):
+            yield from config_keys(type(field.default), f"{prefix}{name}.")
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat
+
+
+def _read_with_parents(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in children:
+        raise NmtError(f"{path}: extends: the configs extend each other in a circle.")
+    if path.stat().st_size > MAX_CONFIG_BYTES:
+        raise NmtError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, too large to be a config.")
+    try:
+        text = "\n".join(read_lines(path))
+    except NmtError as error:
+        cause = re.split(r"(?<=[.;]) (?=[^.;]*--encoding)", str(error))[0]  # train has no --encoding
+        raise NmtError(f"{cause} Save the config as UTF-8.") from None
+    raw = parse_yaml(text, str(path))
+    if not isinstance(raw, dict):
+        raise NmtError(f"{path}: a config is a set of 'key: value' lines, such as 'extends: base.yaml'.")
+    parent = raw.pop("extends", None)
+    if parent is None:
+        return _merge({}, raw)
+    if not isinstance(parent, str):
+        raise NmtError(f"{path}: extends: give the name of one config.")
+    return _merge(_read_with_parents(find_config(parent, beside=path), (*children, path.resolve())), raw)
+
+
+def _parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals or not text.strip():
+            raise NmtError(f"--set {override}: write key=value, such as training.epochs=10 (null for none).")
+        *sections, name = key.strip().split(".")
+        place = changes
+        for section in sections:
+            place = place.setdefault(section, {})
+            if not isinstance(place, dict):
+                raise NmtError(f"--set {override}: {section} was already set as a whole.")
+        place[name] = parse_yaml(text, f"--set {override}")
+    return changes
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any], path: str = "") -> dict[str, Any]:
+    merged = dict(base)
+    for group in _EXCLUSIVE_GROUPS if path == "training." else ():
+        if any(changes.get(key) is not None for key in group):
+            merged = {key: value for key, value in merged.items() if key not in group}
+    for key, value in changes.items():
+        if isinstance(value, dict):
+            inherited = merged.get(key)
+            merged[key] = _merge(inherited if isinstance(inherited, dict) else {}, value, f"{path}{key}.")
+        elif value is not None or not _is_section(path + key):  # a section left empty changes nothing
+            merged[key] = value
+    return merged
+
+
+def _is_section(path: str) -> bool:
+    return any(key.startswith(f"{path}.") for key in config_keys())
+
+
+def _describe(fault: Any) -> str:
+    path = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return f"{path}: unknown key. {_nearest_key(path)}"
+    if fault["type"] == "literal_error":
+        choices = re.findall(r"'([^']+)'", fault["ctx"]["expected"])
+        nearest = get_close_matches(str(fault["input"]).lower(), choices, n=1, cutoff=0.5)
+        hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+        return f"{path}: {fault['input']!r} is not one of {', '.join(choices)}.{hint}"
+    if fault["type"] == "model_type":
+        keys = [key for key in config_keys() if key.startswith(f"{path}.")]
+        return f"{path}: this is a section, not a value. Set a key in it, such as {(keys or ['model'])[0]}."
+    message = fault["msg"].removeprefix("Value error, ")
+    if isinstance(fault["input"], dict) and fault["type"] == "value_error":
+        return f"{message}."
+    return f"{path}: {message[0].lower()}{message[1:]}, not {fault['input']!r}."
+
+
+def _nearest_key(path: str) -> str:
+    section, _, name = path.rpartition(".")
+    keys = list(config_keys())
+    if path in keys:
+        return "In a file, write each section on a line of its own with its keys indented below."
+    elsewhere = [key for key in keys if key.rpartition(".")[2] == name]
+    if elsewhere:
+        return f"Did you mean '{elsewhere[0]}'?"
+    siblings = {key.rpartition(".")[2]: key for key in keys if key.rpartition(".")[0] == section}
+    if not section:
+        siblings["extends"] = "extends"
+    anywhere = {key.rpartition(".")[2]: key for key in keys}
+    for names, cutoff in ((siblings, 0.6), (anywhere, 0.6), (siblings, 0.0)):
+        if nearest := get_close_matches(name, names, n=1, cutoff=cutoff):
+            return f"Did you mean '{names[nearest[0]]}'?"
+    return did_you_mean(path, keys)

@@ -1,0 +1,41 @@
+"""Choosing the device, and the process-wide tuning that only the command line may apply."""
+
+import ctypes
+import os
+import re
+import sys
+
+import torch
+
+from nmt.errors import NmtError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9]\d?))?", name):
+        raise NmtError(f"--device {name}: use auto, cpu, cuda, cuda:N or mps.")
+    device = torch.device(name)
+    if device.type == "mps" and not torch.backends.mps.is_available():
+        raise NmtError("--device mps: this torch sees no Apple GPU. Use --device cpu.")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise NmtError(
+            f"--device {name}: this torch sees {torch.cuda.device_count()} GPUs. Use --device cpu."
+        )
+    return device
+
+
+def tune_process(threads: int | None) -> None:
+    """Call before any tensor work, and never from library code: these settings hold for the whole process."""
+    # Worker threads inherit this when they start. Arithmetic on denormals is many times slower.
+    torch.set_flush_denormal(True)
+    if threads:
+        torch.set_num_threads(threads)
+    if sys.platform == "linux" and "CS_GNU_LIBC_VERSION" in os.confstr_names:
+        # glibc would hand every large block back to the kernel, and fault it in again at the next step.
+        mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
+        if mallopt:
+            mallopt(_M_MMAP_THRESHOLD, 1 << 30)
+            mallopt(_M_TRIM_THRESHOLD, 1 << 30)

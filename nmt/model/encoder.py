@@ -1,0 +1,84 @@
+"""The encoder: source embeddings to annotations h_j."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from nmt.config import ModelConfig
+from nmt.model.noise import Noise
+from nmt.model.self_attention import SelfAttentionLayer
+from nmt.model.state import Encoded, LayerState
+
+# (layer, inputs [S, B, any], lengths on the CPU) -> (outputs [S, B, A], last state)
+LayerRunner = Callable[[nn.RNNBase, Tensor, Tensor], tuple[Tensor, LayerState]]
+
+
+def reversal(lengths: Tensor, size: int) -> Tensor:
+    """The positions, [S, B], that reverse each sentence within its own length. Padding stays put."""
+    positions = torch.arange(size, device=lengths.device)[:, None]
+    return torch.where(positions < lengths, lengths - 1 - positions, positions)
+
+
+def run_packed(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
+    """Packing keeps both directions from ever reading padding."""
+    # As pack_padded_sequence(enforce_sorted=False) would, but without waiting for a GPU.
+    ordered_lengths, order = lengths.sort(descending=True, stable=True)
+    order, restore = (index.to(inputs.device, non_blocking=True) for index in (order, order.argsort()))
+    packed, last = layer(pack_padded_sequence(inputs.index_select(1, order), ordered_lengths))
+    outputs, _ = pad_packed_sequence(packed, total_length=len(inputs))
+    parts = last if isinstance(last, tuple) else (last,)
+    return outputs.index_select(1, restore), tuple(torch.cat(list(part), dim=1)[restore] for part in parts)
+
+
+class Encoder(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        rnn = nn.LSTM if config.cell == "lstm" else nn.GRU
+        size = config.annotation_size
+        inputs = [config.embedding_size] + [size] * (config.encoder_layers - 1)
+        self.layers = nn.ModuleList(
+            rnn(width, config.encoder_size, bidirectional=config.directions == 2) for width in inputs
+        )
+        self.shortcut = resize(config.embedding_size, size) if config.encoder.add_embeddings else None
+        self.self_attention = nn.ModuleList(
+            SelfAttentionLayer(size, config.encoder.self_attention_heads, config.dropout, f"self {depth}")
+            for depth in range(config.encoder.self_attention_layers)
+        )
+        self.norm = nn.LayerNorm(size) if config.layer_norm else nn.Identity()
+
+    def forward(
+        self, embedded: Tensor, lengths: Tensor, noise: Noise, run: LayerRunner = run_packed
+    ) -> Encoded:
+        """`embedded` is [S, B, E]; `lengths` is on the CPU, where packing needs it."""
+        device_lengths = lengths.to(embedded.device, non_blocking=True)
+        states = self._in_reading_order(embedded, device_lengths)
+        last_states = []
+        for depth, layer in enumerate(self.layers):
+            assert isinstance(layer, nn.RNNBase)
+            if depth:
+                states = noise.drop(f"encoder {depth}", states, self.config.dropout)
+            states, last = run(layer, states, lengths)
+            last_states.append(last)
+        # Mirrored back, so that every window and every plot sees the original word order.
+        states = self._in_reading_order(states, device_lengths)
+
+        if self.shortcut is not None:
+            states = states + self.shortcut(embedded)
+        annotations = states.transpose(0, 1)
+        for layer in self.self_attention:
+            annotations = layer(annotations, device_lengths, noise)
+        annotations = noise.drop("annotations", self.norm(annotations.contiguous()), self.config.dropout)
+        return Encoded(annotations, last_states, device_lengths)
+
+    def _in_reading_order(self, sequence: Tensor, lengths: Tensor) -> Tensor:
+        if self.config.encoder.direction != "reversed":
+            return sequence
+        return sequence.gather(0, reversal(lengths, len(sequence))[..., None].expand_as(sequence))
+
+
+def resize(inputs: int, outputs: int) -> nn.Module:
+    """A projection where sizes differ."""
+    return nn.Identity() if inputs == outputs else nn.Linear(inputs, outputs, bias=False)

@@ -1,0 +1,125 @@
+"""The whole network: embeddings, encoder, decoder and output layer."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nmt.config import ModelConfig
+from nmt.corpus.tokenizer import BOS, EOS, PAD
+from nmt.errors import NmtError
+from nmt.model.decoders import DECODERS
+from nmt.model.encoder import Encoder
+from nmt.model.noise import SILENT, Noise
+from nmt.model.output import OutputLayer
+from nmt.model.state import DecoderState, Memory, Step
+
+Ids = Sequence[int] | np.ndarray
+
+
+class Batch(NamedTuple):
+    source: Tensor  # [S, B]
+    source_lengths: Tensor  # [B], each at least 1; always on the CPU
+    previous: Tensor  # y_{t-1}, [T, B]: BOS, then the target
+    target: Tensor  # y_t, [T, B]: the target, then EOS
+
+    @classmethod
+    def of(cls, sources: Sequence[Ids], targets: Sequence[Ids]) -> "Batch":
+        source, lengths = pad(sources)
+        return cls(source, lengths, pad(targets, first=BOS)[0], pad(targets, last=EOS)[0])
+
+    def to(self, device: torch.device) -> "Batch":
+        source, previous, target = (
+            ids.to(device, non_blocking=True) for ids in (self.source, self.previous, self.target)
+        )
+        return Batch(source, self.source_lengths, previous, target)
+
+
+def pad(sequences: Sequence[Ids], first: int | None = None, last: int | None = None) -> tuple[Tensor, Tensor]:
+    """Ids as columns, [longest, B], and their lengths, with the `first` and `last` tokens if given."""
+    start = int(first is not None)
+    lengths = np.array([len(ids) for ids in sequences], dtype=np.int64) + start + (last is not None)
+    padded = np.full((lengths.max(), len(sequences)), PAD, dtype=np.int64)
+    for column, ids in enumerate(sequences):
+        padded[start : start + len(ids), column] = ids
+    if first is not None:
+        padded[0] = first
+    if last is not None:
+        padded[lengths - 1, np.arange(len(sequences))] = last
+    return torch.from_numpy(padded), torch.from_numpy(lengths)
+
+
+class Seq2Seq(nn.Module):
+    def __init__(
+        self, config: ModelConfig, source_vocabulary: int, target_vocabulary: int, joint: bool
+    ) -> None:
+        """The weights mean nothing until they are loaded or `initialise` has run."""
+        super().__init__()
+        self.config = config
+        tying = {"auto": "all" if joint else "target"}.get(config.tie_embeddings, config.tie_embeddings)
+        if tying == "all" and not joint:
+            raise NmtError(
+                "model.tie_embeddings: 'all' needs a joint vocabulary, and this corpus has one for each "
+                "language. Use 'target' or 'auto'."
+            )
+        self.target_embedding = nn.Embedding(target_vocabulary, config.embedding_size)
+        self.source_embedding = (
+            self.target_embedding
+            if tying == "all"
+            else nn.Embedding(source_vocabulary, config.embedding_size)
+        )
+        self.embedding_scale = config.embedding_size**0.5 if config.scale_embeddings else 1.0
+        self.encoder = Encoder(config)
+        self.decoder = DECODERS[config.decoder](config)
+        tied = None if tying == "none" else self.target_embedding
+        self.output = OutputLayer(config, self.decoder.feature_size, target_vocabulary, tied)
+
+    @property
+    def device(self) -> torch.device:
+        return self.output.bias.device
+
+    def as_input(self, vectors: Tensor, side: str, noise: Noise) -> Tensor:
+        """Looked-up embeddings, scaled, with whole words and then single units dropped."""
+        words = noise.mask(f"{side} words", (*vectors.shape[:-1], 1), self.config.word_dropout, like=vectors)
+        scale = self.embedding_scale if words is None else words * self.embedding_scale
+        return noise.drop(side, vectors * scale, self.config.dropout)
+
+    def start(self, source: Tensor, lengths: Tensor, noise: Noise = SILENT) -> tuple[Memory, DecoderState]:
+        encoded = self.encoder(self.as_input(self.source_embedding(source), "source", noise), lengths, noise)
+        return self.decoder.remember(encoded), self.decoder.start(encoded)
+
+    def step(self, previous: Tensor, state: DecoderState, memory: Memory, noise: Noise = SILENT) -> Step:
+        """`previous` is y_{t-1}, [R]. `output.log_probs(step.features)` is then log p(y_t)."""
+        embedded = self.as_input(self.target_embedding(previous), "target", noise)
+        return self.decoder.step(embedded, state, memory, noise)
+
+    def force(self, batch: Batch, noise: Noise = SILENT, teacher_forcing: float = 1.0) -> list[Step]:
+        """Decode along the given targets.
+
+        Below a `teacher_forcing` of 1, each token fed in is the true one with that probability and
+        otherwise the model's own best guess (scheduled sampling).
+        """
+        memory, state = self.start(batch.source, batch.source_lengths, noise)
+        steps: list[Step] = []
+        if teacher_forcing == 1:
+            # One lookup for all steps: each lookup's gradient is as large as the whole table.
+            for embedded in self.as_input(self.target_embedding(batch.previous), "target", noise):
+                steps.append(self.decoder.step(embedded, steps[-1].state if steps else state, memory, noise))
+            return steps
+        for previous in batch.previous:
+            if steps:
+                true = noise.uniform("teacher forcing", previous.shape, like=previous) < teacher_forcing
+                previous = torch.where(true, previous, self._best_guess(steps[-1]))
+            steps.append(self.step(previous, steps[-1].state if steps else state, memory, noise))
+        return steps
+
+    def log_probs(self, batch: Batch) -> Tensor:
+        """log p(y_t | y_<t, x) of each target token, [T, B]; 0 at padding."""
+        features = torch.stack([step.features for step in self.force(batch)])
+        return self.output.log_probs_of(features, batch.target).masked_fill(batch.target == PAD, 0)
+
+    @torch.no_grad()
+    def _best_guess(self, step: Step) -> Tensor:
+        return self.output.pieces[self.output.logits(self.output.prepare(step.features)).argmax(dim=1)]

@@ -1,0 +1,51 @@
+"""The values that pass between the encoder, the decoder's steps and search."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from torch import Tensor
+
+LayerState = tuple[Tensor, ...]  # (h,) for a GRU, (h, c) for an LSTM
+
+
+class Encoded(NamedTuple):
+    annotations: Tensor  # h_j, [B, S, A]
+    last_states: list[LayerState]  # for each layer, [B, A]: the directions side by side, forward first
+    lengths: Tensor  # [B]
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What the decoder reads of the source. It is held once for each sentence, never for each hypothesis."""
+
+    annotations: Tensor  # h_j, [B, S, A]
+    keys: Tensor  # the part of the score that depends on h_j alone, [B, S, any]
+    lengths: Tensor  # [B]
+    summary: Tensor  # the encoder's last state, [B, A]
+
+    def select(self, sentences: Tensor) -> "Memory":
+        parts = (self.annotations, self.keys, self.lengths, self.summary)
+        return Memory(*(part[sentences] for part in parts))
+
+
+@dataclass(frozen=True)
+class DecoderState:
+    layers: tuple[LayerState, ...]  # each part [R, H]
+    attentional: Tensor | None  # Luong's s~ of the step before, [R, H], where it is fed back
+    step: int  # t
+
+    def select(self, rows: Tensor) -> "DecoderState":
+        layers = tuple(tuple(part[rows] for part in layer) for layer in self.layers)
+        return DecoderState(layers, None if self.attentional is None else self.attentional[rows], self.step)
+
+
+class Attended(NamedTuple):
+    context: Tensor  # c_t, [R, A]
+    weights: Tensor  # a_t, [R, S]
+    position: Tensor | None  # p_t of a local window, [R]
+
+
+class Step(NamedTuple):
+    features: Tensor  # what the output layer reads, [R, any]
+    state: DecoderState
+    attended: Attended | None  # None without attention

@@ -1,0 +1,57 @@
+"""Tiny networks in float64 with random non-zero weights, over every decoder, score, window and cell."""
+
+import itertools
+
+import torch
+
+from nmt.config import ModelConfig
+from nmt.model import Seq2Seq
+from nmt.model.decoders import DECODERS
+from nmt.model.scores import SCORES
+from nmt.model.seq2seq import Batch
+from nmt.model.windows import WINDOWS
+
+VOCABULARY = 14
+CELLS = ("lstm", "gru")
+_DISTINCT_SCORES = [name for name in SCORES if name != "additive"]
+ATTENDING = list(itertools.product(DECODERS, _DISTINCT_SCORES, WINDOWS, CELLS))
+COMBINATIONS = ATTENDING + list(itertools.product(DECODERS, ["none"], ["global"], CELLS))
+
+# Settings beside the four axes; each is tried with both decoders and both cells.
+VARIANTS = {
+    "deep": {"layers": 3},
+    "deeper encoder": {"layers": 2, "encoder": {"layers": 3}},
+    "deeper decoder": {"layers": 2, "encoder": {"layers": 1}},
+    "forward": {"encoder": {"direction": "forward"}},
+    "reversed": {"layers": 2, "encoder": {"direction": "reversed"}},
+    "unequal sizes": {"encoder": {"hidden_size": 5}, "attention": {"size": 7}},
+    "no input feeding": {"input_feeding": False},
+    "untied": {"tie_embeddings": "none"},
+    "modern": {"layer_norm": True, "scale_embeddings": True, "encoder": {"add_embeddings": True}},
+}
+
+
+def name_of(combination):
+    return "-".join(combination)
+
+
+def tiny_network(
+    decoder="luong", score="general", window="global", cell="lstm", vocabulary=VOCABULARY, **more
+):
+    attention = {"score": score, "window": window, "half_width": 2, "location_slots": 6}
+    settings = {"decoder": decoder, "cell": cell, "embedding_size": 5, "hidden_size": 6, **more}
+    settings["attention"] = attention | more.get("attention", {})
+    network = Seq2Seq(ModelConfig(**settings), vocabulary, vocabulary, joint=True).double()
+    generator = torch.Generator().manual_seed(0)
+    for parameter in network.parameters():
+        parameter.data.normal_(std=0.7, generator=generator)
+    return network
+
+
+def random_ids(lengths, seed=0, vocabulary=VOCABULARY):
+    generator = torch.Generator().manual_seed(seed)
+    return [torch.randint(4, vocabulary, (length,), generator=generator).tolist() for length in lengths]
+
+
+def random_batch(source_lengths=(4, 9, 1), target_lengths=(5, 3, 6)):
+    return Batch.of(random_ids(source_lengths, 1), random_ids(target_lengths, 2))
