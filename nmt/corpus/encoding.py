@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
 from nmt.corpus.sequences import Sequences
-from nmt.corpus.vocabulary import SubwordVocabulary, Vocabulary
+from nmt.corpus.vocabulary import Vocabulary
 from nmt.progress import progress
 
-BLOCK_BYTES = 1 << 18  # each block is sampled with a seed of its own, so a change here changes the samples
+BLOCK_BYTES = 1 << 18
 
 
-def _line_blocks(path: Path, description: str) -> Iterator[list[str]]:
-    size = path.stat().st_size
+def _line_blocks(path: Path) -> Iterator[list[str]]:
+    size, description = path.stat().st_size, f"encoding {path.name}"
     with path.open("rb") as file, progress(total=size, desc=description, unit="B", unit_scale=True) as bar:
         while block := file.read(BLOCK_BYTES) + file.readline():
             yield block.decode().split("\n")[:-1]
@@ -29,16 +27,9 @@ def encode_file(path: Path, vocabulary: Vocabulary, threads: int) -> Iterator[Se
     # SentencePiece works outside the GIL. The pool's own map would read the whole file ahead.
     pending: deque[Future[Sequences]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for lines in _line_blocks(path, f"encoding {path.name}"):
+        for lines in _line_blocks(path):
             pending.append(pool.submit(encode, lines))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         for future in pending:
             yield future.result()
-
-
-def sample_file(
-    path: Path, vocabulary: SubwordVocabulary, seeds: np.random.Generator, strength: float
-) -> Iterator[Sequences]:
-    for lines in _line_blocks(path, f"sampling {path.name}"):
-        yield Sequences.from_lists(vocabulary.sample_batch(lines, int(seeds.integers(2**31)), strength))

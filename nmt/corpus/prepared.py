@@ -2,12 +2,12 @@
 
 import hashlib
 import json
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nmt.corpus.encoding import sample_file
 from nmt.corpus.sequences import (
     SIDES,
     EncodedPairs,
@@ -16,10 +16,11 @@ from nmt.corpus.sequences import (
     sequence_files,
     write_sequences,
 )
+from nmt.corpus.subword_sampling import BLOCK_SENTENCES, SAMPLERS
 from nmt.corpus.tokenizer import Tokenizer
-from nmt.corpus.vocabulary import SubwordVocabulary
 from nmt.errors import NmtError
 from nmt.files import member, read_versioned, sha256, write_json
+from nmt.progress import progress
 
 __all__ = ["EncodedPairs", "PreparedCorpus", "Sequences"]
 
@@ -129,22 +130,23 @@ class PreparedCorpus:
         `strength` is the dropout of a BPE tokenizer, or the alpha of a unigram one.
         """
         kind = self.tokenizer.kind
-        if kind not in ("bpe", "unigram"):
+        if kind not in SAMPLERS:
             raise NmtError(
                 f"Subword sampling needs a bpe or unigram tokenizer, and {self.folder} has a {kind} one. "
                 "Turn the sampling off, or prepare the corpus with --tokenizer bpe."
             )
-        seeds = np.random.default_rng(seed % 2**64)
-        vocabularies = self.tokenizer.source, self.tokenizer.target
+        random = np.random.default_rng(seed % 2**64)
+        train = self.encoded("train")
         sides = []
-        for side, name, vocabulary in zip(
-            SIDES, text_names("train", self.languages), vocabularies, strict=True
-        ):
-            assert isinstance(vocabulary, SubwordVocabulary)
+        for side in SIDES:
+            blocks = SAMPLERS[kind](getattr(self.tokenizer, side), strength).resample(
+                getattr(train, side), random
+            )
             stem = scratch / f"sampled.{side}"
             for path in sequence_files(stem):  # not overwritten: an earlier sample may still be mapped
                 path.unlink(missing_ok=True)
-            write_sequences(stem, sample_file(self._verify(name), vocabulary, seeds, strength))
+            count = math.ceil(len(train) / BLOCK_SENTENCES)
+            write_sequences(stem, progress(blocks, total=count, desc=f"sampling {side} subwords", delay=1))
             sides.append(map_sequences(stem))
         return EncodedPairs(*sides)
 

@@ -4,10 +4,8 @@ import codecs
 import hashlib
 import json
 import re
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import sentencepiece
@@ -70,7 +68,6 @@ class SubwordVocabulary(Vocabulary):
     # SentencePiece reads a literal ▁ as a space. So it is shown this control character instead, which
     # normalised text never holds, and that character's id is then swapped for the three bytes of ▁.
     _STAND_IN = "\x01"
-    _seed_lock = threading.Lock()
 
     def __init__(self, stored: bytes) -> None:
         self._stored = stored
@@ -93,21 +90,10 @@ class SubwordVocabulary(Vocabulary):
         return self._byte_values.get(int(token))
 
     def encode_batch(self, texts: Sequence[str]) -> list[list[int]]:
-        return self._encode(texts)
-
-    def sample_batch(self, texts: Sequence[str], seed: int, strength: float) -> list[list[int]]:
-        """A random segmentation of each text: BPE dropout, or unigram sampling with alpha = strength."""
-        # The seed is global, and some releases read it only when a thread first draws a number.
-        with self._seed_lock, ThreadPoolExecutor(1) as fresh_thread:
-            sentencepiece.set_random_generator_seed(seed % 2**31)
-            options = {"enable_sampling": True, "alpha": strength, "nbest_size": -1}
-            return fresh_thread.submit(self._encode, texts, **options).result()
-
-    def _encode(self, texts: Sequence[str], **options: Any) -> list[list[int]]:
         if not texts:
             return []
         shown = [text.replace(SPACE_MARK, self._STAND_IN) for text in texts]
-        encoded = self._model.encode(shown, num_threads=1, **options)
+        encoded = self._model.encode(shown, num_threads=1)
         for index, text in enumerate(texts):
             if SPACE_MARK in text:
                 encoded[index] = self._restore_marks(encoded[index])
@@ -122,8 +108,22 @@ class SubwordVocabulary(Vocabulary):
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         return [decoder.decode(self._spellings[token]) for token in self.encode(text)]
 
+    def scores(self) -> list[float]:
+        """For each id: its log-probability under unigram, or under BPE a number that falls with its rank."""
+        return self._model.get_score(list(range(len(self))))
+
+    def character_ids(self) -> list[tuple[int, ...]]:
+        """Each piece spelled in one-character pieces. Bytes and special tokens spell themselves."""
+        ids = {piece: token for token, piece in enumerate(self._pieces)}
+        return [
+            (token,)
+            if token < len(SPECIAL_PIECES) or token in self._byte_values
+            else tuple(ids[character] for character in piece)
+            for token, piece in enumerate(self._pieces)
+        ]
+
     def digest(self) -> str:
-        return _digest([self._pieces, self._model.get_score(list(range(len(self))))])
+        return _digest([self._pieces, self.scores()])
 
     def to_bytes(self) -> bytes:
         return self._stored
