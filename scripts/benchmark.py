@@ -1,0 +1,92 @@
+#!/usr/bin/env python3
+"""Measure nmt beside OpenNMT-py and Joey NMT, and print Markdown tables.
+
+Run it with the Python that has nmt installed, on Linux or macOS, with nothing else running. The peers are
+installed into .venv-peers on first use. Contestants run in turn, and each figure is the median of the rounds.
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from benchmarking import decoding, engines, training
+from benchmarking.workspace import REPOSITORY, Workspace
+
+from nmt.errors import NmtError
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, about: str, *, corpus: bool = True, rounds: int = 3) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=about, description=about)
+        if corpus:
+            sub.add_argument(
+                "corpus",
+                help="a folder with train.en, train.de, val.en and val.de, or a built-in name: multi30k",
+            )
+        sub.add_argument(
+            "--work",
+            type=Path,
+            default=REPOSITORY / "runs/benchmark",
+            help="keeps prepared data, models and logs between calls (default: runs/benchmark)",
+        )
+        sub.add_argument("--threads", type=positive, default=2, help="for each contestant (default: 2)")
+        sub.add_argument("--rounds", type=positive, default=rounds, help=f"(default: {rounds})")
+        return sub
+
+    train = command("train", "training speed and peak memory on the yardstick")
+    train.add_argument("--seconds", type=float, default=15, help="of timed steps in each run (default: 15)")
+    train.add_argument("--only", nargs="+", choices=training.CONTESTANTS, default=training.CONTESTANTS)
+
+    quality = command("quality", "validation BLEU after equal training time", rounds=1)
+    quality.add_argument("--minutes", type=float, required=True, help="of training for each of three models")
+
+    decode = command("decode", "beam search with the models that `quality` left in --work")
+    decode.add_argument("--lines", type=positive, default=10_000, help="about how many (default: 10000)")
+
+    both = command("engines", "the fast engine against the reference, for each shipped config", corpus=False)
+    both.add_argument("--data", type=Path, nargs="+", required=True, help="folders made by nmt prepare")
+    both.add_argument("--steps", type=positive, default=10, help="timed steps in each run (default: 10)")
+    both.add_argument("--configs", nargs="+", default=engines.CONFIGS, help="(default: the nine)")
+
+    memory = command("memory", "peak memory of training on the corpus and on ten times the corpus")
+    memory.add_argument("--steps", type=positive, default=50, help="in each run (default: 50)")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_arguments()
+    # Every child inherits these; the peers have no flag for threads.
+    os.environ.update(
+        OMP_NUM_THREADS=str(options.threads), MKL_NUM_THREADS=str(options.threads), CUDA_VISIBLE_DEVICES=""
+    )
+    work = Workspace(options.work.resolve(), getattr(options, "corpus", ""), options.threads, options.rounds)
+    work.folder.mkdir(parents=True, exist_ok=True)
+    match options.command:
+        case "train":
+            training.compare_speed(work, options.only, options.seconds)
+        case "quality":
+            training.compare_quality(work, options.minutes)
+        case "decode":
+            decoding.compare_speed(work, options.lines)
+        case "engines":
+            engines.compare(work, options.data, options.configs, options.steps)
+        case "memory":
+            training.compare_memory(work, options.steps)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except NmtError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,150 @@
+"""Training on the yardstick: speed, quality for equal time, and memory against the corpus's size."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+
+from benchmarking import peers
+from benchmarking.measuring import MEBIBYTE, Pace, print_table, probe, read_pace, run, say, spread
+from benchmarking.workspace import BEAM, LANGUAGES, NMT, Workspace, read_lines, write_lines
+from nmt.corpus.prepared import PreparedCorpus
+
+YARDSTICKS = {"yardstick": "nmt, exact softmax", "yardstick_sampled": "nmt, sampled softmax"}
+NAMES = peers.NAMES | YARDSTICKS
+CONTESTANTS = list(NAMES)
+CALIBRATION_SECONDS = 10
+COPIES = 10
+
+
+def flops_per_token(vocabulary: int) -> int:
+    """Two operations for each weight, in one product forward and two back; a source token a target token."""
+    encoder = 2 * (4 * 128) * (256 + 128)
+    decoder = (4 * 256) * (256 + 256 + 256)
+    attention = 256 * 256 + 256 * 512
+    return 6 * (encoder + decoder + attention + 256 * vocabulary)
+
+
+def time_steps(work: Workspace, name: str, seconds: float) -> tuple[Pace, float]:
+    """A contestant's pace after its warm-up, and its peak memory."""
+    out = work.folder / f"speed-{name}"
+    if name in peers.NAMES:
+        usage = peers.train(work, name, out, seconds=seconds)
+    else:  # nmt's limit includes the warm-up, of about a second
+        usage = work.train(name, work.corpus.folder, out, max_minutes=(seconds + 1) / 60)
+    pace = read_pace(out)
+    say(f"{NAMES[name]}: {pace.tokens_per_second:,.0f} tokens/s, {usage.peak_mebibytes:,.0f} MiB")
+    return pace, usage.peak_mebibytes
+
+
+def compare_speed(work: Workspace, names: Sequence[str], seconds: float) -> None:
+    needed = flops_per_token(len(work.corpus.tokenizer.target))
+    runs: dict[str, list[tuple[Pace, float]]] = {name: [] for name in names}
+    rates = []
+    for _ in range(work.rounds):
+        rates.append(probe(work.log("matrix-rate"), "matrix-rate"))
+        for name in runs:
+            runs[name].append(time_steps(work, name, seconds))
+
+    speeds = {name: [pace.tokens_per_second for pace, _ in runs[name]] for name in runs}
+    rows = []
+    for name in runs:
+        speed = median(speeds[name])
+        rows.append(
+            [
+                NAMES[name],
+                f"{speed:,.0f}",
+                spread(speeds[name]),
+                f"{speed / median(speeds['opennmt']):.2f}" if "opennmt" in speeds else "",
+                f"{median(pace.tokens / pace.steps for pace, _ in runs[name]):,.0f}",
+                f"{median(memory for _, memory in runs[name]):,.0f}",
+                "" if name == "yardstick_sampled" else f"{speed * needed / median(rates):.0%}",
+            ]
+        )
+    print_table(
+        ["", "tokens/s", "range", "x OpenNMT-py", "tokens a batch", "peak MiB", "share of the matrix rate"],
+        rows,
+        work.threads,
+        f"Median of {work.rounds} runs of {seconds:g} s. Large float32 products reach "
+        f"{median(rates) / 1e9:.0f} GFLOP/s; a token takes {needed / 1e6:.1f} MFLOP with the exact softmax.",
+    )
+
+
+def trained_model(work: Workspace, name: str) -> Path:
+    return work.folder / f"model-{name}"
+
+
+def compare_quality(work: Workspace, minutes: float) -> None:
+    trial, _ = time_steps(work, "opennmt", min(CALIBRATION_SECONDS, 60 * minutes))
+    steps = max(1, round(60 * minutes * trial.steps / trial.seconds))
+    runs: dict[str, list[tuple[Pace, float]]] = {name: [] for name in ["opennmt", *YARDSTICKS]}
+    for _ in range(work.rounds):
+        for name in runs:
+            model = trained_model(work, name)
+            if name == "opennmt":
+                peers.train(work, name, model, steps=steps)
+                translations, _ = peers.translate_with_opennmt(work, model, work.valid_sources)
+            else:
+                peer_pace, _ = runs["opennmt"][-1]
+                work.train(name, work.corpus.folder, model, max_minutes=peer_pace.seconds / 60)
+                translations, _ = work.translate(model, work.valid_sources)
+            pace, bleu = read_pace(model, after_step=0), work.valid_bleu(translations)
+            say(f"{NAMES[name]}: BLEU {bleu:.2f} after {pace.steps} steps in {pace.seconds:.0f} s")
+            runs[name].append((pace, bleu))
+
+    rows = [
+        [
+            NAMES[name],
+            f"{median(pace.seconds for pace, _ in results):,.0f}",
+            f"{median(pace.steps for pace, _ in results):,.0f}",
+            f"{median(pace.tokens_per_second for pace, _ in results):,.0f}",
+            f"{median(bleu for _, bleu in results):.2f}",
+        ]
+        for name, results in runs.items()
+    ]
+    print_table(
+        ["", "seconds of training", "steps", "tokens/s", "validation BLEU"],
+        rows,
+        work.threads,
+        f"The last weights, beam {BEAM}, detokenised, sacreBLEU. Runs of each: {work.rounds}.",
+    )
+
+
+def multiplied_corpus(work: Workspace) -> PreparedCorpus:
+    """The corpus COPIES times over, with the same pieces. A number at the end keeps the copies distinct."""
+    prepared = work.folder / "prepared-multiplied"
+    if not prepared.exists():
+        say(f"Preparing {COPIES} times the corpus")
+        for language in ("en", "de"):
+            lines = read_lines(work.corpus.folder / f"train.{language}")
+            copies = (f"{line} {copy}" if copy else line for copy in range(COPIES) for line in lines)
+            write_lines(work.folder / f"multiplied.{language}", copies)
+        options = ["--tokenizer-from", work.corpus.folder, "--out", prepared]
+        options += ["--valid-size", 0, "--test-size", 0]
+        run([*NMT, "prepare", work.folder / "multiplied", *LANGUAGES, *options], work.log("prepare"))
+    return PreparedCorpus.open(prepared)
+
+
+def compare_memory(work: Workspace, steps: int) -> None:
+    out = work.folder / "memory"
+
+    def peak(corpus: PreparedCorpus) -> float:
+        usage = work.train("yardstick", corpus.folder, out, max_steps=steps)
+        say(f"{len(corpus.encoded('train')):,} pairs: {usage.peak_mebibytes:,.0f} MiB")
+        return usage.peak_mebibytes
+
+    def row(corpus: PreparedCorpus, peaks: Sequence[float]) -> list[str]:
+        pairs = corpus.encoded("train")
+        mapped = sum(side.ids.nbytes + side.offsets.nbytes for side in (pairs.source, pairs.target))
+        return [f"{len(pairs):,}", f"{median(peaks):,.0f}", spread(peaks), f"{mapped / MEBIBYTE:,.1f}"]
+
+    multiplied = multiplied_corpus(work)
+    small, large = [], []
+    for _ in range(work.rounds):
+        small.append(peak(work.corpus))
+        large.append(peak(multiplied))
+    print_table(
+        ["training pairs", "peak MiB", "range", "MiB of mapped ids and their index"],
+        [row(work.corpus, small), row(multiplied, large)],
+        work.threads,
+        f"The yardstick; median of {work.rounds} runs of {steps} steps.",
+    )
