@@ -189,7 +189,7 @@ def _write_ids(
     folder: Path, tokenizer: Tokenizer, train_paths: list[Path], valid: list[tuple[str, str]], threads: int
 ) -> None:
     for index, vocabulary in enumerate((tokenizer.source, tokenizer.target)):
-        train_blocks = encode_file(train_paths[index], vocabulary, threads)
+        train_blocks = encode_file(train_paths[index], vocabulary, tokenizer.kind, threads)
         write_sequences(folder / prepared.ids_stem("train", SIDES[index]), train_blocks)
         valid_ids = vocabulary.encode_batch([normalize(pair[index]) for pair in valid])
         write_sequences(folder / prepared.ids_stem("valid", SIDES[index]), [Sequences.from_lists(valid_ids)])

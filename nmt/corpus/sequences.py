@@ -30,6 +30,13 @@ class Sequences:
         index = range(len(self))[index]
         return self.ids[self.offsets[index] : self.offsets[index + 1]]
 
+    def take(self, indices: np.ndarray) -> "Sequences":
+        """The sentences at `indices`, in that order."""
+        lengths = self.lengths[indices]
+        offsets = np.append(0, np.cumsum(lengths))
+        at = np.arange(offsets[-1]) + np.repeat(self.offsets[indices] - offsets[:-1], lengths)
+        return Sequences(self.ids[at], offsets)
+
     @classmethod
     def from_lists(cls, sentences: list[list[int]]) -> "Sequences":
         offsets = np.cumsum([0, *map(len, sentences)], dtype=OFFSET_TYPE)

@@ -42,21 +42,15 @@ class Sampler(ABC):
     def resample(self, sentences: Sequences, random: np.random.Generator) -> Iterator[Sequences]:
         for first in range(0, len(sentences), BLOCK_SENTENCES):
             offsets = sentences.offsets[first : first + BLOCK_SENTENCES + 1]
-            characters, token_starts = self._spell(sentences.ids[offsets[0] : offsets[-1]])
+            spelled = self._spellings.take(sentences.ids[offsets[0] : offsets[-1]])
+            characters = spelled.ids.astype(np.int64)
             # A word ends wherever no piece could join two characters, so Chinese has words too.
             # Every sentence opens with a space, which no piece joins to what comes before.
             opens_word = np.append(True, self._neighbours(characters[:-1], characters[1:]) == 0)
             pieces = self._segment(characters, np.cumsum(opens_word), random)
             starts = np.flatnonzero(pieces != PAD)
-            sentence_starts = token_starts[offsets - offsets[0]]
+            sentence_starts = spelled.offsets[offsets - offsets[0]]
             yield Sequences(pieces[starts].astype(ID_TYPE), np.searchsorted(starts, sentence_starts))
-
-    def _spell(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The characters of all the pieces, and where each piece starts among them."""
-        lengths = self._spellings.lengths[ids]
-        starts = np.append(0, np.cumsum(lengths))
-        at = np.arange(starts[-1]) + np.repeat(self._spellings.offsets[ids] - starts[:-1], lengths)
-        return self._spellings.ids[at].astype(np.int64), starts
 
     @abstractmethod
     def _segment(self, characters: np.ndarray, word: np.ndarray, random: np.random.Generator) -> np.ndarray:

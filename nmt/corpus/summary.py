@@ -28,7 +28,8 @@ JSON_FIELDS = (
 )
 
 _SAMPLE_PIECES = 30
-_WORRYING_SHARE = 0.2
+_WORRYING_RATIO_SHARE = 0.05
+_WORRYING_UNKNOWN_SHARE = 0.2
 
 
 def describe_ids(folder: Path, tokenizer: Tokenizer) -> dict[str, Any]:
@@ -70,13 +71,13 @@ def warn_of_surprises(facts: dict[str, Any], request: Request) -> None:
             logger.warning(
                 "Too few pairs to hold out a %s set. Use --%s or --%s-size for one.", split, split, split
             )
-    if facts["dropped"].get(Fate.LENGTH_RATIO.label, 0) > _WORRYING_SHARE / 4 * facts["read"]:
+    if facts["dropped"].get(Fate.LENGTH_RATIO.label, 0) > _WORRYING_RATIO_SHARE * facts["read"]:
         logger.warning(
             "Many pairs have sides of very different lengths. Are the lines aligned? See %s.",
             request.out / DROPPED,
         )
     for side, tokens in facts["tokens"].items():
-        if tokens["unknown"] > _WORRYING_SHARE * tokens["total"]:
+        if tokens["unknown"] > _WORRYING_UNKNOWN_SHARE * tokens["total"]:
             logger.warning(
                 "%.0f%% of the %s words are unknown. Raise --vocab-size, or use --tokenizer bpe, "
                 "which also suits text without spaces.",

@@ -31,7 +31,6 @@ SAMPLE_LINE_CHARS = 1_000  # SentencePiece skips lines of over 4,192 bytes
 _RESERVED_IDS = len(SPECIAL_PIECES) + 256
 _ALPHABET_SIZE = 128
 _NEVER_LEARNED = SPACE_MARK + "\u2585"  # SentencePiece's own marks for a space and for a rare character
-_BOUNDARY = "\t"  # SentencePiece learns no piece that holds a tab
 _TRAINING_THREADS = 4  # unigram's sums, and so its pieces, depend on this number: it is not the core count
 
 
@@ -39,12 +38,13 @@ def check_tokenizer_settings(kind: str, vocab_size: int) -> None:
     if kind not in KINDS:
         raise NmtError(f"--tokenizer {kind} is not known. {did_you_mean(kind, KINDS)}")
     reserved = len(SPECIAL_PIECES) if kind == "word" else _RESERVED_IDS
-    if vocab_size <= reserved:
+    minimum = reserved + 2
+    if vocab_size < minimum:
         held_for = (
             "special tokens" if kind == "word" else "special tokens and for the bytes of rare characters"
         )
         raise NmtError(
-            f"--vocab-size {vocab_size} is too small: the minimum is {reserved + 1}, "
+            f"--vocab-size {vocab_size} is too small: the minimum is {minimum}, "
             f"since a {kind} vocabulary keeps {reserved} ids for {held_for}."
         )
 
@@ -91,9 +91,10 @@ def _train_subwords(texts: list[str], kind: str, vocab_size: int) -> SubwordVoca
     # so they get half of it, and the rarest are spelled in bytes.
     most_characters = room if kind == "char" else max(room // 2, min(room, _ALPHABET_SIZE))
     left_out = re.compile(f"[{re.escape(_NEVER_LEARNED + _rare_characters(texts, most_characters))}]")
+    learnable = [text for text in (left_out.sub(" ", text) for text in texts) if not text.isspace()]
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=(left_out.sub(_BOUNDARY, text) for text in texts),
+        sentence_iterator=iter(learnable or ["."]),  # SentencePiece needs at least one character
         model_writer=model,
         model_type=kind,
         vocab_size=vocab_size,
