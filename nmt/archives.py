@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, BinaryIO
 
 from nmt.errors import NmtError
 
@@ -19,6 +19,7 @@ COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 # Text shrinks about fivefold. An archive may expand to whichever of these two is more.
 MAX_EXPANSION_RATIO = 200
 FREE_EXPANSION_BYTES = 32 * 2**20
+MAX_HELD_BYTES = 256 * 2**20
 BLOCK_BYTES = 2**16
 
 _SIGNATURES = {
@@ -38,7 +39,7 @@ _DECOMPRESSORS: dict[str | None, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _NOT_DATA = re.compile(
     r"(^|/)(__MACOSX/|\.[^/.])"
-    r"|(^|/)(readme|licen[cs]e|copying|notice|citation|_about|thumbs\.db|desktop\.ini)[^/]*$",
+    r"|(^|/)(readme|licen[cs]e|copying|notice|citation|_about|thumbs\.db|desktop\.ini)\b[^/]*$",
     re.IGNORECASE,
 )
 
@@ -60,7 +61,7 @@ def check_expansion(name: str, expanded: int, packed: int) -> None:
         )
 
 
-def _damaged(name: str, error: Exception) -> NmtError:
+def damaged(name: str, error: Exception) -> NmtError:
     return NmtError(f"{name} is damaged or cut short ({error}). Download or copy it again.")
 
 
@@ -78,7 +79,7 @@ class _Expanding(io.RawIOBase):
         try:
             count = self.stream.readinto(buffer)
         except _DAMAGE as error:
-            raise _damaged(self.name, error) from None
+            raise damaged(self.name, error) from None
         self.expanded += count
         if self.packed_size is not None:
             check_expansion(self.name, self.expanded, self.packed_size)
@@ -122,6 +123,20 @@ class InputFile:
                 stream = expanding(decompress(stream))
             yield stream
 
+    @contextmanager
+    def open_seekable(self) -> Iterator[BinaryIO]:
+        """For formats with an index at the end. A compressed one is held in memory."""
+        with self.open() as stream:
+            if stream.seekable():
+                yield stream
+                return
+            content = stream.read(MAX_HELD_BYTES + 1)
+        if len(content) > MAX_HELD_BYTES:
+            raise NmtError(
+                f"{self.name} expands past the limit of {MAX_HELD_BYTES >> 20} MiB. Unpack it first."
+            )
+        yield io.BytesIO(content)
+
     def _open_member(self, archive: zipfile.ZipFile) -> Any:
         entry = archive.getinfo(str(self.member))
         check_expansion(self.name, entry.file_size, self.path.stat().st_size)
@@ -132,7 +147,7 @@ class InputFile:
                 f"{self.name} has a password or an unusual compression method. Unpack it first."
             ) from None
         except (*_DAMAGE, ValueError) as error:
-            raise _damaged(self.name, error) from None
+            raise damaged(self.name, error) from None
 
 
 def _open_path(path: Path) -> io.BufferedReader:
@@ -150,7 +165,7 @@ def _open_zip(stream: io.BufferedReader, name: str) -> zipfile.ZipFile:
     try:
         return zipfile.ZipFile(stream)
     except (*_DAMAGE, ValueError, NotImplementedError) as error:
-        raise _damaged(name, error) from None
+        raise damaged(name, error) from None
 
 
 def files_in(path: Path) -> list[InputFile]:
@@ -169,10 +184,14 @@ def files_in(path: Path) -> list[InputFile]:
     return [InputFile(path, name) for name in names if len(names) == 1 or not _NOT_DATA.search(name)]
 
 
+def enclosing_file(path: Path) -> Path | None:
+    """The archive in a path that goes on inside it, such as `corpus.zip/train.en`."""
+    return next((parent for parent in path.parents if parent.is_file()), None)
+
+
 def single_file(path: Path) -> InputFile:
     """What `path` names: a file, a zip of one file, or a member, written as `archive.zip/member`."""
-    archive = next((parent for parent in path.parents if parent.is_file()), None)
-    if archive:
+    if archive := enclosing_file(path):
         files = files_in(archive)
         wanted = InputFile(archive, path.relative_to(archive).as_posix())
         if wanted in files:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 # code, the scripts it is written in (first words of Unicode character names), then other codes and names
@@ -102,6 +103,7 @@ _ROWS = [line.split() for line in _TABLE.strip().splitlines()]
 _CODES = {spelling: code for code, _, *others in _ROWS for spelling in (code, *others)}
 _SCRIPTS = {code: frozenset(scripts.split(",")) for code, scripts, *_ in _ROWS}
 _WITHOUT_SPACES = frozenset({"zh", "ja", "th", "lo", "km", "my", "bo"})
+_SAME_VARIETY = {"hans": "cn", "simplified": "cn", "hant": "tw", "traditional": "tw", "uk": "gb"}
 
 
 @lru_cache(maxsize=1024)
@@ -122,3 +124,29 @@ def writes_without_spaces(code: str) -> bool:
 def scripts_of(code: str) -> frozenset[str]:
     """The scripts that a language is written in; none if it is unknown."""
     return _SCRIPTS.get(base_language(code), frozenset())
+
+
+def _subtags(code: str) -> list[str]:
+    return re.split(r"[-_]", code.strip().lower())
+
+
+def _variety(code: str) -> set[str]:
+    return {_SAME_VARIETY.get(tag, tag) for tag in _subtags(code)[1:] if tag != "latn"}
+
+
+def best_matches(code: str, labels: Sequence[str]) -> list[int]:
+    """The places of the labels that fit `code` best. `zh` fits `zh-TW`, and `zh-CN` does not."""
+
+    def fit(label: str) -> int:
+        if _subtags(label) == _subtags(code):
+            return 3
+        if not label or base_language(label) != base_language(code):
+            return 0
+        wanted, found = _variety(code), _variety(label)
+        if wanted == found or wanted & found:
+            return 2
+        return 0 if wanted and found else 1
+
+    fits = [fit(label) for label in labels]
+    best = max(fits, default=0)
+    return [place for place, value in enumerate(fits) if value == best > 0]

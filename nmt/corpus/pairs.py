@@ -1,0 +1,46 @@
+"""What every corpus reader is asked for, and what it gives back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
+
+from nmt.errors import NmtError
+from nmt.text import MAX_LINE_CHARS
+
+T = TypeVar("T")
+
+# How many rows are looked at to tell what a file holds.
+SAMPLE_ROWS = 500
+
+
+class Pair(NamedTuple):
+    """Both sides as written, and where they were found. A side may be empty or hold a newline."""
+
+    source: str
+    target: str
+    origin: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Request:
+    """The values of --src, --tgt, --columns and --encoding."""
+
+    src: str
+    tgt: str
+    columns: tuple[str, str] | None = None
+    encoding: str | None = None
+
+
+def look_ahead(items: Iterator[T], count: int = SAMPLE_ROWS) -> tuple[list[T], Iterator[T]]:
+    """The first items of a stream, and the whole stream again."""
+    first = list(islice(items, count))
+    return first, chain(first, items)
+
+
+def text_too_long(name: str, line: int) -> NmtError:
+    return NmtError(
+        f"{name}, line {line}: a text is longer than the limit of {MAX_LINE_CHARS:,} characters. "
+        "Split it into sentences."
+    )
