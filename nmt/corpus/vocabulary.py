@@ -43,7 +43,7 @@ class Vocabulary(ABC):
         return None
 
     @abstractmethod
-    def encode_batch(self, texts: Sequence[str]) -> list[list[int]]: ...
+    def encode_batch(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]: ...
 
     @abstractmethod
     def surfaces(self, text: str) -> list[str]:
@@ -89,11 +89,11 @@ class SubwordVocabulary(Vocabulary):
     def byte_value(self, token: int) -> int | None:
         return self._byte_values.get(int(token))
 
-    def encode_batch(self, texts: Sequence[str]) -> list[list[int]]:
+    def encode_batch(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]:
         if not texts:
             return []
         shown = [text.replace(SPACE_MARK, self._STAND_IN) for text in texts]
-        encoded = self._model.encode(shown, num_threads=1)
+        encoded = self._model.encode(shown, num_threads=threads)
         for index, text in enumerate(texts):
             if SPACE_MARK in text:
                 encoded[index] = self._restore_marks(encoded[index])
@@ -151,7 +151,7 @@ class WordVocabulary(Vocabulary):
         self._ids = {word: token for token, word in enumerate(words, len(SPECIAL_PIECES))}
         super().__init__([word.replace(" ", SPACE_MARK) for word in words], [word.encode() for word in words])
 
-    def encode_batch(self, texts: Sequence[str]) -> list[list[int]]:
+    def encode_batch(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]:
         return [[self._ids.get(word, UNK) for word in split_words(text)] for text in texts]
 
     def surfaces(self, text: str) -> list[str]:

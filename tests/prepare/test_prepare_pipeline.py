@@ -114,6 +114,7 @@ def test_stored_ids_are_the_tokenizers_whatever_the_blocks_and_threads(kind, mon
     write("c", [*demo_pairs("valid"), ("a▁b ▁ <s>", "等等，我来了！")])
     whole = prepare("c", tokenizer=kind, vocab_size=500, joint=False, threads=1)
     monkeypatch.setattr(encoding, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(encoding, "LEXICON_CHARS", 500)
     monkeypatch.setattr(ledger, "_BLOCK_CHARS", 500)
     corpus = prepare("c", out="blocks", tokenizer=kind, vocab_size=500, joint=False, threads=3)
     assert corpus.fingerprint == whole.fingerprint
