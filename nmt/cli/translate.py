@@ -1,0 +1,129 @@
+import json
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from nmt.cli.options import Encoding
+from nmt.cli.search_options import SearchFlags, with_search_flags
+from nmt.decoding.destinations import STDIN, check_outputs, destinations
+from nmt.errors import NmtError
+
+if TYPE_CHECKING:
+    from nmt.decoding.results import Hypothesis, Translation
+
+logger = logging.getLogger(__name__)
+
+
+class Format(StrEnum):
+    text = "text"
+    jsonl = "jsonl"
+
+
+@with_search_flags
+def translate(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A run, one of its checkpoints, or an export.")],
+    files: Annotated[
+        list[Path] | None, Argument(metavar="[FILE...]", help="One sentence a line. Default: stdin.")
+    ] = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="PATH", help="A file; a folder for several files.")
+    ] = None,
+    form: Annotated[
+        Format, Option("--format", help="jsonl adds scores and further hypotheses.")
+    ] = Format.text,
+    n_best: Annotated[int, Option(metavar="N", help="Hypotheses for each line, in jsonl.")] = 1,
+    attention: Annotated[bool, Option("--attention", help="Add attention weights, in jsonl.")] = False,
+    links: Annotated[bool, Option("--links", help="Add links between words, in jsonl.")] = False,
+    encoding: Encoding = None,
+    *,
+    search: SearchFlags,
+) -> None:
+    """Translate files or stdin: a line out for each line in."""
+    from nmt.files import atomic_file
+    from nmt.progress import progress
+
+    options = search.options(n_best=n_best, attention=attention or links)
+    if form == Format.text and options.attention:
+        raise NmtError("--attention and --links need --format jsonl.")
+    if form == Format.text and n_best > 1:
+        logger.warning("text has one line for each line in. Add --format jsonl to see all %d best.", n_best)
+    inputs = files or [STDIN]
+    for path in inputs:
+        if path != STDIN and (path.is_dir() or not path.exists()):
+            raise NmtError(
+                f"{path} {'is a folder' if path.is_dir() else 'does not exist'}. Name a text file."
+            )
+
+    translator = search.load(model)
+    languages = (translator.source_language, translator.target_language)
+    outputs: list[Path | None] = [None] * len(inputs)
+    if output not in (None, "-"):
+        outputs = [*destinations(inputs, str(output), languages, form == Format.jsonl)]
+    check_outputs(outputs, [*inputs, *filter(None, [search.dictionary])], [model, *(search.ensemble or ())])
+    # As an exception, SIGTERM clears a half-written file away, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+    for path, destination in zip(inputs, outputs, strict=True):
+        name = "stdin" if path == STDIN else str(path)
+        show = not (path == STDIN and sys.stdin.isatty())
+        with (
+            atomic_file(destination) if destination else nullcontext(sys.stdout.buffer) as stream,
+            progress(show=show, total=_count(path), desc=name, unit=" lines", unit_scale=True) as bar,
+        ):
+            for chunk in translator._chunks(_blocks(path, encoding), options, f"{name}, line", bar.update):
+                lines = [
+                    each.text if form == Format.text else _json(each, attention, links) for each in chunk
+                ]
+                bar.clear()
+                stream.write(("\n".join(lines) + "\n").encode("utf-8", "backslashreplace"))
+                stream.flush()
+
+
+def _blocks(path: Path, encoding: str | None) -> Iterator[list[str]]:
+    from nmt.archives import single_file
+    from nmt.text import read_line_blocks
+
+    if path == STDIN:
+        yield from read_line_blocks(sys.stdin.buffer, "stdin", encoding)
+        return
+    with single_file(path).open() if path.is_file() else path.open("rb") as stream:
+        yield from read_line_blocks(stream, str(path), encoding)
+
+
+def _count(path: Path) -> int | None:
+    """A file's lines, for the bar alone."""
+    from nmt.archives import single_file
+
+    if path == STDIN or not path.is_file() or not sys.stderr.isatty():
+        return None
+    with single_file(path).open() as stream:
+        return sum(block.count(b"\n") for block in iter(lambda: stream.read(1 << 20), b"")) or None
+
+
+def _json(translation: "Translation", attention: bool, links: bool) -> str:
+    hypotheses = [_fields(hypothesis, attention, links) for hypothesis in translation.hypotheses]
+    line = json.dumps({"source": translation.source, "hypotheses": hypotheses}, ensure_ascii=False)
+    for separator in "\x85\u2028\u2029":  # JSON allows them bare, but some readers end a line there
+        line = line.replace(separator, f"\\u{ord(separator):04x}")
+    return line
+
+
+def _fields(hypothesis: "Hypothesis", attention: bool, links: bool) -> dict[str, Any]:
+    from nmt.decoding.links import word_links
+
+    fields: dict[str, Any] = {"text": hypothesis.text, "score": hypothesis.score}
+    attended = hypothesis.attention
+    if attention:
+        fields["attention"] = attended and vars(attended) | {
+            "weights": [[round(weight, 6) for weight in row] for row in attended.weights]
+        }
+    if links:
+        fields["links"] = attended and word_links(attended)
+    return fields

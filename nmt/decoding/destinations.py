@@ -1,0 +1,70 @@
+"""Where each input's translation goes, with no input or model written over."""
+
+import os
+import stat
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from nmt.errors import NmtError
+from nmt.languages import base_language
+
+STDIN = Path("-")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
+
+
+def destinations(
+    inputs: Sequence[Path], output: str, languages: tuple[str, str], as_jsonl: bool
+) -> list[Path]:
+    """`output` is a folder if it is one, ends in a slash, or has to hold several files."""
+    path = Path(output)
+    if len(inputs) == 1 and not path.is_dir() and not output.endswith(("/", os.sep)):
+        return [path]
+    if path.exists() and not path.is_dir():
+        raise NmtError(f"-o {output} is a file, and a folder is needed here. Name a folder.")
+    taken: dict[str, Path] = {}
+    outputs = []
+    for source in inputs:
+        name = _output_name(source, languages, as_jsonl)
+        if name.casefold() in taken:  # some file systems ignore case
+            raise NmtError(
+                f"{taken[name.casefold()]} and {source} would both be written to {path / name}. "
+                "Translate them one at a time, or rename one."
+            )
+        taken[name.casefold()] = source
+        outputs.append(path / name)
+    return outputs
+
+
+def _output_name(source: Path, languages: tuple[str, str], as_jsonl: bool) -> str:
+    """news.en.gz gives news.de; any other name is kept."""
+    name = Path("stdin" if source == STDIN else source.name)
+    if name.suffix.lower() in _COMPRESSED:
+        name = Path(name.stem)
+    if name.suffix and base_language(name.suffix[1:]) == base_language(languages[0]):
+        name = Path(f"{name.stem}.{Path(languages[1]).name}")
+    return f"{name}.jsonl" if as_jsonl else str(name)
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Iterable[Path], models: Iterable[Path]) -> None:
+    """Files are compared by identity, which sees through links and redirections. None is stdout."""
+    protected = {_identity(0 if path == STDIN else path): "an input" for path in inputs}
+    for model in models:
+        for pattern in ("model.json", "run.json", "*.safetensors", "tokenizer/*", "checkpoints/**/*"):
+            protected |= {_identity(path): f"part of the model {model}" for path in model.glob(pattern)}
+    for output in outputs:
+        identity = _identity(1 if output is None else output)
+        if identity and identity in protected:
+            name = output or "the standard output"
+            raise NmtError(
+                f"{name} is {protected[identity]}, and would be written over. Name another with -o."
+            )
+        if output and identity:
+            protected[identity] = f"the same file as {output}"
+
+
+def _identity(file: Path | int) -> tuple[int, int] | None:
+    try:
+        status = os.fstat(file) if isinstance(file, int) else file.resolve().stat()
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

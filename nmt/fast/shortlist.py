@@ -1,0 +1,128 @@
+"""The pieces worth scoring: all that a model can predict, or a shortlist for each sentence."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt.corpus.sequences import EncodedPairs, Sequences
+from nmt.corpus.tokenizer import EOS, PAD, UNK, Tokenizer
+from nmt.errors import NmtError
+from nmt.search.strategies import BLOCK
+
+COMMON, PER_PIECE = 640, 20
+_MOST_PAIRINGS = 12_000_000  # of a source piece with a target piece; past it, the corpus is sampled
+
+
+def build_shortlist(pairs: EncodedPairs, tokenizer: Tokenizer) -> dict[str, Tensor]:
+    """The commonest target pieces, and for each source piece the others that most often go with it."""
+    sources, targets = len(tokenizer.source), len(tokenizer.target)
+    sample = _sample(pairs)
+    source_line, source = _distinct_pieces(pairs.source, sample, sources)
+    target_line, target = _distinct_pieces(pairs.target, sample, targets)
+    source_counts, target_counts = (
+        np.bincount(source, minlength=sources),
+        np.bincount(target, minlength=targets),
+    )
+    common = np.argsort(-target_counts, kind="stable")[:COMMON]
+    common = common[target_counts[common] > 0]
+
+    # Pair each source piece with each uncommon target piece of its line.
+    uncommon = ~np.isin(target, common)
+    target_line, target = target_line[uncommon], target[uncommon]
+    per_line = np.bincount(target_line, minlength=len(sample))
+    partners = target[_ranges((per_line.cumsum() - per_line)[source_line], per_line[source_line])]
+    pairings, together = np.unique(
+        source.repeat(per_line[source_line]) * targets + partners, return_counts=True
+    )
+    source, target = np.divmod(pairings, targets)
+
+    dice = together / (source_counts[source] + target_counts[target])  # at most 1/2
+    order = np.argsort(source - dice, kind="stable")  # by source piece, the best partners first
+    source, target = source[order], target[order]
+    rank = np.arange(len(source)) - np.searchsorted(source, np.arange(sources))[source]
+    best = rank < PER_PIECE
+    partners = np.full((sources, PER_PIECE), PAD, np.int32)
+    partners[source[best], rank[best]] = target[best]
+    return {"common": torch.from_numpy(common.astype(np.int32)), "partners": torch.from_numpy(partners)}
+
+
+def _sample(pairs: EncodedPairs) -> np.ndarray:
+    """Lines from all over the corpus."""
+    lines = np.arange(0, len(pairs), max(1, len(pairs) // 200_000))
+    source, target = (side.offsets[lines + 1] - side.offsets[lines] for side in (pairs.source, pairs.target))
+    return lines[:: max(1, -(-int((source * target).sum()) // _MOST_PAIRINGS))]
+
+
+def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """arange(start, start + length) of each pair, joined."""
+    return np.arange(lengths.sum()) + (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+
+
+def _distinct_pieces(side: Sequences, lines: np.ndarray, vocabulary: int) -> tuple[np.ndarray, np.ndarray]:
+    """(place in `lines`, piece), ordered by line, with no piece twice in a line."""
+    lengths = side.offsets[lines + 1] - side.offsets[lines]
+    ids = side.ids[_ranges(side.offsets[lines], lengths)]
+    keys = np.sort(np.arange(len(lines)).repeat(lengths) * vocabulary + ids)
+    return np.divmod(keys[np.diff(keys, prepend=-1) > 0], vocabulary)
+
+
+class Columns:
+    """The pieces that search chooses among: those shared by all sentences, then each sentence's own.
+
+    Both parts are filled up with PAD, whose logit there is -inf.
+    """
+
+    def __init__(
+        self, predictable: np.ndarray, tokenizer: Tokenizer, tables: Mapping[str, Tensor] | None = None
+    ) -> None:
+        """`predictable` is [V]. Without shortlist `tables`, every predictable piece is shared."""
+        self._joint, self._partners = tokenizer.joint, None
+        shared = predictable.copy()
+        if tables is not None:
+            common, self._partners = _checked(tables, tokenizer)
+            wanted = np.zeros_like(shared)
+            wanted[common] = wanted[[UNK, EOS]] = True
+            # So that a character that has been started in bytes can always be finished.
+            wanted[[p for p in range(len(shared)) if (tokenizer.target.byte_value(p) or 0) >> 6 == 2]] = True
+            shared &= wanted
+        self._may_be_own = predictable & ~shared
+        self._may_be_own[PAD] = False
+
+        pieces = np.flatnonzero(shared)
+        self.shared = np.pad(pieces, (0, -len(pieces) % BLOCK), constant_values=PAD)
+        self.offsets = np.where(self.shared == PAD, -np.inf, 0)  # to add to the logits
+        if tables is None:  # column 0 holds the probability of all the pieces that have no column
+            self.offsets[0] = np.log(len(shared) - len(pieces) + 1)
+
+    def own(self, ids: np.ndarray) -> np.ndarray | None:
+        """The own pieces, [B, any], of source sentences [B, S]."""
+        if self._partners is None:
+            return None
+        candidates = self._partners[ids].reshape(len(ids), -1)
+        if self._joint:  # names and numbers are copied
+            candidates = np.column_stack([candidates, ids])
+        candidates = np.sort(candidates * self._may_be_own[candidates], axis=1)
+        candidates[:, 1:] *= candidates[:, 1:] != candidates[:, :-1]
+        most = int(np.count_nonzero(candidates, axis=1).max())
+        if most == 0:
+            return None
+        own = np.sort(candidates, axis=1)[:, : -most - 1 : -1].astype(np.int64)
+        return np.pad(own, ((0, 0), (0, -most % BLOCK)), constant_values=PAD)
+
+    def pieces(self, sentences: int, own: np.ndarray | None) -> np.ndarray:
+        """The piece in each column of each sentence, [B, C]."""
+        shared = np.broadcast_to(self.shared, (sentences, len(self.shared)))
+        return shared if own is None else np.column_stack([shared, own])
+
+
+def _checked(tables: Mapping[str, Tensor], tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray]:
+    if not {"common", "partners"} <= tables.keys():
+        raise NmtError("this model has no shortlist. Translate without --shortlist.")
+    common, partners = (tables[name].long().numpy().copy() for name in ("common", "partners"))
+    in_range = all(((table >= 0) & (table < len(tokenizer.target))).all() for table in (common, partners))
+    if not (in_range and partners.ndim == 2 and len(partners) == len(tokenizer.source)):
+        raise NmtError("this model's shortlist does not fit its tokenizer. Translate without --shortlist.")
+    partners[PAD] = PAD
+    return common, partners
