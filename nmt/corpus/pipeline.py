@@ -161,9 +161,8 @@ def _write_text(folder: Path, ledger: Ledger, held_out: HeldOut, languages: Lang
             bar.update(len(rows))
     for split, pairs in held_out.items():
         for side, name in enumerate(prepared.text_names(split, languages)):
-            (folder / name).write_bytes(
-                "".join(_LINE_END.sub(" ", pair[side]) + "\n" for pair in pairs).encode()
-            )
+            text = "".join(_LINE_END.sub(" ", pair[side]) + "\n" for pair in pairs)
+            (folder / name).write_bytes(text.encode())
     return train_size
 
 

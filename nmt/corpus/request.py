@@ -11,6 +11,7 @@ from nmt.corpus.sources import builtin_languages
 from nmt.corpus.tokenizer import Tokenizer
 from nmt.errors import NmtError
 from nmt.files import check_replaceable
+from nmt.languages import base_language
 
 MAX_REPEAT = 1_000
 
@@ -52,12 +53,12 @@ class Request:
 
     def languages(self, borrowed: Tokenizer | None) -> tuple[str, str]:
         src, tgt = self.src, self.tgt
-        usual = builtin_languages(name) if (name := self.builtin()) else None
-        if usual is None and borrowed:
-            usual = borrowed.source_language, borrowed.target_language
-        if usual:
-            first, second = usual[::-1] if src == usual[1] or tgt == usual[0] else usual
+        if usual := builtin_languages(self.builtin() or ""):
+            into_first = base_language(tgt) == usual[0] if tgt else base_language(src or usual[0]) != usual[0]
+            first, second = usual[::-1] if into_first else usual
             src, tgt = first if src is None else src, second if tgt is None else tgt
+        elif borrowed and src is None and tgt is None:
+            src, tgt = borrowed.source_language, borrowed.target_language
         if src is None or tgt is None:
             raise NmtError("Name the two languages with --src and --tgt, as in: --src en --tgt de")
         for flag, code in (("--src", src), ("--tgt", tgt)):
