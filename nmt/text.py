@@ -24,8 +24,9 @@ _BOMS = {  # UTF-32's begins with UTF-16's, so it comes first
     codecs.BOM_UTF8: "utf-8",
 }
 _WIDE_TEXT = re.compile(r"(?:[^\0]\0){4}|(?:[^\0]\0\0\0){2}|\A\0*(?:[^\0]\0+)+[^\0]?\Z|\0\n\0")
-# Controls that are not white space, soft hyphens, zero-width spaces, direction marks, surrogates, BOMs.
+# Colour codes, controls but for white space, soft hyphens, zero-width spaces, direction marks, BOMs.
 _REMOVED = re.compile(
+    r"\x1b\[[0-9;]*m|"
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f"
     "\ud800-\udfff\ufeff\ufff9-\ufffb]"
 )

@@ -17,6 +17,7 @@ from nmt.text import lines_of
 _TRIPLE_BAR = " ||| "
 _SEPARATORS = ("\t", _TRIPLE_BAR, ";", ",", "|")
 _NAMED_SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "colon": ":", "space": " "}
+_CSV_CELL = re.compile(r'(?<![^,;\n])"(?:[^"]|"")*+"(?![^,;\n])')
 # Excel's first line, and the settings above an Anki export.
 _SETTING = re.compile(
     r'"?(sep)=(.)"?[,;\t]*|#(separator|html|tags|columns|notetype|deck|if matches|\w+ column):(.*)',
@@ -35,7 +36,7 @@ def read_delimited(file: InputFile, request: Request) -> Iterator[Pair]:
     sample = [line for line in head[len(matches) :] if line.strip()]
     separator = _stated_separator(settings, file.name) or _find_separator(sample, file, request)
     if separator == "\t":
-        is_quoted = "separator" in settings or uses_quoting(lines())
+        is_quoted = "separator" in settings or uses_quoting(lines(), sample)
     else:
         is_quoted = separator != _TRIPLE_BAR
     rows = quoted_rows(lines(), separator, file.name) if is_quoted else bare_rows(lines(), separator)
@@ -74,8 +75,10 @@ def _find_separator(sample: list[str], file: InputFile, request: Request) -> str
 
 def _fit(sample: list[str], separator: str, request: Request) -> float:
     """The share of rows that `separator` divides alike; 2 if it brings out a header."""
-    lines, rows = enumerate(sample, 1), []
     is_bare = separator in ("\t", _TRIPLE_BAR)
+    if is_bare:
+        sample = _CSV_CELL.sub("text", "\n".join(sample)).split("\n")
+    lines, rows = enumerate(sample, 1), []
     with suppress(NmtError):  # the rows before a broken quote still count
         for row in without_blank_rows(
             bare_rows(lines, separator) if is_bare else quoted_rows(lines, separator, "")

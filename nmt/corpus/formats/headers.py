@@ -78,6 +78,8 @@ def candidates(names: Sequence[str], request: Request) -> tuple[list[int], list[
         if column_languages(request) == (1, 0):
             return translations, originals
         return originals, translations
+    if len({base_language(language_label(name, request)) for name in names} - {""}) > 1:
+        return sources, targets
     other = originals or translations  # as in "English", "Translation"
     return sources or other, targets or (other if sources else [])
 

@@ -49,20 +49,21 @@ def _from(line: str, lines: Lines) -> Iterator[str]:
         yield following.replace("\r", _CR) + "\n"
 
 
-def uses_quoting(lines: Lines) -> bool:
+def uses_quoting(lines: Lines, sample: list[str]) -> bool:
     """Whether the double quotes of a tab-separated file wrap its cells or belong to its sentences."""
     signs: Counter[str] = Counter()
-    width, is_open, is_torn = 0, False, False
+    widths = Counter(line.count("\t") + 1 for line in sample if "\t" in line and '"' not in line)
+    width = max(widths, key=widths.__getitem__, default=2)
+    is_open = is_torn = False
     for _, line in lines:
         if '"' not in line and not is_open:
             if "\t" in line:
-                width = line.count("\t") + 1
                 signs["unwrapped"] += 1
                 signs["unwrapped comma"] += "," in line
             continue
         cells = line.split("\t")
         # A quote that spans whole rows is speech. One that wraps a tab or a line break tears the rows.
-        is_torn = (is_torn and is_open) or len(cells) != (width or 2)
+        is_torn = (is_torn and is_open) or (len(cells) != width and bool(line))
         for cell in cells:
             if is_open:
                 is_open = bool(_OPEN.fullmatch('"' + cell))
@@ -72,8 +73,6 @@ def uses_quoting(lines: Lines) -> bool:
                 is_open = True
             else:
                 signs[_sign(cell)] += 1
-        if not is_open and not is_torn:
-            width = len(cells)
         if abs(signs["quoted"] - signs["bare"]) >= _ENOUGH_SIGNS:
             break
     signs["bare"] += is_open

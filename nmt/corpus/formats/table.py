@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 Row = tuple[int, list[str]]  # a line number and its cells
 
 HEADER_WITHIN_ROWS = 20
+_NAMED_COLUMNS = 500  # names are slow to judge, and one line can hold 100,000 cells
 _ANY_WIDTH = 2**31
 _ID_DATE_OR_LINK = re.compile(r"[\d\s:.,/+-]*[:/-][\d\s:.,/+-]*|[!-~]*\d[!-~]*|https?://\S+")
 _CREDIT = re.compile(r"CC[- ]BY|CC0|tatoeba\.org")
@@ -137,7 +138,7 @@ def _by_row_language(
 
 def _find_header(sample: Sequence[Row], request: Request, name: str) -> Layout | None:
     for index, (line, cells) in enumerate(sample[:HEADER_WITHIN_ROWS]):
-        places = headers.choose_columns(cells, request, f"{name}, line {line}")
+        places = headers.choose_columns(cells[:_NAMED_COLUMNS], request, f"{name}, line {line}")
         if places and not _labels_every_row(sample, places):
             return Layout(places, index + 1, len(cells), cells)
     return None
@@ -191,19 +192,23 @@ def _headless_layout(sample: Sequence[Row], request: Request, name: str, separat
                 "Choose columns by number, as in --columns 1,2."
             )
         texts = used
-    if _looks_like_header(first, columns, request) and (not order or _heads_numbers(columns)):
+    if _looks_like_header(first, columns, request):
         raise NmtError(
             f"{headers.no_such_columns(first, request, f'{name}, line {line}')} "
             "If that line is a pair and no header, choose columns by number, as in --columns 1,2."
         )
+    source, target = (texts[side] for side in order or (0, 1))
+    reading = f"Reading column {source + 1} as {request.src} and column {target + 1} as {request.tgt}"
     if len(texts) > 2 and not order:
         log.warning(
-            "%s has no header and %d columns of text. Reading column %d as %s and column %d as %s; "
-            "choose others by number with --columns.",
-            *(name, len(texts), texts[0] + 1, request.src, texts[1] + 1, request.tgt),
+            "%s has no header and %d columns of text. %s; choose others by number with --columns.",
+            *(name, len(texts), reading),
         )
-    source, target = order or (0, 1)
-    return Layout((texts[source], texts[target]), skip, width)
+    elif not (_is_text(columns[source], request) and _is_text(columns[target], request)):
+        log.warning("%s has no header. %s, though one of them seems to hold ids or numbers.", name, reading)
+    else:
+        log.info("%s has no header. %s, from line %d on.", name, reading, line)
+    return Layout((source, target), skip, width)
 
 
 def _is_text(column: Sequence[str], request: Request) -> bool:

@@ -76,8 +76,8 @@ def _check_parts(stream: BinaryIO, file: InputFile) -> None:
     def stop(*_: object) -> None:
         raise expat.ExpatError  # the root element has begun, so no DTD can follow
 
-    archive = zipfile.ZipFile(stream)
-    if not any(re.fullmatch(r"xl/workbook\d*\.xml", name) for name in archive.namelist()):
+    archive = zipfile.ZipFile(stream) if stream.read(2) == b"PK" else None
+    if not archive or not any(re.fullmatch(r"xl/workbook\d*\.xml", name) for name in archive.namelist()):
         raise NmtError(f"{file.name} is not an .xlsx workbook. Unpack it, or save it as .xlsx or as CSV.")
     check_expansion(file.name, sum(part.file_size for part in archive.infolist()), file.path.stat().st_size)
     for part in archive.infolist():
