@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.files import member, read_versioned, write_json
 
 RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
 MODEL_FILE = "model.json"
+DEFAULT_PREPARED = Path("data/prepared")
 CHECKPOINTS = "checkpoints"
 CHECKPOINT_NAME = re.compile(r"step-[0-9]+(-[0-9]+)?")
 
@@ -57,3 +59,29 @@ def model_folders(model: Path) -> list[Path]:
 
 def find_model_folder(model: Path) -> Path:
     return model_folders(model)[0]
+
+
+def held_out_files(split: str) -> tuple[str, str]:
+    """A run's copy of its corpus's valid or test split, which outlives the corpus."""
+    return f"{split}.src", f"{split}.tgt"
+
+
+def held_out_text(model: Path, split: str, corpus_fingerprint: str) -> list[tuple[str, str]]:
+    """The valid or test pairs that MODEL was prepared with; none if they cannot be found.
+
+    An export, or a checkpoint taken out of its run, carries no text. For those, the default prepared
+    folder serves if it is the very corpus that they were trained on.
+    """
+    run = model.resolve().parent.parent if model.resolve().parent.name == CHECKPOINTS else model
+    paths = [member(run, name) for name in held_out_files(split)] if is_run(run) else []
+    if paths and all(path.is_file() for path in paths):
+        try:
+            sources, targets = (path.read_bytes().decode().split("\n")[:-1] for path in paths)
+            return list(zip(sources, targets, strict=True))
+        except ValueError:
+            raise NmtError(f"{paths[0]} or {paths[1]} is damaged. Name the pairs with --test.") from None
+    try:
+        corpus = PreparedCorpus.open(DEFAULT_PREPARED)
+    except NmtError:
+        return []
+    return corpus.text(split) if corpus.fingerprint == corpus_fingerprint else []

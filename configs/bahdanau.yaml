@@ -1,0 +1,7 @@
+# Bahdanau et al. 2015 (RNNsearch): attend from the previous state, then recur; maxout output.
+extends: base.yaml
+model:
+  decoder: bahdanau
+  cell: gru
+  attention:
+    score: concat

@@ -1,0 +1,29 @@
+# What the nine shipped configs share: a small model that trains well on 20k to 200k pairs on a laptop.
+# docs/config.md explains every key.
+model:
+  cell: lstm
+  embedding_size: 256
+  hidden_size: 256
+  layers: 1
+  encoder:
+    direction: bidirectional
+    add_embeddings: true
+  attention:
+    half_width: 4  # the paper's 10 would cover most short sentences whole
+  scale_embeddings: true
+  layer_norm: true
+  dropout: 0.2
+training:
+  epochs: 12
+  batch_tokens: 1024
+  label_smoothing: 0.1
+  sampled_softmax: 800
+optimizer:
+  name: adamw
+  learning_rate: 0.004
+  weight_decay: 0.05
+  clip_norm: 1.0
+schedule:
+  warmup_steps: 100
+  decay: linear
+  decay_start: 0.3

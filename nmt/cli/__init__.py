@@ -1,0 +1,85 @@
+"""The `nmt` command. Each command parses, imports what it needs, calls one function and prints."""
+
+import io
+import logging
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+from tqdm import tqdm
+
+from nmt.cli import align, evaluate, export, plot, prepare, report, score, train, translate
+from nmt.errors import NmtError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (
+    prepare.prepare,
+    train.train,
+    translate.translate,
+    evaluate.evaluate,
+    score.score,
+    export.export,
+    align.align,
+    plot.plot,
+    report.report,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"nmt {version('nmt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """From a parallel corpus to a trained, scored translation model: prepare, train, translate, evaluate."""
+
+
+class _LogAboveBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+def _set_up_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    logger = logging.getLogger("nmt")
+    logger.addHandler(_LogAboveBars())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+def main() -> None:
+    _set_up_streams()
+    try:
+        try:
+            app(prog_name="nmt")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes stdout again as it exits, which would complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (NmtError, OSError) as error:
+        print(f"error: {_describe(error)}", file=sys.stderr)
+        sys.exit(2)

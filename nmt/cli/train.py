@@ -1,0 +1,63 @@
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmt.cli.options import Device, Force, Threads
+from nmt.errors import NmtError
+
+
+def train(
+    config: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="A YAML file: a path, else in ./configs, else one of nmt's own."),
+    ],
+    data: Annotated[Path, typer.Option(metavar="DIR", help="The prepared corpus.")] = Path("data/prepared"),
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/<config name>.")
+    ] = None,
+    overrides: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a config key. Repeatable.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Carry on from the last checkpoint, or start if there is none.")
+    ] = False,
+    init_from: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Fine-tune: start from this model's weights.")
+    ] = None,
+    force: Force = False,
+    device: Device = "auto",
+    threads: Threads = None,
+) -> None:
+    """Train a model on a prepared corpus."""
+    from nmt.config.loading import find_config, load_config
+    from nmt.corpus.model_paths import is_run
+
+    if resume and force:
+        raise NmtError("--resume carries a run on and --force replaces it. Give one of them.")
+    settings, path = load_config(config, overrides or []), find_config(config)
+    if out is None:
+        out = path.parent if resume and is_run(path.parent) else Path("runs", path.stem)
+
+    from nmt.devices import tune_process
+    from nmt.training.job import Job, train
+
+    tune_process(threads)
+    if signal := train(Job(settings, data, out, device, resume, force, init_from)):
+        if os.environ.get("RANK", "0") == "0":
+            print(f"Stopped and saved. To carry on:\n  {_resume_command()}", file=sys.stderr)
+        raise typer.Exit(128 + signal)
+
+
+def _resume_command() -> str:
+    arguments = [argument for argument in sys.argv[1:] if argument not in ("--force", "--resume")]
+    command = shlex.join(["nmt", *arguments, "--resume"])
+    ranks, here = os.environ.get("WORLD_SIZE", "1"), os.environ.get("LOCAL_WORLD_SIZE")
+    if ranks == "1" or here is None:
+        return command
+    return (
+        f"torchrun {f'--nproc-per-node {ranks}' if here == ranks else '<its options as before>'} -m {command}"
+    )

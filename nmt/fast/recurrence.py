@@ -1,0 +1,71 @@
+"""A recurrent layer whose inputs are all known beforehand: the encoder, or a decoder without attention."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nmt.fast.cells import CELLS, Cell, Lstm
+from nmt.fast.tape import Gradients, run, steps
+from nmt.model.encoder import reversal
+from nmt.model.state import LayerState
+
+
+class Recurrence:
+    """Gives every step's state: h, and an LSTM's c."""
+
+    def __init__(self, cell: Cell) -> None:
+        self.cell, self.inputs = cell, cell.inputs
+
+    def forward(self) -> tuple[Tensor, ...]:
+        for t in range(len(self.cell.gate_steps)):
+            self.cell.forward(t)
+        return tuple(history[..., 1:, :, :] for history in self.cell.states)
+
+    def backward(self, d_outputs: tuple[Tensor, ...]) -> Gradients:
+        cell = self.cell
+        cell.turn_back()
+        d_h, d_c = steps(d_outputs[0]), steps(d_outputs[-1])
+        for t in reversed(range(len(d_h))):
+            if isinstance(cell, Lstm):
+                cell.d_c.add_(d_c[t])
+            cell.backward(t, d_h[t])
+        return cell.gradients()
+
+
+def run_dense(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
+    """An encoder layer without packing, which is slow on the CPU.
+
+    The backward direction reads each sentence reversed within its own length. So both directions meet padding
+    only after a sentence's end, where their states are never used.
+    """
+    size, sentences, _ = inputs.shape
+    columns = torch.arange(sentences, device=lengths.device)
+    mirror = (reversal(lengths, size) * sentences + columns).flatten()
+    flat = inputs.flatten(0, 1)
+    read = torch.stack([flat, _Mirror.apply(flat, mirror)]) if layer.bidirectional else flat[None]
+
+    kind = CELLS[layer.mode.lower()]
+    w_ih, w_hh, b_ih, b_hh = map(torch.stack, zip(*layer.all_weights, strict=True))
+    gates = torch.baddbmm(kind.input_bias(b_ih, b_hh)[:, None], read, w_ih.mT).to(w_hh.dtype)
+    zeros = [w_hh.new_zeros(len(read), sentences, layer.hidden_size) for _ in range(2 if kind is Lstm else 1)]
+    states = run(Recurrence(kind(gates.unflatten(1, (size, sentences)), w_hh, b_hh, tuple(zeros))))
+
+    ends = (lengths - 1) * sentences + columns
+    last = tuple(part.flatten(1, 2).index_select(1, ends).transpose(0, 1).flatten(1) for part in states)
+    forward, *backward = states[0].flatten(1, 2)
+    outputs = torch.cat([forward, _Mirror.apply(backward[0], mirror)], dim=1) if backward else forward
+    return outputs.unflatten(0, (size, sentences)), last
+
+
+class _Mirror(torch.autograd.Function):
+    """A permutation of rows that is its own inverse, so that its gradient needs no scatter."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, mirror: Tensor) -> Tensor:
+        ctx.save_for_backward(mirror)
+        return rows.index_select(0, mirror)
+
+    @staticmethod
+    def backward(ctx: Any, d_rows: Tensor) -> tuple[Tensor, None]:
+        return d_rows.index_select(0, *ctx.saved_tensors), None

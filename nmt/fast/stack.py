@@ -1,0 +1,86 @@
+"""The decoder's layers over T steps, when part of their input is known only step by step."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from nmt.fast.cells import CELLS, Cell
+from nmt.fast.tape import Gradients, outer_sum, steps
+from nmt.model.decoders import Decoder
+from nmt.model.noise import Noise
+from nmt.model.state import DecoderState, LayerState
+
+
+def cell_over(kind: str, module: Any, known: Tensor, w_known: Tensor, initial: LayerState) -> Cell:
+    """A torch cell's weights, set to run over the inputs `known`, [T, B, n]."""
+    dtype = module.weight_hh.dtype  # under autocast too, the state is carried in full precision
+    gates = F.linear(known, w_known, CELLS[kind].input_bias(module.bias_ih, module.bias_hh)).to(dtype)
+    return CELLS[kind](gates, module.weight_hh, module.bias_hh, tuple(part.to(dtype) for part in initial))
+
+
+class Layer:
+    """A cell, with the input that arrives during the loop: dropped out by `masks`, then times `w_late`."""
+
+    def __init__(self, cell: Cell, w_late: Tensor, masks: Tensor | None) -> None:
+        self.cell, self.w_late, self.w_late_t = cell, w_late, w_late.detach().T
+        self.masks = None if masks is None else steps(masks)
+        self.late: list[Tensor] = []
+
+    def forward(self, t: int, late: Tensor | None) -> Tensor:
+        if late is not None:
+            self.late.append(late if self.masks is None else late * self.masks[t])
+            self.cell.gate_steps[t].addmm_(self.late[-1], self.w_late_t)
+        return self.cell.forward(t)
+
+    def d_late(self, t: int) -> Tensor:
+        gradient = torch.mm(self.cell.d_gate_steps[t], self.w_late)
+        return gradient if self.masks is None else gradient.mul_(self.masks[t])
+
+    def gradients(self) -> Gradients:
+        gradients = self.cell.gradients()
+        if self.late:  # only the first steps can lack one
+            gradients[self.w_late] = outer_sum(self.cell.d_gates[-len(self.late) :], torch.stack(self.late))
+        else:
+            gradients[self.w_late] = torch.zeros_like(self.w_late)
+        return gradients
+
+
+class Stack:
+    def __init__(self, decoder: Decoder, embedded: Tensor, start: DecoderState, noise: Noise) -> None:
+        config = decoder.config
+        self.layers = []
+        for depth, (module, initial) in enumerate(zip(decoder.cells, start.layers, strict=True)):
+            known = embedded if depth == 0 else embedded.new_empty(*embedded.shape[:2], 0)
+            weight: Any = module.weight_ih
+            w_known, w_late = weight.split([known.shape[2], weight.shape[1] - known.shape[2]], dim=1)
+            masks = None
+            if depth or config.feeds_input:
+                shape = (*embedded.shape[:2], config.hidden_size)
+                masks = noise.mask(
+                    f"decoder {depth}" if depth else "feed", shape, config.dropout, like=weight
+                )
+            self.layers.append(Layer(cell_over(config.cell, module, known, w_known, initial), w_late, masks))
+        self.bottom, self.top = self.layers[0], self.layers[-1].cell
+        self.inputs = [tensor for layer in self.layers for tensor in (*layer.cell.inputs, layer.w_late)]
+
+    def forward(self, t: int, late: Tensor | None) -> Tensor:
+        state = self.bottom.forward(t, late)
+        for layer in self.layers[1:]:
+            state = layer.forward(t, state)
+        return state
+
+    def turn_back(self) -> None:
+        for layer in self.layers:
+            layer.cell.turn_back()
+
+    def backward(self, t: int, d_state: Tensor) -> None:
+        """Afterwards `bottom.d_late(t)` is the gradient of what `forward` was given."""
+        for layer in self.layers[:0:-1]:
+            layer.cell.backward(t, d_state)
+            d_state = layer.d_late(t)
+        self.bottom.cell.backward(t, d_state)
+
+    def gradients(self) -> Gradients:
+        return {tensor: value for layer in self.layers for tensor, value in layer.gradients().items()}

@@ -1,0 +1,52 @@
+"""The bridge from a hand-written forward and backward pass to autograd."""
+
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+Gradients = dict[Tensor, Tensor]  # an input, by identity -> its gradient
+
+
+class Tape(Protocol):
+    """One pass: `forward` runs once and keeps what `backward` needs; `backward` runs once and may ruin it."""
+
+    inputs: list[Tensor]
+
+    def forward(self) -> tuple[Tensor, ...]: ...
+
+    def backward(self, d_outputs: tuple[Tensor, ...]) -> Gradients: ...
+
+
+def run(tape: Tape) -> tuple[Tensor, ...]:
+    return _Taped.apply(tape, *dict.fromkeys(tape.inputs))
+
+
+class _Taped(torch.autograd.Function):
+    # Gradients are returned, never written to .grad, so that DistributedDataParallel sees them.
+
+    @staticmethod
+    def forward(ctx: Any, tape: Tape, *inputs: Tensor) -> tuple[Tensor, ...]:
+        ctx.tape = tape
+        with torch.autocast(inputs[0].device.type, enabled=False):
+            # Aliases: a tape that held its own outputs would be a reference cycle.
+            return tuple(output.detach() for output in tape.forward())
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        tape, ctx.tape = ctx.tape, None
+        with torch.autocast(d_outputs[0].device.type, enabled=False):
+            gradients = tape.backward(d_outputs)
+        return None, *(gradients[tensor] for tensor in dict.fromkeys(tape.inputs))
+
+
+def outer_sum(left: Tensor, right: Tensor) -> Tensor:
+    """A weight's gradient over all steps in one product: [..., T, B, m], [..., T, B, n] -> [..., m, n]"""
+    return left.flatten(-3, -2).mT @ right.flatten(-3, -2)
+
+
+def steps(sequence: Tensor) -> tuple[Tensor, ...]:
+    """A view for each step of [..., T, B, n]. Made all at once, they cost far less than indexing in a loop."""
+    return sequence.unbind(-3)

@@ -1,0 +1,45 @@
+"""The training loss, in plain autograd."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from nmt.model.noise import Noise
+from nmt.model.seq2seq import Batch, Seq2Seq
+
+
+class Softmax(NamedTuple):
+    """Where, and over which C pieces, one batch's softmax is taken: all classes, or a sample of them."""
+
+    positions: Tensor  # [M]: the real targets among the T * B
+    pieces: Tensor  # [C]
+    answers: Tensor  # [M]: each real target's place among `pieces`
+    chances: Tensor  # [C]: each piece's chance of being in `pieces`; 1 for the exact softmax
+
+    def to(self, device: torch.device) -> "Softmax":
+        return Softmax(*(part.to(device, non_blocking=True) for part in self))
+
+    def spread(self, dtype: torch.dtype) -> Tensor:
+        """Label smoothing's even share for each class. A drawn piece also stands for those not drawn."""
+        stands_for = 1 / self.chances.to(dtype)
+        return stands_for / stands_for.sum()
+
+
+def summed_loss(
+    network: Seq2Seq,
+    batch: Batch,
+    softmax: Softmax,
+    smoothing: float,
+    noise: Noise,
+    teacher_forcing: float = 1.0,
+) -> Tensor:
+    """Label-smoothed cross-entropy, summed over the real target tokens."""
+    features = torch.cat([step.features for step in network.force(batch, noise, teacher_forcing)])
+    prepared = network.output.prepare(features.index_select(0, softmax.positions), noise)
+    logits = network.output.logits(prepared, softmax.pieces)
+    # Dividing exp(logit) by the chance of being drawn keeps the normaliser unbiased (Jean et al. 2015).
+    log_probs = (logits - softmax.chances.to(logits.dtype).log()).log_softmax(dim=1)
+    right = log_probs.gather(1, softmax.answers[:, None]).sum()
+    even = (log_probs.sum(dim=0) * softmax.spread(logits.dtype)).sum()
+    return -((1 - smoothing) * right + smoothing * even)

@@ -1,0 +1,184 @@
+"""The run folder, which one trainer at a time may write. docs/formats.md describes it."""
+
+import io
+import json
+import logging
+import pickle
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+from filelock import FileLock, Timeout
+
+from nmt.checkpoint import CHECKPOINT_FORMAT, StoredModel, load_folder, save_model
+from nmt.config import Config
+from nmt.corpus.model_paths import (
+    CHECKPOINT_NAME,
+    CHECKPOINTS,
+    RUN_FILE,
+    RUN_FORMAT,
+    RunIndex,
+    checkpoint_folder,
+    held_out_files,
+    is_run,
+)
+from nmt.corpus.prepared import PreparedCorpus
+from nmt.errors import NmtError
+from nmt.files import PARTIAL_SUFFIX, NewerFormatError, atomic_file, member, stored_kind, sync
+from nmt.training.progress import Progress
+
+logger = logging.getLogger(__name__)
+
+CONFIG_FILE, METRICS_FILE, STATE_FILE, TENSORBOARD = (
+    "config.yaml",
+    "metrics.jsonl",
+    "training.pt",
+    "tensorboard",
+)
+LOCK_FILE = ".lock"
+KEEP_LAST = 2  # the newest, and one to fall back on
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: StoredModel
+    learner: dict[str, Any]
+    progress: Progress
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.last: list[str] = []
+
+    @contextmanager
+    def locked(self, *, resume: bool, force: bool) -> Iterator[None]:
+        """Hold the folder against other trainers. Nothing in it changes until `begin`."""
+        if self.path.exists() and stored_kind(self.path / RUN_FILE) != RUN_FORMAT and not self._is_blank():
+            if is_run(self.path) and (self.path / CHECKPOINTS).is_dir():
+                RunIndex.read(self.path)  # says how it is damaged
+            raise NmtError(
+                f"{self.path} exists and is not an nmt run, so it is left alone. Name another --out."
+            )
+        is_new = not self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(member(self.path, LOCK_FILE))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise NmtError(f"another nmt train is already using {self.path}. Name another --out.") from None
+        try:
+            if is_run(self.path) and not (resume or force):
+                raise NmtError(
+                    f"{self.path} already holds a run. Add --resume to carry it on or --force to replace it, "
+                    "or name another --out."
+                )
+            yield
+        finally:
+            lock.release()
+            if is_new and self._is_blank():
+                shutil.rmtree(self.path, ignore_errors=True)
+
+    def newest_checkpoint(self) -> Checkpoint | None:
+        """The newest that is whole. None if the run has saved none yet."""
+        index = RunIndex.read(self.path) if is_run(self.path) else RunIndex()
+        names = index.last + sorted(set(index.best) - set(index.last), key=_step_of, reverse=True)
+        for name in names:
+            try:
+                checkpoint = _load_checkpoint(checkpoint_folder(self.path, name))
+            except NewerFormatError:
+                raise
+            except NmtError as error:
+                logger.warning("checkpoint %s cannot be used: %s Trying the one before it.", name, error)
+                continue
+            self.last = [kept for kept in names[names.index(name) :] if kept in (name, *index.last)]
+            progress = checkpoint.progress
+            progress.best = [
+                entry for entry in progress.best if checkpoint_folder(self.path, entry[0]).is_dir()
+            ]
+            return checkpoint
+        if names:
+            raise NmtError(
+                f"no checkpoint in {self.path} is whole. Use --force to start again, or another --out."
+            )
+        return None
+
+    def begin(self, config: Config, corpus: PreparedCorpus, progress: Progress) -> None:
+        """Make the folder say what was true at `progress`. At step 0 that replaces an earlier run."""
+        if progress.step == 0:
+            self._commit(progress)
+            shutil.rmtree(self.path / TENSORBOARD, ignore_errors=True)
+        self._write(CONFIG_FILE, yaml.safe_dump(config.model_dump(), sort_keys=False))
+        for split in ("valid", "test"):
+            pairs = corpus.text(split)
+            for side, name in enumerate(held_out_files(split)):
+                self._write(name, "".join(f"{pair[side]}\n" for pair in pairs))
+        self._write(METRICS_FILE, "".join(self._metrics_until(progress.step)))
+
+    def append_metrics(self, line: dict[str, Any]) -> None:
+        with (self.path / METRICS_FILE).open("ab") as file:
+            file.write(json.dumps(line, allow_nan=False).encode() + b"\n")
+
+    def unused_name(self, step: int) -> str:
+        """A step is saved twice only after falling back past a damaged checkpoint, or on finishing late."""
+        names = (f"step-{step:08d}" + (f"-{again}" if again else "") for again in count())
+        return next(name for name in names if not (self.path / CHECKPOINTS / name).exists())
+
+    def save(self, name: str, checkpoint: Checkpoint) -> None:
+        """The checkpoint is written whole, then run.json names it, and only then do old ones go."""
+        state = io.BytesIO()  # torch.save straight to a full disk would hide the cause
+        torch.save({"learner": checkpoint.learner, "progress": asdict(checkpoint.progress)}, state)
+
+        def add_state(folder: Path) -> None:
+            (folder / STATE_FILE).write_bytes(state.getbuffer())
+
+        sync(self.path / METRICS_FILE)
+        save_model(checkpoint_folder(self.path, name), checkpoint.model, CHECKPOINT_FORMAT, add_state)
+        self.last = [name, *self.last][:KEEP_LAST]
+        self._commit(checkpoint.progress)
+
+    def _commit(self, progress: Progress) -> None:
+        index = RunIndex([name for name, _ in progress.best], self.last)
+        index.write(self.path)
+        checkpoints = member(self.path, CHECKPOINTS)
+        for path in [*checkpoints.glob("*"), *self.path.glob(f".*{PARTIAL_SUFFIX}")]:
+            ours = CHECKPOINT_NAME.fullmatch(path.name) or path.name.endswith(PARTIAL_SUFFIX)
+            if ours and path.name not in index.best + index.last:
+                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+
+    def _metrics_until(self, step: int) -> Iterator[str]:
+        path = member(self.path, METRICS_FILE)
+        for line in path.read_bytes().splitlines() if path.exists() else []:
+            try:
+                if json.loads(line)["step"] <= step:
+                    yield line.decode() + "\n"
+            except (ValueError, KeyError, TypeError):
+                continue  # half written when the run was killed
+
+    def _write(self, name: str, text: str) -> None:
+        with atomic_file(member(self.path, name)) as file:
+            file.write(text.encode())
+
+    def _is_blank(self) -> bool:
+        return self.path.is_dir() and all(
+            path.name == LOCK_FILE or path.name.endswith(PARTIAL_SUFFIX) for path in self.path.iterdir()
+        )
+
+
+def _step_of(name: str) -> int:
+    return int(name.split("-")[1])
+
+
+def _load_checkpoint(folder: Path) -> Checkpoint:
+    model = load_folder(folder, verify_all=True)
+    try:
+        state = torch.load(member(folder, STATE_FILE), map_location="cpu", weights_only=True)
+        return Checkpoint(model, state["learner"], Progress(**state["progress"]))
+    except (pickle.UnpicklingError, RuntimeError, EOFError, FileNotFoundError, KeyError, TypeError):
+        raise NmtError(f"{folder / STATE_FILE} is damaged, or holds more than tensors and numbers.") from None
