@@ -75,6 +75,6 @@ def _bleu_metric(tokenize: str, lowercase: bool) -> Any:
             raise NmtError(
                 f"BLEU's '{tokenize}' tokenizer is not installed. Run: pip install "
                 f"'sacrebleu[{_EXTRAS[tokenize]}]'. Or count characters instead: --tokenize char to evaluate "
-                "or report, --set training.bleu_tokenize=char to train."
+                "or report, --set validation.tokenize=char to train."
             ) from None
         raise NmtError(f"sacreBLEU could not set up its '{tokenize}' tokenizer: {error}") from None

@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nmt.cli.options import Columns, Encoding, Json
+from nmt.cli.search_options import SearchFlags, with_search_flags
+from nmt.errors import NmtError
+from nmt.progress import progress
+
+Test = Annotated[
+    str | None, Option(metavar="CORPUS", help="The pairs to score on. Default: the model's own test split.")
+]
+Split = Annotated[str, Option(metavar="test|valid", help="Which of the model's own splits to score on.")]
+Tokenize = Annotated[
+    str | None,
+    Option(metavar="NAME", help="BLEU's tokenizer: 13a, intl, zh, char, none... Default: by the language."),
+]
+Lowercase = Annotated[bool, Option("--lowercase", help="Ignore case in BLEU and chrF.")]
+Ter = Annotated[
+    bool | None,
+    Option("--ter/--no-ter", help="Compute TER. Default: unless it would be slow.", show_default=False),
+]
+
+
+@with_search_flags
+def evaluate(
+    models: Annotated[
+        list[Path] | None,
+        Argument(metavar="[MODEL...]", help="Runs, checkpoints or exports to translate with."),
+    ] = None,
+    test: Test = None,
+    split: Split = "test",
+    hyp: Annotated[list[Path] | None, Option(metavar="FILE", help="A system's output; repeatable.")] = None,
+    ref: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="References, beside any of the test set's; repeatable."),
+    ] = None,
+    source: Annotated[
+        Path | None, Option(metavar="FILE", help="The source sentences of --ref, in place of a test set.")
+    ] = None,
+    src: Annotated[
+        str | None, Option(metavar="LANG", help="The source language, for --hyp with --test.")
+    ] = None,
+    tgt: Annotated[str | None, Option(metavar="LANG", help="The language of --hyp.")] = None,
+    tokenize: Tokenize = None,
+    lowercase: Lowercase = False,
+    ter: Ter = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+    *,
+    search: SearchFlags,
+) -> None:
+    """Score models or their outputs by BLEU, chrF and TER, and test each against the first."""
+    from nmt.evaluation import summary
+    from nmt.evaluation.comparison import compare
+    from nmt.evaluation.held_out import TestChoice, gather_test_set
+    from nmt.evaluation.systems import TestSet, Text, short_names
+    from nmt.metrics import Scorer
+
+    models, hyp, options = models or [], hyp or [], search.options()
+    if not models and not hyp:
+        raise NmtError("Nothing to score. Name a MODEL, or give --hyp FILE --ref FILE --tgt LANG.")
+    if not (models or tgt or tokenize):
+        raise NmtError("--hyp needs its language, which chooses BLEU's tokenizer. Add --tgt LANG.")
+    outputs = [Text.read(path, encoding) for path in hyp]
+    files = TestSet(source and Text.read(source, encoding), [Text.read(path, encoding) for path in ref or []])
+    test_set, language = gather_test_set(models, TestChoice(test, split, columns, encoding), files, src, tgt)
+    test_set.check(outputs)
+    scorer = Scorer(language, tokenize, lowercase)
+
+    systems = []
+    for model, name in zip(models, short_names(models), strict=True):
+        assert test_set.source is not None
+        translations = search.load(model).stream(test_set.source.lines, options)
+        shown = progress(translations, total=len(test_set.source.lines), desc=name, unit=" lines")
+        systems.append(Text(str(model), [translation.text for translation in shown]))
+    comparison = compare(systems + outputs, test_set, scorer, ter)
+    print(json.dumps(summary.as_json(comparison)) if as_json else summary.as_text(comparison))

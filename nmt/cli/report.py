@@ -1,0 +1,52 @@
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nmt.cli.evaluate import Lowercase, Split, Ter, Test, Tokenize
+from nmt.cli.options import Columns, Device, Encoding, Threads
+from nmt.cli.plot import Beam
+from nmt.decoding.destinations import check_outputs
+from nmt.decoding.options import SearchOptions
+from nmt.files import atomic_file
+
+logger = logging.getLogger(__name__)
+
+
+def report(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders; the first is the baseline.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    test: Test = None,
+    split: Split = "test",
+    title: Annotated[str, Option(metavar="TEXT", help="The page's heading.")] = "Translation report",
+    samples: Annotated[int, Option(min=1, max=200, metavar="N", help="Sentences to show.")] = 8,
+    beam: Beam = SearchOptions.beam,
+    tokenize: Tokenize = None,
+    lowercase: Lowercase = False,
+    ter: Ter = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    device: Device = "auto",
+    threads: Threads = None,
+) -> None:
+    """Compare runs on one HTML page: scores, learning curves, and translations with their attention."""
+    from nmt.evaluation.held_out import TestChoice
+
+    choice, search = TestChoice(test, split, columns, encoding), SearchOptions(beam=beam)
+    check_outputs([output], [Path(name) for name in [test, *test.split(",")]] if test else [], runs)
+
+    import torch
+
+    from nmt.devices import choose_device, tune_process
+    from nmt.report.contents import Settings, gather
+    from nmt.report.page import render
+
+    workers = threads or torch.get_num_threads()
+    tune_process(1)
+    settings = Settings(choice, search, tokenize, lowercase, ter, samples, choose_device(device), workers)
+    with atomic_file(output) as file:
+        file.write(render(*gather(runs, settings), settings, title).encode("utf-8", "backslashreplace"))
+    logger.info("Wrote %s", output)

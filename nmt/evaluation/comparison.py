@@ -1,0 +1,127 @@
+"""Scores with their uncertainty: confidence intervals, paired tests, and BLEU by sentence length."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sacrebleu.significance import estimate_ci
+
+from nmt.evaluation.systems import TestSet, Text, lengths_of, warn_of_doubtful_text
+from nmt.metrics import Scorer
+from nmt.progress import progress
+
+logger = logging.getLogger(__name__)
+
+METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}
+RESAMPLES, SEED = 1000, 12345  # sacreBLEU's own
+SIGNIFICANCE = 0.05
+_TER_WORK_LIMIT = 8e7  # in cubed sentence lengths; about a quarter of a minute for each system
+_SMALLEST_BUCKET = 20
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    margin: float  # half the width of the 95% confidence interval
+    p_value: float | None  # against the first system
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value is not None and self.p_value < SIGNIFICANCE
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """The sentences whose source is from `shortest` to `longest` long."""
+
+    shortest: int
+    longest: int
+    members: np.ndarray
+
+    @property
+    def label(self) -> str:
+        return f"{self.shortest}-{self.longest}" if self.shortest < self.longest else str(self.shortest)
+
+
+@dataclass(frozen=True)
+class ScoredSystem:
+    name: str
+    scores: dict[str, Score]
+    bleu_by_length: list[float]  # for each bucket
+    sentence_chrf: list[float]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    systems: list[ScoredSystem]
+    sentences: int
+    signatures: dict[str, str]
+    buckets: list[Bucket]  # none where the source is not known
+    length_unit: str
+
+
+def compare(systems: Sequence[Text], test: TestSet, scorer: Scorer, ter: bool | None = None) -> Comparison:
+    """Score each system, and test it against the first. By default TER is left out where it would be slow."""
+    test.check(systems)
+    warn_of_doubtful_text(systems, test, scorer.tokenize)
+    if ter is None and not (ter := _ter_is_quick(systems, test)):
+        logger.info("TER is left out, as it is slow on this much text. --ter asks for it.")
+    metrics = [metric for metric in METRIC_NAMES if ter or metric != "ter"]
+    lengths, unit = lengths_of(test.source.lines if test.source else [])
+    buckets = length_buckets(lengths)
+
+    scored, baseline = [], {}
+    for system in progress(systems, desc="scoring", unit="system"):
+        counts = {metric: scorer.statistics(metric, system.lines, test.reference_lines) for metric in metrics}
+        scores = {}
+        for metric, rows in counts.items():
+            value, resampled = scorer.score(metric, rows), _resample(scorer, metric, rows)
+            p_value = _p_value(value, resampled, *baseline[metric]) if scored else None
+            baseline.setdefault(metric, (value, resampled))
+            scores[metric] = Score(value, float(estimate_ci(resampled)[1]), p_value)
+        by_length = [scorer.score("bleu", counts["bleu"][bucket.members]) for bucket in buckets]
+        by_sentence = [scorer.score_totals("chrf", row) for row in counts["chrf"]]
+        scored.append(ScoredSystem(system.name, scores, by_length, by_sentence))
+    return Comparison(scored, len(systems[0].lines), scorer.signatures(), buckets, unit)
+
+
+def _ter_is_quick(systems: Sequence[Text], test: TestSet) -> bool:
+    lengths = np.array([lengths_of(text.lines)[0] for text in (*systems, *test.references)], dtype=float)
+    return bool((lengths.max(axis=0) ** 3).sum() * len(test.references) < _TER_WORK_LIMIT)
+
+
+def _resample(scorer: Scorer, metric: str, rows: np.ndarray) -> np.ndarray:
+    """The score on each of sacreBLEU's bootstrap samples, which are the same for every system.
+
+    Its own PairedTest holds all the samples at once, 72 kB for each sentence, and cannot share its counts.
+    """
+    generator, size = np.random.default_rng(SEED), len(rows)
+    draws = (np.bincount(generator.choice(size, size), minlength=size) for _ in range(RESAMPLES))
+    return np.array([scorer.score_totals(metric, times_drawn @ rows) for times_drawn in draws])
+
+
+def _p_value(value: float, resampled: np.ndarray, base_value: float, base_resampled: np.ndarray) -> float:
+    """How often chance alone gives a gap this wide (Koehn 2004)."""
+    if value == base_value:
+        return 1.0  # sacreBLEU would call two identical outputs different, at p = 0.001
+    gaps = np.abs(resampled - base_resampled)
+    return (int((gaps - gaps.mean() > abs(value - base_value)).sum()) + 1) / (len(gaps) + 1)
+
+
+def length_buckets(lengths: Sequence[int]) -> list[Bucket]:
+    """Ranges of 10 (of 5 for short text), joined until each has enough sentences for BLEU to mean much."""
+    if not lengths:
+        return []
+    sizes = np.array(lengths)
+    usual_longest = np.percentile(sizes, 95)
+    width = 5 if usual_longest <= 30 else 10 * int(np.ceil(usual_longest / 100))
+    ends = [-1]
+    for end in range(width, sizes.max(), width):
+        if min(((sizes > ends[-1]) & (sizes <= end)).sum(), (sizes > end).sum()) >= _SMALLEST_BUCKET:
+            ends.append(end)
+    starts = [int(sizes.min()), *(end + 1 for end in ends[1:])]
+    return [
+        Bucket(start, end, np.flatnonzero((sizes >= start) & (sizes <= end)))
+        for start, end in zip(starts, [*ends[1:], int(sizes.max())], strict=True)
+    ]

@@ -1,0 +1,113 @@
+"""Choosing the sentences to score on: a corpus, loose files, or what a model was prepared with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nmt.corpus import model_paths
+from nmt.errors import NmtError
+from nmt.evaluation.systems import TestSet
+from nmt.languages import base_language
+
+if TYPE_CHECKING:
+    from nmt.checkpoint import StoredModel
+
+Languages = tuple[str, str]
+
+
+def languages_of(model: "StoredModel") -> Languages:
+    return model.tokenizer.source_language, model.tokenizer.target_language
+
+
+def direction(languages: Sequence[str]) -> str:
+    """The same for en to zh-CN as for eng to cmn."""
+    return " → ".join(map(base_language, languages))
+
+
+@dataclass(frozen=True)
+class TestChoice:
+    __test__ = False
+
+    corpus: str | None = None
+    split: str = "test"
+    columns: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.split not in ("test", "valid"):
+            raise NmtError(f"--split {self.split}: use test or valid.")
+
+    @property
+    def name(self) -> str:
+        return self.corpus or ("the test split" if self.split == "test" else "the validation split")
+
+    def read(self, languages: Languages) -> TestSet:
+        from nmt.corpus.sources import read_corpus
+
+        assert self.corpus is not None
+        pairs = read_corpus(
+            self.corpus, *languages, columns=self.columns, encoding=self.encoding, split=self.split
+        )
+        test = TestSet.of_pairs(self.corpus, [(pair.source, pair.target) for pair in pairs])
+        test.check()
+        return test
+
+    def for_model(self, path: Path, model: "StoredModel") -> TestSet | None:
+        if self.corpus:
+            return self.read(languages_of(model))
+        pairs = model_paths.held_out_text(path, self.split, model.facts.corpus_fingerprint)
+        return TestSet.of_pairs(self.name, pairs) if pairs else None
+
+    def missing(self, model: "StoredModel") -> str:
+        """Why `for_model` found nothing, and the mend; it follows the model's name."""
+        other = "valid" if self.split == "test" else "test"
+        hint = f", or try --split {other}" if model.facts.pairs.get(other) else ""
+        return f"does not have {self.name} at hand. Name one with --test CORPUS{hint}."
+
+
+def gather_test_set(
+    models: Sequence[Path], choice: TestChoice, files: TestSet, src: str | None, tgt: str | None
+) -> tuple[TestSet, str]:
+    """The test set that all the systems share, and its target language. `files` is --source and --ref."""
+    if files.source and (choice.corpus or not files.references):
+        raise NmtError("--source goes with --ref, in place of --test.")
+    if models:
+        test, tgt = _shared_by(models, None if files.source else choice, src, tgt)
+    elif choice.corpus:
+        if not src or not tgt:
+            raise NmtError("--hyp with --test needs the corpus's languages. Add --src LANG --tgt LANG.")
+        test = choice.read((src, tgt))
+    elif not files.references:
+        raise NmtError("--hyp needs something to be scored against. Add --ref FILE or --test CORPUS.")
+    else:
+        test = None
+    return replace(test, references=test.references + files.references) if test else files, tgt or ""
+
+
+def _shared_by(
+    paths: Sequence[Path], choice: TestChoice | None, src: str | None, tgt: str | None
+) -> tuple[TestSet | None, str]:
+    """Every model is loaded here once, so that a bad one shows before any has translated."""
+    from nmt.checkpoint import load_model
+
+    test = None
+    for path in paths:
+        model = load_model(path)
+        own = languages_of(model)
+        src, tgt = src or own[0], tgt or own[1]
+        if direction(own) != direction((src, tgt)):
+            raise NmtError(
+                f"{path} translates {direction(own)}, not {direction((src, tgt))}. Evaluate it by itself."
+            )
+        if choice is None or (choice.corpus and test):
+            continue
+        if (found := choice.for_model(path, model)) is None:
+            raise NmtError(f"{path} {choice.missing(model)}")
+        if test and found != test:
+            raise NmtError(
+                f"{paths[0]} and {path} were prepared with different sentences as {choice.name}. "
+                "Name one set for both with --test CORPUS."
+            )
+        test = found
+    return test, tgt or ""

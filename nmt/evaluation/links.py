@@ -1,0 +1,78 @@
+"""From weights between pieces to links between words. Every matrix here is [target, source]."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+Link = tuple[int, int]  # (source word, target word)
+
+
+def merge_pieces(
+    weights: np.ndarray, source_words: Sequence[int], target_words: Sequence[int], shape: tuple[int, int]
+) -> np.ndarray:
+    """Add over a source word's pieces and average over a target word's, so that each row keeps its sum.
+
+    `source_words` and `target_words` give the word of each piece.
+    """
+    merged = np.zeros(shape)
+    np.add.at(merged, np.ix_(target_words, source_words), weights)
+    return merged / np.bincount(target_words, minlength=shape[0]).clip(min=1)[:, None]
+
+
+def best_sources(weights: np.ndarray) -> np.ndarray:
+    """Each target word's heaviest source word, as a matrix of truth values."""
+    return np.arange(weights.shape[1]) == weights.argmax(axis=1)[:, None]
+
+
+def best_targets(weights: np.ndarray) -> np.ndarray:
+    return best_sources(weights.T).T
+
+
+def mutual_best(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
+    """The two models vote with their whole distributions, and two words must each be the other's best."""
+    product = forward * backward
+    return best_sources(product) & best_targets(product)
+
+
+def intersect(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
+    return best_sources(forward) & best_targets(backward)
+
+
+def union(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
+    return (best_sources(forward) & (forward > 0)) | (best_targets(backward) & (backward > 0))
+
+
+def grow(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
+    """Moses' grow-diag from the mutual best: add a link of the union that is beside one and has a new word."""
+    linked, product = mutual_best(forward, backward) & (forward * backward > 0), forward * backward
+    waiting = sorted(map(tuple, np.argwhere(union(forward, backward) & ~linked)), key=lambda at: -product[at])
+    while True:
+        count = linked.sum()
+        for row, column in waiting:
+            beside = linked[max(0, row - 1) : row + 2, max(0, column - 1) : column + 2].any()
+            if beside and not (linked[row].any() and linked[:, column].any()):
+                linked[row, column] = True
+        if linked.sum() == count:
+            return linked
+
+
+SYMMETRISERS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "mutual": mutual_best,
+    "intersect": intersect,
+    "union": union,
+    "grow": grow,
+}
+
+
+def choose_links(
+    forward: np.ndarray,
+    backward: np.ndarray | None = None,
+    symmetrize: str = "mutual",
+    threshold: float = 0.0,
+) -> list[Link]:
+    """A link must weigh more than `threshold`; with two models, on average."""
+    if backward is None:
+        chosen = best_sources(forward) & (forward > threshold)
+    else:
+        chosen = SYMMETRISERS[symmetrize](forward, backward) & ((forward + backward) / 2 > threshold)
+    return [(int(source), int(target)) for source, target in np.argwhere(chosen.T)]
