@@ -12,6 +12,8 @@ from nmt.decoding.grammar import text_grammar
 from nmt.decoding.options import SearchOptions
 from nmt.decoding.steppers import Ensemble, ReferenceStepper
 from nmt.errors import NmtError
+from nmt.fast.inference.products import choose_products
+from nmt.fast.inference.stepper import FastStepper, is_tuned
 from nmt.fast.shortlist import Columns
 from nmt.languages import base_language
 from nmt.model.seq2seq import pad
@@ -37,7 +39,13 @@ class Engine:
         predictable = np.any([model.network.output.predictable.cpu().numpy() for model in models], axis=0)
         self.columns = Columns(predictable, self.tokenizer, first.shortlist if shortlist else None)
         self.grammar = text_grammar(self.tokenizer, predictable)
-        members: list[Stepper] = [ReferenceStepper(model.network, self.columns) for model in models]
+        products = choose_products(precision, self.device)
+        members: list[Stepper] = [
+            FastStepper(model.network, self.columns, products)
+            if engine == "fast" and is_tuned(model.network)
+            else ReferenceStepper(model.network, self.columns)
+            for model in models
+        ]
         self.stepper = members[0] if len(members) == 1 else Ensemble(members)
 
     def batches(

@@ -11,12 +11,14 @@ from nmt.corpus.tokenizer import EOS, PAD, UNK, Tokenizer
 from nmt.errors import NmtError
 from nmt.search.strategies import BLOCK
 
-COMMON, PER_PIECE = 640, 20
+COMMON, PER_PIECE = 640, 20  # in the stored tables
+_OWN_PER_PIECE, _OWN_AT_LEAST = 4, 16  # how many more a sentence gets
+_TABLES = ("common", "partners", "strengths")
 _MOST_PAIRINGS = 12_000_000  # of a source piece with a target piece; past it, the corpus is sampled
 
 
 def build_shortlist(pairs: EncodedPairs, tokenizer: Tokenizer) -> dict[str, Tensor]:
-    """The commonest target pieces, and for each source piece the others that most often go with it."""
+    """The commonest target pieces, and for each source piece its likeliest partners among the others."""
     sources, targets = len(tokenizer.source), len(tokenizer.target)
     sample = _sample(pairs)
     source_line, source = _distinct_pieces(pairs.source, sample, sources)
@@ -38,14 +40,18 @@ def build_shortlist(pairs: EncodedPairs, tokenizer: Tokenizer) -> dict[str, Tens
     )
     source, target = np.divmod(pairings, targets)
 
-    dice = together / (source_counts[source] + target_counts[target])  # at most 1/2
-    order = np.argsort(source - dice, kind="stable")  # by source piece, the best partners first
-    source, target = source[order], target[order]
+    strength = together / (source_counts[source] + target_counts[target])  # half of Dice's coefficient
+    order = np.argsort(source - strength, kind="stable")  # by source piece, the best partners first
+    source, target, strength = source[order], target[order], strength[order]
     rank = np.arange(len(source)) - np.searchsorted(source, np.arange(sources))[source]
     best = rank < PER_PIECE
-    partners = np.full((sources, PER_PIECE), PAD, np.int32)
-    partners[source[best], rank[best]] = target[best]
-    return {"common": torch.from_numpy(common.astype(np.int32)), "partners": torch.from_numpy(partners)}
+    partners, strengths = (
+        np.full((sources, PER_PIECE), PAD, np.int32),
+        np.zeros((sources, PER_PIECE), np.float16),
+    )
+    partners[source[best], rank[best]], strengths[source[best], rank[best]] = target[best], strength[best]
+    tables = zip(_TABLES, (common.astype(np.int32), partners, strengths), strict=True)
+    return {name: torch.from_numpy(table) for name, table in tables}
 
 
 def _sample(pairs: EncodedPairs) -> np.ndarray:
@@ -81,7 +87,7 @@ class Columns:
         self._joint, self._partners = tokenizer.joint, None
         shared = predictable.copy()
         if tables is not None:
-            common, self._partners = _checked(tables, tokenizer)
+            common, self._partners, self._strengths = _checked(tables, tokenizer)
             wanted = np.zeros_like(shared)
             wanted[common] = wanted[[UNK, EOS]] = True
             # So that a character that has been started in bytes can always be finished.
@@ -100,16 +106,25 @@ class Columns:
         """The own pieces, [B, any], of source sentences [B, S]."""
         if self._partners is None:
             return None
-        candidates = self._partners[ids].reshape(len(ids), -1)
+        pieces, strengths = (table[ids].reshape(len(ids), -1) for table in (self._partners, self._strengths))
         if self._joint:  # names and numbers are copied
-            candidates = np.column_stack([candidates, ids])
-        candidates = np.sort(candidates * self._may_be_own[candidates], axis=1)
-        candidates[:, 1:] *= candidates[:, 1:] != candidates[:, :-1]
-        most = int(np.count_nonzero(candidates, axis=1).max())
-        if most == 0:
-            return None
-        own = np.sort(candidates, axis=1)[:, : -most - 1 : -1].astype(np.int64)
-        return np.pad(own, ((0, 0), (0, -most % BLOCK)), constant_values=PAD)
+            pieces, strengths = (
+                np.column_stack([pieces, ids]),
+                np.column_stack([strengths, np.ones(ids.shape)]),
+            )
+        pieces = pieces * self._may_be_own[pieces]
+        # A piece above its strength in one integer: sorting brings a piece's strongest mention last.
+        pieces, strengths = np.divmod(
+            np.sort(pieces << 16 | (strengths * 65535).astype(int), axis=1), 1 << 16
+        )
+        counts = (np.diff(pieces, axis=1, append=-1) != 0) & (pieces != PAD)
+        own = (
+            np.sort((strengths << 32 | pieces) * counts, axis=1)[:, ::-1] & 0xFFFFFFFF
+        )  # the strongest first
+        shares = _OWN_AT_LEAST + _OWN_PER_PIECE * np.count_nonzero(ids != PAD, axis=1)
+        own = own * (np.arange(own.shape[1]) < shares[:, None])
+        most = int(np.count_nonzero(own, axis=1).max())
+        return np.pad(own[:, :most], ((0, 0), (0, -most % BLOCK)), constant_values=PAD) if most else None
 
     def pieces(self, sentences: int, own: np.ndarray | None) -> np.ndarray:
         """The piece in each column of each sentence, [B, C]."""
@@ -117,12 +132,15 @@ class Columns:
         return shared if own is None else np.column_stack([shared, own])
 
 
-def _checked(tables: Mapping[str, Tensor], tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray]:
-    if not {"common", "partners"} <= tables.keys():
+def _checked(tables: Mapping[str, Tensor], tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if not tables.keys() >= set(_TABLES):
         raise NmtError("this model has no shortlist. Translate without --shortlist.")
-    common, partners = (tables[name].long().numpy().copy() for name in ("common", "partners"))
+    common, partners = (tables[name].long().numpy().copy() for name in _TABLES[:2])
+    strengths = tables["strengths"].double().nan_to_num().clamp(0, 1).numpy()
     in_range = all(((table >= 0) & (table < len(tokenizer.target))).all() for table in (common, partners))
-    if not (in_range and partners.ndim == 2 and len(partners) == len(tokenizer.source)):
+    if not (
+        in_range and partners.shape[:-1] == (len(tokenizer.source),) and partners.shape == strengths.shape
+    ):
         raise NmtError("this model's shortlist does not fit its tokenizer. Translate without --shortlist.")
     partners[PAD] = PAD
-    return common, partners
+    return common, partners, strengths

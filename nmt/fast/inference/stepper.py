@@ -1,0 +1,107 @@
+"""start, step and select over the tuned parts."""
+
+import copy
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nmt.fast.inference.attention import Grid, Source
+from nmt.fast.inference.cells import EncoderLayer
+from nmt.fast.inference.decoders import FAST_DECODERS, Family
+from nmt.fast.inference.output import FastOutput, OwnColumns
+from nmt.fast.inference.products import FloatProducts
+from nmt.fast.shortlist import Columns
+from nmt.model import Seq2Seq
+from nmt.model.encoder import LayerRunner, run_packed
+from nmt.model.noise import SILENT
+from nmt.model.state import DecoderState
+from nmt.search.interface import Prediction, Selection, Sources
+
+_DROP_AT = 0.75  # dropping finished sentences copies the others' memory, so wait until this share is left
+
+Module = TypeVar("Module", bound=nn.Module)
+
+
+class _State(NamedTuple):
+    source: Source
+    own: OwnColumns | None
+    held: np.ndarray  # [B]: where each of search's sentences lies in `source` and `own`
+    decoder: DecoderState
+    family: Family
+
+
+def is_tuned(network: Seq2Seq) -> bool:
+    return type(network.decoder) in FAST_DECODERS
+
+
+class FastStepper:
+    @torch.no_grad()
+    def __init__(self, network: Seq2Seq, columns: Columns, products: FloatProducts) -> None:
+        self.network, self.device, self.dtype = network, network.device, network.output.bias.dtype
+        self.encoder, self.reference, self.steady_dtype = network.encoder, network.decoder, self.dtype
+        if products.steady:
+            self.encoder = _in_float64(network.encoder, but=network.encoder.layers)
+            self.reference = _in_float64(network.decoder, but=network.decoder.cells)
+            self.steady_dtype = torch.float64
+        self.run: LayerRunner = run_packed  # cuDNN, on a GPU
+        if self.device.type == "cpu":
+            layers = {layer: EncoderLayer(layer, products) for layer in self.encoder.layers}
+            self.run = lambda layer, inputs, lengths: layers[layer](inputs, lengths)
+        embedding = network.target_embedding.weight * network.embedding_scale
+        self.decoder = FAST_DECODERS[type(network.decoder)](self.reference, embedding, products)
+        self.output = FastOutput(network.output, columns, products, bounded=network.config.decoder == "luong")
+
+    def start(self, sources: Sources) -> _State:
+        embedded = self.network.as_input(self.network.source_embedding(sources.ids), "source", SILENT)
+        encoded = self.encoder(embedded.to(self.steady_dtype), sources.lengths, SILENT, self.run)
+        decoder = _each_part(self.reference.start(encoded), lambda part: part.to(self.dtype).contiguous())
+        own = None if sources.own_pieces is None else self.output.own_columns(sources.own_pieces)
+        held = np.arange(len(sources.lengths))
+        grid = Grid(self._tensor(held), len(held), 1)
+        return _State(self.decoder.remember(encoded), own, held, decoder, Family(grid, grid, None))
+
+    def step(self, state: _State, previous: Tensor) -> tuple[Prediction, _State]:
+        features, decoder, attended = self.decoder.step(previous, state.decoder, state.source, state.family)
+        _, weights, positions = attended or (None, None, None)
+        logits = self.output(features, state.own, state.family.rows)
+        return Prediction(logits, weights, positions), state._replace(decoder=decoder)
+
+    def select(self, state: _State, selection: Selection) -> _State:
+        source, own, width = state.source, state.own, selection.width
+        held = state.held if selection.kept is None else state.held[selection.kept]
+        if len(held) <= _DROP_AT * len(source.values):
+            kept, held = self._tensor(held), np.arange(len(held))
+            source, own = source.select(kept), own and own.select(kept)
+        places = held[selection.places // width] * width + selection.places % width
+        parents, first_child, spread = np.unique(selection.parents, return_index=True, return_inverse=True)
+        rows, parent_rows = (
+            Grid(self._tensor(at), len(source.values), width) for at in (places, places[first_child])
+        )
+        if len(parents) == len(places):
+            parents, family = selection.parents, Family(rows, rows, None)
+        else:
+            family = Family(rows, parent_rows, self._tensor(spread))
+        index = self._tensor(parents)
+        return _State(
+            source, own, held, _each_part(state.decoder, lambda part: part.index_select(0, index)), family
+        )
+
+    def _tensor(self, indices: np.ndarray) -> Tensor:
+        return torch.from_numpy(indices).to(self.device)
+
+
+def _each_part(state: DecoderState, change: Callable[[Tensor], Tensor]) -> DecoderState:
+    layers = tuple(tuple(map(change, layer)) for layer in state.layers)
+    return DecoderState(layers, None if state.attentional is None else change(state.attentional), state.step)
+
+
+def _in_float64(module: Module, but: nn.Module) -> Module:
+    """A copy that shares its child `but`, which stays as it is."""
+    copied = copy.deepcopy(module, {id(but): but})
+    for child in copied.children():
+        if child is not but:
+            child.double()
+    return copied
