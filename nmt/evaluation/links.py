@@ -43,7 +43,7 @@ def union(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
 
 
 def grow(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
-    """Moses' grow-diag from the mutual best: add a link of the union that is beside one and has a new word."""
+    """Moses' grow-diag from the mutual best: add neighbouring links of the union that have a new word."""
     linked, product = mutual_best(forward, backward) & (forward * backward > 0), forward * backward
     waiting = sorted(map(tuple, np.argwhere(union(forward, backward) & ~linked)), key=lambda at: -product[at])
     while True:

@@ -73,7 +73,7 @@ def _starts_word(before: str, pieces: Sequence[str]) -> bool:
     if unicodedata.category(piece[0]).startswith("M"):
         return False
     if _is_punctuation(piece):
-        return not following[:1].isalnum() or is_unspaced([following[0]])
+        return not following[:1].isalnum() or is_unspaced([before[-1] + following[0]])
     return is_unspaced([before[-1]]) or is_unspaced([piece[0]])
 
 
