@@ -44,7 +44,7 @@ class Translator:
         """Not public: use `load`. Weights are copied, so make a new one after training has changed them."""
         if not isinstance(workers, int) or workers < 1:
             raise NmtError(f"workers={workers!r}: use a whole number from 1.")
-        self._models, self._engine = models, Engine(models, precision, shortlist, engine)
+        self._engine = Engine(models, precision, shortlist, engine)
         self._workers = workers if self._engine.device.type == "cpu" else 1
         self._pool = ThreadPoolExecutor(self._workers, "nmt") if self._workers > 1 else None
         self._quiet = quiet

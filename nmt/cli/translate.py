@@ -93,7 +93,7 @@ def _blocks(path: Path, encoding: str | None) -> Iterator[list[str]]:
     if path == STDIN:
         yield from read_line_blocks(sys.stdin.buffer, "stdin", encoding)
         return
-    with single_file(path).open() if path.is_file() else path.open("rb") as stream:
+    with single_file(path).open() as stream:
         yield from read_line_blocks(stream, str(path), encoding)
 
 

@@ -5,11 +5,11 @@ import stat
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from nmt.archives import without_compression_suffix
 from nmt.errors import NmtError
 from nmt.languages import base_language
 
 STDIN = Path("-")
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 
 
 def destinations(
@@ -37,9 +37,7 @@ def destinations(
 
 def _output_name(source: Path, languages: tuple[str, str], as_jsonl: bool) -> str:
     """news.en.gz gives news.de; any other name is kept."""
-    name = Path("stdin" if source == STDIN else source.name)
-    if name.suffix.lower() in _COMPRESSED:
-        name = Path(name.stem)
+    name = Path("stdin" if source == STDIN else without_compression_suffix(source.name))
     if name.suffix and base_language(name.suffix[1:]) == base_language(languages[0]):
         name = Path(f"{name.stem}.{Path(languages[1]).name}")
     return f"{name}.jsonl" if as_jsonl else str(name)

@@ -28,7 +28,13 @@ _MOST_LOGITS, _MOST_ATTENDED = 1 << 25, 1 << 16
 
 
 class Engine:
-    def __init__(self, models: Sequence[StoredModel], precision: str, shortlist: bool, engine: str) -> None:
+    def __init__(
+        self,
+        models: Sequence[StoredModel],
+        precision: str = "float32",
+        shortlist: bool = False,
+        engine: str = "fast",
+    ) -> None:
         _check(models, precision, engine)
         first = models[0]
         self.tokenizer, self.device = first.tokenizer, first.network.device
