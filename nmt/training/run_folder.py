@@ -114,6 +114,7 @@ class RunFolder:
         if progress.step == 0:
             self._commit(progress)
             shutil.rmtree(self.path / TENSORBOARD, ignore_errors=True)
+        self._prune(RunIndex.read(self.path))
         self._write(CONFIG_FILE, yaml.safe_dump(config.model_dump(), sort_keys=False))
         for split in ("valid", "test"):
             pairs = corpus.text(split)
@@ -126,7 +127,7 @@ class RunFolder:
             file.write(json.dumps(line, allow_nan=False).encode() + b"\n")
 
     def unused_name(self, step: int) -> str:
-        """A step is saved twice only after falling back past a damaged checkpoint, or on finishing late."""
+        """A step is saved twice only after falling back past a damaged checkpoint."""
         names = (f"step-{step:08d}" + (f"-{again}" if again else "") for again in count())
         return next(name for name in names if not (self.path / CHECKPOINTS / name).exists())
 
@@ -146,6 +147,9 @@ class RunFolder:
     def _commit(self, progress: Progress) -> None:
         index = RunIndex([name for name, _ in progress.best], self.last)
         index.write(self.path)
+        self._prune(index)
+
+    def _prune(self, index: RunIndex) -> None:
         checkpoints = member(self.path, CHECKPOINTS)
         for path in [*checkpoints.glob("*"), *self.path.glob(f".*{PARTIAL_SUFFIX}")]:
             ours = CHECKPOINT_NAME.fullmatch(path.name) or path.name.endswith(PARTIAL_SUFFIX)
