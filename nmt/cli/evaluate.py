@@ -66,7 +66,8 @@ def evaluate(
     if not (models or tgt or tokenize):
         raise NmtError("--hyp needs its language, which chooses BLEU's tokenizer. Add --tgt LANG.")
     outputs = [Text.read(path, encoding) for path in hyp]
-    files = TestSet(source and Text.read(source, encoding), [Text.read(path, encoding) for path in ref or []])
+    sources = Text.read(source, encoding) if source else None
+    files = TestSet(sources, [Text.read(path, encoding) for path in ref or []])
     test_set, language = gather_test_set(models, TestChoice(test, split, columns, encoding), files, src, tgt)
     test_set.check(outputs)
     scorer = Scorer(language, tokenize, lowercase)

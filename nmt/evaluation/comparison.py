@@ -17,7 +17,6 @@ METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}
 RESAMPLES, SEED = 1000, 12345  # sacreBLEU's own
 SIGNIFICANCE = 0.05
 _TER_WORK_LIMIT = 8e7  # in cubed sentence lengths; about a quarter of a minute for each system
-_SMALLEST_BUCKET = 20
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,8 @@ def compare(systems: Sequence[Text], test: TestSet, scorer: Scorer, ter: bool | 
     lengths, unit = lengths_of(test.source.lines if test.source else [])
     buckets = length_buckets(lengths)
 
-    scored, baseline = [], {}
+    scored: list[ScoredSystem] = []
+    baseline: dict[str, tuple[float, np.ndarray]] = {}
     for system in progress(systems, desc="scoring", unit="system"):
         counts = {metric: scorer.statistics(metric, system.lines, test.reference_lines) for metric in metrics}
         scores = {}
@@ -116,9 +116,9 @@ def length_buckets(lengths: Sequence[int]) -> list[Bucket]:
     sizes = np.array(lengths)
     usual_longest = np.percentile(sizes, 95)
     width = 5 if usual_longest <= 30 else 10 * int(np.ceil(usual_longest / 100))
-    ends = [-1]
+    ends, enough = [-1], np.clip(len(sizes) // 6, 5, 20)
     for end in range(width, sizes.max(), width):
-        if min(((sizes > ends[-1]) & (sizes <= end)).sum(), (sizes > end).sum()) >= _SMALLEST_BUCKET:
+        if min(((sizes > ends[-1]) & (sizes <= end)).sum(), (sizes > end).sum()) >= enough:
             ends.append(end)
     starts = [int(sizes.min()), *(end + 1 for end in ends[1:])]
     return [

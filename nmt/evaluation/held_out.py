@@ -1,5 +1,6 @@
 """Choosing the sentences to score on: a corpus, loose files, or what a model was prepared with."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from nmt.languages import base_language
 
 if TYPE_CHECKING:
     from nmt.checkpoint import StoredModel
+
+logger = logging.getLogger(__name__)
 
 Languages = tuple[str, str]
 
@@ -82,7 +85,11 @@ def gather_test_set(
         raise NmtError("--hyp needs something to be scored against. Add --ref FILE or --test CORPUS.")
     else:
         test = None
-    return replace(test, references=test.references + files.references) if test else files, tgt or ""
+    if test is None:
+        return files, tgt or ""
+    if files.references:
+        logger.info("--ref adds to the references of %s. Give --source FILE to replace it.", choice.name)
+    return replace(test, references=test.references + files.references), tgt or ""
 
 
 def _shared_by(

@@ -54,7 +54,7 @@ def line_chart(
         return None
     xs, ys = np.concatenate([points for _, points in drawn]).T
     left, top, right, bottom = frame = (LEFT, TOP, size[0] - RIGHT, size[1] - BOTTOM)
-    x_values = np.arange(len(categories)) if categories else _round_values(xs.max())
+    x_values = np.arange(len(categories), dtype=float) if categories else _round_values(xs.max())
     x_range = (-0.4, len(categories) - 0.6) if categories else (0, x_values[-1])
     y_values = _logarithmic_values(ys) if logarithmic else _round_values(ys.max())
 

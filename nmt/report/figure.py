@@ -1,8 +1,10 @@
 """Heat maps as PNG, SVG or PDF: Bahdanau's figure 3, and side by side Luong's figure 7."""
 
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -12,10 +14,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from nmt.errors import NmtError
-from nmt.evaluation.systems import is_unspaced
 from nmt.files import atomic_file
 from nmt.report.attention_map import AttentionMap
 from nmt.report.fonts import families_for
+from nmt.text import normalize
 
 FORMATS = ("png", "svg", "pdf")
 MAX_PANELS = 12
@@ -36,7 +38,7 @@ def format_of(path: Path) -> str:
 def save_heat_maps(path: Path, panels: Sequence[tuple[str, AttentionMap]], mark_words: bool = False) -> None:
     """One panel for each (title, map). `mark_words` shows the space that starts a word as ▁."""
     labels = [label for title, shown in panels for label in (title, *shown.source, *shown.target)]
-    settings = {
+    settings: dict[Any, Any] = {
         "font.family": families_for(labels),
         "text.parse_math": False,  # $x$ in a sentence is text
         "text.usetex": False,
@@ -58,30 +60,32 @@ def draw(panels: Sequence[tuple[str, AttentionMap]], mark_words: bool = False) -
     cell = min(_CELL, _LONGEST_SIDE / max(map(len, sources + targets)))
     scale = cell / _CELL
     columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
-    rows = -(-len(panels) // columns)
-    left, top = scale * max(map(_inches, targets)) + 0.4, scale * 0.8 * max(map(_inches, sources)) + 0.3
-    width = left + max(cell * max(map(len, sources)), *(1.2 * _inches([title]) for title, _ in panels)) + 0.3
-    height = top + cell * max(map(len, targets)) + 0.55
-    figure = Figure(figsize=(columns * width, rows * height))
+    left = scale * max(map(_inches, targets)) + 0.3
+    top = scale * 0.9 * max(map(_inches, sources)) + 0.25
+    widest = max(cell * max(map(len, sources)), *(1.2 * _inches([title]) for title, _ in panels))
+    width = left + widest + 0.3
+    rows = [max(map(len, targets[first : first + columns])) for first in range(0, len(panels), columns)]
+    row_tops = np.cumsum([0, *(top + cell * longest + 0.55 for longest in rows)])
+    across, down = columns * width, row_tops[-1]
+    figure = Figure(figsize=(across, down))
 
     def add_axes(x: float, y: float, wide: float, high: float) -> Axes:
         """`y` is of the upper edge, from the top."""
-        across, down = figure.get_size_inches()
         return figure.add_axes((x / across, 1 - (y + high) / down, wide / across, high / down))
 
     for index, (title, shown) in enumerate(panels):
-        x, y = index % columns * width + left, index // columns * height + 0.3
+        x, y = index % columns * width + left, row_tops[index // columns] + 0.3
         axes = add_axes(x, y + top, cell * len(shown.source), cell * len(shown.target))
         mesh = _draw_panel(axes, shown, sources[index], targets[index], 10 * scale)
-        figure.text(x, rows * height - y, title, transform=figure.dpi_scale_trans, size=11, color="#333333")
+        figure.text(x / across, 1 - y / down, normalize(title), size=11, color="#5f6b7c")
 
-    bottom = rows * height - 0.05
+    bottom = down - 0.05
     bar = figure.colorbar(mesh, cax=add_axes(left, bottom, 1.2, 0.09), orientation="horizontal")
     bar.set_ticks([0, 0.5, 1], labels=["0", "weight", "1"], size=8)
     bar.ax.tick_params(length=0)
     bar.ax.spines[:].set_visible(False)
     if local := next((axes for axes in figure.axes if axes.get_legend_handles_labels()[0]), None):
-        anchor = ((left + 1.35) / (columns * width), 1 - (bottom - 0.08) / (rows * height))
+        anchor = ((left + 1.35) / across, 1 - (bottom - 0.08) / down)
         handles, names = local.get_legend_handles_labels()
         figure.legend(
             handles, names, loc="upper left", bbox_to_anchor=anchor, ncols=2, frameon=False, fontsize=8
@@ -98,29 +102,36 @@ def _draw_panel(
     )
     mesh.set_rasterized(shown.weights.size > 5000)
     axes.xaxis.tick_top()
-    if is_unspaced(shown.source):  # Chinese reads downwards, upright
-        upright = ["\n".join(label) if is_unspaced([label]) else label for label in source]
+    if _is_wide("".join(source)):  # Chinese reads downwards, upright
+        upright = ["\n".join(label) if _is_wide(label) else label for label in source]
         axes.set_xticks(range(len(source)), upright, size=size, linespacing=1.05)
-        for text in axes.get_xticklabels():
-            text.set_rotation(90 if len(text.get_text()) > 2 and "\n" not in text.get_text() else 0)
+        for text, label in zip(axes.get_xticklabels(), source, strict=True):
+            text.set_rotation(90 if len(label) > 2 and not _is_wide(label) else 0)
     else:
         axes.set_xticks(range(len(source)), source, size=size, rotation=50, ha="left", rotation_mode="anchor")
     axes.set_yticks(range(len(target)), target, size=size)
     axes.tick_params(length=0)
     axes.spines[:].set_color("#c9ced6")
     if shown.windows is not None and shown.positions is not None:
-        # Down the window's left edge and up its right.
-        edges = np.repeat(rows, 2)[1:-1]
-        xs = [*np.repeat(shown.windows[:, 0] - 0.5, 2), *np.repeat(shown.windows[::-1, 1] + 0.5, 2)]
-        ys = [*edges, *edges[::-1]]
-        axes.plot(
-            [*xs, xs[0]], [*ys, ys[0]], color=_WINDOW_COLOUR, lw=1.1, clip_on=False, label="window", zorder=3
-        )
-        centres = shown.positions.clip(max=columns[-1])
-        style = {"color": _WINDOW_COLOUR, "mec": "white", "ms": size * 0.6, "mew": 0.6, "clip_on": False}
-        axes.plot(centres, range(len(target)), "o", label="position pₜ", zorder=4, **style)
+        _draw_windows(axes, shown.windows, shown.positions, len(source), size)
     axes.set(xlim=(columns[0], columns[-1]), ylim=(rows[-1], rows[0]))
     return mesh
+
+
+def _draw_windows(axes: Axes, windows: np.ndarray, positions: np.ndarray, words: int, size: float) -> None:
+    """Grey where the model could not look, a bar at each edge of the window, and a dot at p_t."""
+    rows, (starts, ends) = np.arange(len(windows)), (windows + np.array([-0.5, 0.5])).T
+    for start, end in ((-0.5, starts), (ends, words - 0.5)):
+        axes.barh(rows, end - start, height=1, left=start, color="#e3e5e9", zorder=2)
+    style: dict[str, Any] = {"color": _WINDOW_COLOUR, "clip_on": False, "zorder": 3}
+    edge_rows = np.tile(rows, 2)
+    axes.vlines([*starts, *ends], edge_rows - 0.5, edge_rows + 0.5, lw=size / 7, label="window", **style)
+    centres = positions.clip(max=words - 0.5)
+    axes.plot(centres, rows, "o", ms=size * 0.6, mec="white", mew=0.6, label="position pₜ", **style)
+
+
+def _is_wide(text: str) -> bool:
+    return sum(unicodedata.east_asian_width(character) in "WF" for character in text) > len(text) / 4
 
 
 def _labels(surfaces: Sequence[str], mark_words: bool) -> list[str]:
@@ -129,4 +140,4 @@ def _labels(surfaces: Sequence[str], mark_words: bool) -> list[str]:
 
 
 def _inches(labels: Sequence[str]) -> float:
-    return _LETTER * max(len(label) * (2.2 if is_unspaced([label]) else 1) for label in labels)
+    return _LETTER * max(len(label) * (2.2 if _is_wide(label) else 1) for label in labels)

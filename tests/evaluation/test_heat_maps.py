@@ -38,8 +38,9 @@ def test_the_window_and_its_position_follow_the_pieces_into_words():
     assert shown.windows.tolist() == [[0, 1], [0, 1], [3, 4]]
     merged = shown.by_words()
     assert merged.windows.tolist() == [[0, 0], [2, 3]] and merged.positions.tolist() == [0, 3.5]
-    outline, dots = draw([("run", merged)]).axes[0].lines
-    assert set(outline.get_xdata()) == {-0.5, 0.5, 1.5, 3.5} and list(dots.get_xdata()) == [0, 3.5]
+    axes = draw([("run", merged)]).axes[0]
+    assert [edge[0, 0] for edge in axes.collections[-1].get_segments()] == [-0.5, 1.5, 0.5, 3.5]
+    assert list(axes.lines[0].get_xdata()) == [0, 3.5]
 
 
 @pytest.mark.parametrize("window", ["local_p", "local_m"])

@@ -113,7 +113,7 @@ def test_bleu_by_length_is_the_bleu_of_those_sentences():
 def test_each_sentence_is_in_one_bucket(lengths):
     buckets = length_buckets(lengths * 7)
     assert sorted(i for bucket in buckets for i in bucket.members) == list(range(7 * len(lengths)))
-    assert len(buckets) == 1 or min(len(bucket.members) for bucket in buckets) >= 20
+    assert len(buckets) == 1 or min(len(bucket.members) for bucket in buckets) >= min(20, len(lengths))
 
 
 @pytest.mark.parametrize("code", ["zh", "zh-CN", "zh_TW", "cmn"])
