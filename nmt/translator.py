@@ -111,31 +111,39 @@ class Translator:
             )
         number = 0
         for block in blocks:
-            lines, parts, characters = [], [], 0
+            lines, characters = [], 0
             for place, line in enumerate(block, 1):
                 number += 1
-                parts.append(self._parts(line, f"{where} {number}", options))
+                if not isinstance(line, str):
+                    raise TypeError(f"{where} {number} is {type(line).__name__}, not a string")
+                if len(line) > MAX_LINE_CHARS:
+                    raise NmtError(
+                        f"{where} {number}: longer than the limit of {MAX_LINE_CHARS:,} characters. Split it up."
+                    )
                 lines.append(line)
                 characters += len(line)
                 if place == len(block) or len(lines) == _CHUNK_LINES or characters >= _CHUNK_CHARS:
+                    parts = self._parts(lines, where, number + 1 - len(lines), options)
                     yield self._translate(lines, parts, options, advance)
-                    lines, parts, characters = [], [], 0
+                    lines, characters = [], 0
 
-    def _parts(self, line: str, where: str, options: SearchOptions) -> list[Part]:
-        if not isinstance(line, str):
-            raise TypeError(f"{where} is {type(line).__name__}, not a string")
-        if len(line) > MAX_LINE_CHARS:
-            raise NmtError(f"{where}: longer than the limit of {MAX_LINE_CHARS:,} characters. Split it up.")
+    def _parts(self, lines: list[str], where: str, first: int, options: SearchOptions) -> list[list[Part]]:
+        texts = [normalize(line) for line in lines]
+        encoded = zip(texts, self._engine.tokenizer.source.encode_batch(texts), strict=True)
+        return [
+            self._split(text, ids, f"{where} {number}", options) if text else []
+            for number, (text, ids) in enumerate(encoded, first)
+        ]
+
+    def _split(self, text: str, ids: list[int], where: str, options: SearchOptions) -> list[Part]:
         vocabulary, longest = self._engine.tokenizer.source, self._engine.longest_source
-        text = normalize(line)
-        ids = vocabulary.encode(text) if text else []
         if options.attention and len(ids) > MAX_ATTENTION_PIECES:
             raise NmtError(
                 f"{where}: {len(ids):,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}. "
                 "Split it up."
             )
         if len(ids) <= longest:
-            return [Part(text, ids)] if ids else []
+            return [Part(text, ids)]
         parts = split_line(text, vocabulary, longest)
         if not self._quiet:
             message = "%s is longer than the model was trained for (%d pieces, over %d): split into %d parts."

@@ -7,6 +7,7 @@ def command(model: Path, *, search: SearchFlags) -> None:
 """
 
 import functools
+import gc
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -31,6 +32,9 @@ def _number(help: str, metavar: str = "N") -> Any:
 @dataclass(frozen=True)
 class SearchFlags:
     beam: Annotated[int, _number("Hypotheses kept for each sentence; 1 is greedy.")] = _DEFAULT.beam
+    beam_margin: Annotated[
+        float, _number("Faster: drop hypotheses whose log p is X below the best; 0 is off.", "X")
+    ] = _DEFAULT.beam_margin
     batch_size: Annotated[int, _number("The most sentences searched at once.")] = _DEFAULT.batch_size
     length_penalty: Annotated[
         float, _number("A score is log p / length^X; higher favours longer text.", "X")
@@ -84,9 +88,12 @@ class SearchFlags:
 
     def load(self, model: Path) -> "Translator":
         """This also tunes the process: one single-threaded worker for each core beats shared products."""
+        gc.disable()  # importing torch makes no garbage, and looking for some takes a quarter of its time
         from nmt.devices import tune_process
         from nmt.translator import Translator
 
+        gc.freeze()
+        gc.enable()
         workers = self.threads or _default_threads()
         tune_process(1)
         return Translator.load(

@@ -2,7 +2,6 @@ import json
 import logging
 import signal
 import sys
-from collections.abc import Iterator
 from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
@@ -12,7 +11,8 @@ from typer import Argument, Option
 
 from nmt.cli.options import Encoding
 from nmt.cli.search_options import SearchFlags, with_search_flags
-from nmt.decoding.destinations import STDIN, check_outputs, destinations
+from nmt.decoding.destinations import check_outputs, destinations
+from nmt.decoding.reading import STDIN, count_lines, input_file, input_name, line_blocks
 from nmt.errors import NmtError
 
 if TYPE_CHECKING:
@@ -55,56 +55,33 @@ def translate(
     if form == Format.text and n_best > 1:
         logger.warning("text has one line for each line in. Add --format jsonl to see all %d best.", n_best)
     inputs = files or [STDIN]
-    for path in inputs:
-        if path != STDIN and (path.is_dir() or not path.exists()):
-            raise NmtError(
-                f"{path} {'is a folder' if path.is_dir() else 'does not exist'}. Name a text file."
-            )
+    read = [*map(input_file, inputs), *filter(None, [search.dictionary])]
 
     translator = search.load(model)
     languages = (translator.source_language, translator.target_language)
     outputs: list[Path | None] = [None] * len(inputs)
     if output not in (None, "-"):
         outputs = [*destinations(inputs, str(output), languages, form == Format.jsonl)]
-    check_outputs(outputs, [*inputs, *filter(None, [search.dictionary])], [model, *(search.ensemble or ())])
+    check_outputs(outputs, read, [model, *(search.ensemble or ())])
     # As an exception, SIGTERM clears a half-written file away, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
     for path, destination in zip(inputs, outputs, strict=True):
-        name = "stdin" if path == STDIN else str(path)
+        name, total = input_name(path), count_lines(path) if sys.stderr.isatty() else None
         show = not (path == STDIN and sys.stdin.isatty())
         with (
             atomic_file(destination) if destination else nullcontext(sys.stdout.buffer) as stream,
-            progress(show=show, total=_count(path), desc=name, unit=" lines", unit_scale=True) as bar,
+            progress(show=show, total=total, desc=name, unit=" lines", unit_scale=True) as bar,
         ):
-            for chunk in translator._chunks(_blocks(path, encoding), options, f"{name}, line", bar.update):
+            for chunk in translator._chunks(
+                line_blocks(path, encoding), options, f"{name}, line", bar.update
+            ):
                 lines = [
                     each.text if form == Format.text else _json(each, attention, links) for each in chunk
                 ]
                 bar.clear()
                 stream.write(("\n".join(lines) + "\n").encode("utf-8", "backslashreplace"))
                 stream.flush()
-
-
-def _blocks(path: Path, encoding: str | None) -> Iterator[list[str]]:
-    from nmt.archives import single_file
-    from nmt.text import read_line_blocks
-
-    if path == STDIN:
-        yield from read_line_blocks(sys.stdin.buffer, "stdin", encoding)
-        return
-    with single_file(path).open() as stream:
-        yield from read_line_blocks(stream, str(path), encoding)
-
-
-def _count(path: Path) -> int | None:
-    """A file's lines, for the bar alone."""
-    from nmt.archives import single_file
-
-    if path == STDIN or not path.is_file() or not sys.stderr.isatty():
-        return None
-    with single_file(path).open() as stream:
-        return sum(block.count(b"\n") for block in iter(lambda: stream.read(1 << 20), b"")) or None
 
 
 def _json(translation: "Translation", attention: bool, links: bool) -> str:

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nmt.archives import without_compression_suffix
+from nmt.decoding.reading import STDIN
 from nmt.errors import NmtError
 from nmt.languages import base_language
-
-STDIN = Path("-")
 
 
 def destinations(

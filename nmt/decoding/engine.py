@@ -74,7 +74,7 @@ class Engine:
         own = self.columns.own(ids.numpy().T)
         own_pieces = None if own is None else torch.from_numpy(own).to(self.device)
         limits = self._limits(lengths.numpy(), options)
-        strategy: Strategy = Beam(options.beam)
+        strategy: Strategy = Beam(options.beam, options.beam_margin)
         if options.sample:
             seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
             strategy = Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)

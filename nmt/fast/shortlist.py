@@ -11,8 +11,8 @@ from nmt.corpus.tokenizer import EOS, PAD, UNK, Tokenizer
 from nmt.errors import NmtError
 from nmt.search.strategies import BLOCK
 
-COMMON, PER_PIECE = 640, 20  # in the stored tables
-_OWN_PER_PIECE, _OWN_AT_LEAST = 4, 16  # how many more a sentence gets
+COMMON, PER_PIECE = 1024, 20  # in the stored tables
+_OWN_PER_PIECE, _OWN_AT_LEAST = 2, 4  # how many more a sentence gets
 _TABLES = ("common", "partners", "strengths")
 _MOST_PAIRINGS = 12_000_000  # of a source piece with a target piece; past it, the corpus is sampled
 

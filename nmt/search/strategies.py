@@ -6,11 +6,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from nmt.search.rules import Live
 
-BLOCK = 32  # columns; a model that pads C to a multiple of this saves a copy
+BLOCK = 16  # C is a multiple of this
 
 
 class Choices(NamedTuple):
@@ -43,8 +42,9 @@ class Beam:
 
     ranks = True
 
-    def __init__(self, width: int) -> None:
-        self.width = width
+    def __init__(self, width: int, margin: float = 0) -> None:
+        """With a `margin`, a choice whose log p is that far below its sentence's best is not taken."""
+        self.width, self.margin = width, margin or np.inf
 
     def choose(self, log_probs: Tensor, live: Live, vacancies: np.ndarray, allow: Allow) -> Choices:
         # The best choices are nearly always allowed, so the rules see a whole row only when one is not.
@@ -58,9 +58,7 @@ class Beam:
 
     def _best(self, log_probs: Tensor, live: Live, vacancies: np.ndarray) -> Choices:
         """An exact top-k in two stages: the k best entries lie in the k blocks with the best maxima."""
-        if spare := -log_probs.shape[1] % BLOCK:
-            padded = F.pad(log_probs, (0, spare), value=-torch.inf)
-        blocks = (padded if spare else log_probs).unflatten(1, (BLOCK, -1))  # block j is [:, :, j]
+        blocks = log_probs.unflatten(1, (BLOCK, -1))  # block j is [:, :, j]
         count, sentences = blocks.shape[2], len(vacancies)
         places = torch.from_numpy(live.place).to(blocks.device)
         so_far = torch.from_numpy(live.log_prob).to(blocks)
@@ -74,9 +72,10 @@ class Beam:
         before = so_far[rows].masked_fill_(best_maxima.isneginf(), -torch.inf)
         totals, best = blocks[rows, :, block].add_(before[..., None]).flatten(1).topk(self.width)
         which = best // BLOCK
-        columns = (best % BLOCK * count + block.gather(1, which)).clamp_(max=log_probs.shape[1] - 1)
-        within = np.arange(self.width) < vacancies[:, None]
-        kept = np.where(within, totals.cpu().numpy(), -np.inf)
+        columns = best % BLOCK * count + block.gather(1, which)
+        kept = totals.cpu().numpy()
+        within = (np.arange(self.width) < vacancies[:, None]) & (kept >= kept[:, :1] - self.margin)
+        kept = np.where(within, kept, -np.inf)
         return Choices(rows.gather(1, which).cpu().numpy(), columns.cpu().numpy(), kept)
 
 

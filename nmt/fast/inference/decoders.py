@@ -47,7 +47,7 @@ class FastDecoder:
         return Source(encoded.lengths, summary, encoded.lengths, encoded.lengths)  # only its values are read
 
     def values(self, annotations: Tensor) -> Tensor:
-        return annotations
+        return annotations.to(self.dtype)
 
     def recur(
         self, previous: Tensor, early: Tensor | None, state: DecoderState, spread: Tensor | None
@@ -74,7 +74,7 @@ class FastLuong(FastDecoder):
 
     def values(self, annotations: Tensor) -> Tensor:
         folded = self.from_annotation(annotations.flatten(0, 1).to(self.dtype))
-        return folded.to(annotations.dtype).unflatten(0, annotations.shape[:2])
+        return folded.unflatten(0, annotations.shape[:2])
 
     def step(self, previous: Tensor, state: DecoderState, source: Source, family: Family) -> Step:
         layers = self.recur(previous, state.attentional, state, family.spread)

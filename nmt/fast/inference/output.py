@@ -46,5 +46,5 @@ class FastOutput:
         logits = self.shared(prepared)
         if own is None:
             return logits
-        own_logits = (grid.fill(prepared) @ own.weight.mT).add_(own.bias)
+        own_logits = torch.baddbmm(own.bias, grid.fill(prepared), own.weight.mT)
         return torch.cat([logits, grid.pick(own_logits)], dim=1)

@@ -24,7 +24,7 @@ _CLEARLY_SLOWER = 1.15  # so that a noisy clock does not change the choice, and 
 
 class FloatProducts:
     # int8 rounds its inputs, which would turn last-bit differences between batch shapes into other
-    # translations. So beside it, the few remaining floating-point products are made in float64.
+    # translations. So beside it, the few other products are made exactly, or in float64.
     steady = False
 
     def make(self, weight: Tensor, bias: Tensor | None = None, *, bounded: bool = False) -> Product:
