@@ -23,8 +23,10 @@ def write(found: Found, part: Part, tokenizer: Tokenizer, options: SearchOptions
     target = [decoder.decode(spelling(tokenizer.target, piece)) for piece in found.pieces]
     for step, piece in enumerate(found.pieces):
         if piece == UNK:
-            word = source[_attended(found, step, source)].strip()
-            target[step] = " " + _look_up(word, options.dictionary or {})
+            word = source[_attended(found, step, source)]
+            follows_mark = step > 0 and not target[step - 1][-1].isalnum() and not word.startswith(" ")
+            gap = "" if follows_mark else " "  # as after an opening bracket on both sides
+            target[step] = gap + _look_up(word.strip(), options.dictionary or {})
     attention = None
     if options.attention and found.attention is not None:
         positions = None if found.positions is None else found.positions.tolist()
