@@ -26,13 +26,20 @@ def latency(work: Workspace, name: str) -> str:
     return f"{1000 * seconds:.1f}"
 
 
+def lines_like_the_reference(work: Workspace, translations: list[str]) -> int:
+    expected, _ = work.translate(
+        trained_model(work, "yardstick"), work.valid_sources, "--engine", "reference"
+    )
+    return sum(one == other for one, other in zip(expected, translations, strict=False))
+
+
 def compare_speed(work: Workspace, lines: int) -> None:
     if not (any(trained_model(work, "opennmt").glob("*.pt")) and trained_model(work, "yardstick").exists()):
         raise NmtError(f"{work.folder} has no trained models. Run `quality` with the same --work first.")
     sources = work.valid_sources * max(1, round(lines / len(work.valid_sources)))
     speeds: dict[str, list[float]] = {name: [] for name in NAMES}
     start_ups: dict[str, list[float]] = {name: [] for name in NAMES}
-    bleu, words = {}, {}
+    bleu, words, outputs = {}, {}, {}
     for _ in range(work.rounds):
         for name in NAMES:
             start_ups[name].append(translate(work, name, sources[:1])[1].seconds)
@@ -40,6 +47,7 @@ def compare_speed(work: Workspace, lines: int) -> None:
             if len(translations) != len(sources):
                 raise NmtError(f"{NAMES[name]} gave {len(translations)} lines for {len(sources)}.")
             speeds[name].append(len(sources) / usage.seconds)
+            outputs[name] = translations
             bleu[name] = work.valid_bleu(translations)
             words[name] = sum(len(line.split()) for line in translations) / len(translations)
             say(
@@ -47,6 +55,7 @@ def compare_speed(work: Workspace, lines: int) -> None:
                 f"start-up {start_ups[name][-1]:.1f} s"
             )
 
+    same = lines_like_the_reference(work, outputs["float32"])
     rows = [
         [
             NAMES[name],
@@ -75,5 +84,6 @@ def compare_speed(work: Workspace, lines: int) -> None:
         work.threads,
         f"Beam {BEAM}, the whole process on {len(sources):,} lines (the validation source repeated); "
         f"median of {work.rounds} runs. Start-up is the whole process on one line; one sentence is a call "
-        "of a loaded Translator.",
+        f"of a loaded Translator. In float32, {same:,} of {len(work.valid_sources):,} validation lines "
+        "equal the reference engine's.",
     )
