@@ -69,6 +69,7 @@ def main() -> None:
     os.environ.update(
         OMP_NUM_THREADS=str(options.threads), MKL_NUM_THREADS=str(options.threads), CUDA_VISIBLE_DEVICES=""
     )
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or start-up would include compiling the sources
     work = Workspace(options.work.resolve(), getattr(options, "corpus", ""), options.threads, options.rounds)
     work.folder.mkdir(parents=True, exist_ok=True)
     match options.command:
