@@ -1,6 +1,6 @@
 """The pieces worth scoring: all that a model can predict, or a shortlist for each sentence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -11,10 +11,13 @@ from nmt.corpus.tokenizer import EOS, PAD, UNK, Tokenizer
 from nmt.errors import NmtError
 from nmt.search.strategies import BLOCK
 
-COMMON, PER_PIECE = 1024, 20  # in the stored tables
-_OWN_PER_PIECE, _OWN_AT_LEAST = 2, 4  # how many more a sentence gets
+# A sentence's shortlist: the SHARED commonest pieces, and the strongest partners of its own source pieces.
+# An own column costs as much as some 15 shared ones, since no two sentences read the same weights.
+SHARED, OWN_PER_PIECE, OWN_AT_LEAST = 1536, 1, 16
+# What is stored: so many pieces by rank, and for each source piece its partners outside the very commonest.
+_RANKED, NEVER_PARTNERS, _PARTNERS = 4096, 1024, 32
 _TABLES = ("common", "partners", "strengths")
-_MOST_PAIRINGS = 12_000_000  # of a source piece with a target piece; past it, the corpus is sampled
+_MOST_PAIRINGS = 10_000_000  # of a source piece with a target piece; past it, the corpus is sampled
 
 
 def build_shortlist(pairs: EncodedPairs, tokenizer: Tokenizer) -> dict[str, Tensor]:
@@ -23,31 +26,30 @@ def build_shortlist(pairs: EncodedPairs, tokenizer: Tokenizer) -> dict[str, Tens
     sample = _sample(pairs)
     source_line, source = _distinct_pieces(pairs.source, sample, sources)
     target_line, target = _distinct_pieces(pairs.target, sample, targets)
-    source_counts, target_counts = (
-        np.bincount(source, minlength=sources),
-        np.bincount(target, minlength=targets),
-    )
-    common = np.argsort(-target_counts, kind="stable")[:COMMON]
-    common = common[target_counts[common] > 0]
+    target_counts = np.bincount(target, minlength=targets)
+    common = np.argsort(-target_counts, kind="stable")[: min(_RANKED, np.count_nonzero(target_counts))]
 
-    # Pair each source piece with each uncommon target piece of its line.
-    uncommon = ~np.isin(target, common)
+    # Each source piece meets each uncommon target piece of its line.
+    uncommon = ~np.isin(target, common[:NEVER_PARTNERS])
     target_line, target = target_line[uncommon], target[uncommon]
     per_line = np.bincount(target_line, minlength=len(sample))
-    partners = target[_ranges((per_line.cumsum() - per_line)[source_line], per_line[source_line])]
-    pairings, together = np.unique(
-        source.repeat(per_line[source_line]) * targets + partners, return_counts=True
+    met = _ranges((per_line.cumsum() - per_line)[source_line], per_line[source_line])
+    pairings, pairing = np.unique(
+        source.repeat(per_line[source_line]) * targets + target[met], return_inverse=True
     )
+    lines_with = np.bincount(source, minlength=sources)[pairings // targets] + 1
     source, target = np.divmod(pairings, targets)
 
-    strength = together / (source_counts[source] + target_counts[target])  # half of Dice's coefficient
+    # p(target | source), after one round of IBM model 1: a line's source pieces compete for each target piece.
+    claims = (np.bincount(pairing) / lines_with)[pairing]
+    strength = np.bincount(pairing, claims / np.bincount(met, claims)[met]) / lines_with
     order = np.argsort(source - strength, kind="stable")  # by source piece, the best partners first
     source, target, strength = source[order], target[order], strength[order]
-    rank = np.arange(len(source)) - np.searchsorted(source, np.arange(sources))[source]
-    best = rank < PER_PIECE
+    rank = _ranks(source)
+    best = rank < _PARTNERS
     partners, strengths = (
-        np.full((sources, PER_PIECE), PAD, np.int32),
-        np.zeros((sources, PER_PIECE), np.float16),
+        np.full((sources, _PARTNERS), PAD, np.int32),
+        np.zeros((sources, _PARTNERS), np.float16),
     )
     partners[source[best], rank[best]], strengths[source[best], rank[best]] = target[best], strength[best]
     tables = zip(_TABLES, (common.astype(np.int32), partners, strengths), strict=True)
@@ -59,6 +61,11 @@ def _sample(pairs: EncodedPairs) -> np.ndarray:
     lines = np.arange(0, len(pairs), max(1, len(pairs) // 200_000))
     source, target = (side.offsets[lines + 1] - side.offsets[lines] for side in (pairs.source, pairs.target))
     return lines[:: max(1, -(-int((source * target).sum()) // _MOST_PAIRINGS))]
+
+
+def _ranks(groups: np.ndarray) -> np.ndarray:
+    """Each entry's place within its group; `groups` is sorted."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
 def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -89,7 +96,7 @@ class Columns:
         if tables is not None:
             common, self._partners, self._strengths = _checked(tables, tokenizer)
             wanted = np.zeros_like(shared)
-            wanted[common] = wanted[[UNK, EOS]] = True
+            wanted[common[:SHARED]] = wanted[[UNK, EOS]] = True
             # So that a character that has been started in bytes can always be finished.
             wanted[[p for p in range(len(shared)) if (tokenizer.target.byte_value(p) or 0) >> 6 == 2]] = True
             shared &= wanted
@@ -112,19 +119,18 @@ class Columns:
                 np.column_stack([pieces, ids]),
                 np.column_stack([strengths, np.ones(ids.shape)]),
             )
-        pieces = pieces * self._may_be_own[pieces]
-        # A piece above its strength in one integer: sorting brings a piece's strongest mention last.
-        pieces, strengths = np.divmod(
-            np.sort(pieces << 16 | (strengths * 65535).astype(int), axis=1), 1 << 16
-        )
-        counts = (np.diff(pieces, axis=1, append=-1) != 0) & (pieces != PAD)
-        own = (
-            np.sort((strengths << 32 | pieces) * counts, axis=1)[:, ::-1] & 0xFFFFFFFF
-        )  # the strongest first
-        shares = _OWN_AT_LEAST + _OWN_PER_PIECE * np.count_nonzero(ids != PAD, axis=1)
-        own = own * (np.arange(own.shape[1]) < shares[:, None])
-        most = int(np.count_nonzero(own, axis=1).max())
-        return np.pad(own[:, :most], ((0, 0), (0, -most % BLOCK)), constant_values=PAD) if most else None
+        sentence, place = self._may_be_own[pieces].nonzero()
+        size = len(self._may_be_own)
+        keys, key = np.unique(sentence * size + pieces[sentence, place], return_inverse=True)
+        if len(keys) == 0:
+            return None
+        order = np.lexsort((-np.bincount(key, strengths[sentence, place]), keys // size))
+        sentence, piece = np.divmod(keys[order], size)  # by sentence, the strongest first
+        rank = _ranks(sentence)
+        best = rank < (OWN_AT_LEAST + OWN_PER_PIECE * np.count_nonzero(ids != PAD, axis=1))[sentence]
+        own = np.full((len(ids), (rank[best].max() // BLOCK + 1) * BLOCK), PAD)
+        own[sentence[best], rank[best]] = piece[best]
+        return own
 
     def pieces(self, sentences: int, own: np.ndarray | None) -> np.ndarray:
         """The piece in each column of each sentence, [B, C]."""
@@ -139,7 +145,10 @@ def _checked(tables: Mapping[str, Tensor], tokenizer: Tokenizer) -> tuple[np.nda
     strengths = tables["strengths"].double().nan_to_num().clamp(0, 1).numpy()
     in_range = all(((table >= 0) & (table < len(tokenizer.target))).all() for table in (common, partners))
     if not (
-        in_range and partners.shape[:-1] == (len(tokenizer.source),) and partners.shape == strengths.shape
+        in_range
+        and partners.shape[:-1] == (len(tokenizer.source),)
+        and partners.shape == strengths.shape
+        and common.ndim == 1
     ):
         raise NmtError("this model's shortlist does not fit its tokenizer. Translate without --shortlist.")
     partners[PAD] = PAD

@@ -23,7 +23,7 @@ def force(
             state = model.select(state, Selection(kept, np.arange(len(kept)), 1, kept))
             active, pieces = active[kept], pieces[kept]
         prediction, state = model.step(state, torch.from_numpy(pieces).to(device))
-        pieces = np.array([targets[sentence][step] for sentence in active])
+        pieces = np.array([targets[sentence][step] for sentence in active.tolist()])
         columns = torch.from_numpy(column_of[pieces, None]).to(device)
         totals[active] += prediction.logits.log_softmax(dim=1).gather(1, columns).cpu().numpy()[:, 0]
     return totals

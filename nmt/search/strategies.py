@@ -50,7 +50,7 @@ class Beam:
         # The best choices are nearly always allowed, so the rules see a whole row only when one is not.
         choices = self._best(log_probs, live, vacancies)
         allowed = allow(choices.rows.ravel(), choices.columns.reshape(-1, 1)).reshape(choices.rows.shape)
-        faulty = (~allowed & (choices.log_probs > -np.inf)).any(axis=1)
+        faulty = np.logical_or.reduce(~allowed & (choices.log_probs > -np.inf), axis=1)
         if not faulty.any():
             return choices
         _forbid(log_probs, np.flatnonzero(faulty[live.place // self.width]), allow)

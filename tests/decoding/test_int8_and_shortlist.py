@@ -88,15 +88,21 @@ def test_int8_is_close_to_float32_and_depends_on_no_neighbour(int8, untrained, s
     assert [each.score for each in alone] == pytest.approx([each.score for each in together], abs=1e-5)
 
 
+def share_only(count, monkeypatch):
+    """The tests' vocabularies are so small that every piece would be a common one."""
+    monkeypatch.setattr(shortlist, "SHARED", count)
+    monkeypatch.setattr(shortlist, "NEVER_PARTNERS", count)
+
+
 def test_the_shortlist_finds_partners_and_copies(untrained, monkeypatch):
-    monkeypatch.setattr(shortlist, "COMMON", 1)
+    share_only(1, monkeypatch)
     tokenizer = untrained().tokenizer
     sources = [[9, 10], [9, 11], [9, 10, 11], [9, 12], []]
     targets = [[8, 20], [8, 21], [8, 20, 21], [8, 22, 22], [8]]
     tables = shortlist.build_shortlist(
         EncodedPairs(*map(Sequences.from_lists, (sources, targets))), tokenizer
     )
-    assert tables["common"].tolist() == [8]
+    assert tables["common"].tolist() == [8, 20, 21, 22]
     assert tables["partners"][10:13, :2].tolist() == [[20, 21], [21, 20], [22, 0]]
     columns = shortlist.Columns(np.arange(len(tokenizer.target)) != 21, tokenizer, tables)
     own = columns.own(np.array([[10, 13], [12, 0]]))
@@ -104,7 +110,7 @@ def test_the_shortlist_finds_partners_and_copies(untrained, monkeypatch):
 
 
 def test_a_shortlist_is_each_sentences_own(stored_run, sentences, trained, monkeypatch):
-    monkeypatch.setattr(shortlist, "COMMON", 40)
+    share_only(40, monkeypatch)
     model, pairs = load_model(stored_run), PreparedCorpus.open(stored_run.parent / "corpus").encoded("train")
     model = replace(model, shortlist=shortlist.build_shortlist(pairs, model.tokenizer))
 

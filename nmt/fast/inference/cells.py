@@ -82,10 +82,9 @@ class EmbeddedProduct:
 class EncoderLayer:
     """One encoder layer without packing: the backward direction reads each sentence reversed."""
 
-    def __init__(self, layer: nn.RNNBase, products: FloatProducts) -> None:
-        self.cells = [
-            Cell(layer, suffix, products) for suffix in ("_l0", "_l0_reverse")[: 1 + layer.bidirectional]
-        ]
+    def __init__(self, layer: nn.Module, products: FloatProducts) -> None:
+        suffixes = ("_l0", "_l0_reverse") if layer.bidirectional else ("_l0",)
+        self.cells = [Cell(layer, suffix, products) for suffix in suffixes]
         self.from_input = [products.make(cell.late_weight, cell.late_bias) for cell in self.cells]
 
     def __call__(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:

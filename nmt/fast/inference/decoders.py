@@ -1,5 +1,6 @@
 """The two decoders of nmt.model.decoders, with the work that siblings share done once."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -23,8 +24,8 @@ class Family(NamedTuple):
 class FastDecoder:
     def __init__(self, decoder: Decoder, embedding: Tensor, products: FloatProducts, bounded: bool) -> None:
         """`embedding` is scaled. `bounded` says that what the first cell reads beside it lies in [-1, 1]."""
-        early = decoder.cells[0].weight_ih.shape[1] - embedding.shape[1]  # type: ignore[index]
         first, *others = decoder.cells
+        early = first.get_parameter("weight_ih").shape[1] - embedding.shape[1]
         self.cells = [
             Cell(first, "", products, early, bounded),
             *(Cell(cell, "", products) for cell in others),
@@ -122,7 +123,7 @@ class FastBahdanau(FastDecoder):
         )
 
 
-FAST_DECODERS: dict[type, type[FastLuong] | type[FastBahdanau]] = {
+FAST_DECODERS: dict[type, Callable[..., FastDecoder]] = {
     LuongDecoder: FastLuong,
     BahdanauDecoder: FastBahdanau,
 }

@@ -78,7 +78,7 @@ def _onednn(weights: Tensor, scales: Tensor, bias: Tensor | None) -> Product:
         torch.ops.onednn.qlinear_prepack(weights, None),
         torch.zeros(len(weights), dtype=torch.int64),
     )
-    rest = (
+    rest: tuple[object, ...] = (
         1 / _INPUT_LEVELS,
         _ZERO,
         packed,
