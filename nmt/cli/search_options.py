@@ -9,6 +9,7 @@ def command(model: Path, *, search: SearchFlags) -> None:
 import functools
 import gc
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from nmt.translator import Translator
 
 _DEFAULT = SearchOptions()
+_MOST_WORKERS = 8  # they take turns at Python's lock, so further cores go to each worker's products
 
 
 def _number(help: str, metavar: str = "N") -> Any:
@@ -32,9 +34,6 @@ def _number(help: str, metavar: str = "N") -> Any:
 @dataclass(frozen=True)
 class SearchFlags:
     beam: Annotated[int, _number("Hypotheses kept for each sentence; 1 is greedy.")] = _DEFAULT.beam
-    beam_margin: Annotated[
-        float, _number("Faster: drop hypotheses whose log p is X below the best; 0 is off.", "X")
-    ] = _DEFAULT.beam_margin
     batch_size: Annotated[int, _number("The most sentences searched at once.")] = _DEFAULT.batch_size
     length_penalty: Annotated[
         float, _number("A score is log p / length^X; higher favours longer text.", "X")
@@ -94,8 +93,9 @@ class SearchFlags:
 
         gc.freeze()
         gc.enable()
-        workers = self.threads or _default_threads()
-        tune_process(1)
+        threads = self.threads or _default_threads()
+        each = math.ceil(threads / _MOST_WORKERS)
+        tune_process(each)
         return Translator.load(
             model,
             ensemble=self.ensemble or (),
@@ -103,11 +103,11 @@ class SearchFlags:
             precision=self.precision,
             shortlist=self.shortlist,
             engine=self.engine,
-            workers=workers,
+            workers=threads // each,
         )
 
 
-@functools.cache  # asked before the first model's loading sets it to 1
+@functools.cache  # asked before the first model's loading changes it
 def _default_threads() -> int:
     import torch
 

@@ -23,6 +23,7 @@ from nmt.search.rules import Rules
 from nmt.search.strategies import Beam, Sampler, Strategy
 
 PRECISIONS, ENGINES = ("float32", "int8"), ("fast", "reference")
+_WORTH_A_WORKER = 16  # sentences
 # Whatever the batch size, these bound a batch's memory.
 _MOST_LOGITS, _MOST_ATTENDED = 1 << 25, 1 << 16
 
@@ -59,7 +60,7 @@ class Engine:
     ) -> Iterator[list[int]]:
         """The sentences' numbers in batches of like length. The longest go first, so workers end together."""
         order = sorted(range(len(sentences)), key=lambda number: -len(sentences[number]))
-        most = min(options.batch_size, max(8, math.ceil(len(order) / workers)))
+        most = min(options.batch_size, max(_WORTH_A_WORKER, math.ceil(len(order) / workers)))
         start = 0
         while start < len(order):
             rows = min(
@@ -74,7 +75,7 @@ class Engine:
         own = self.columns.own(ids.numpy().T)
         own_pieces = None if own is None else torch.from_numpy(own).to(self.device)
         limits = self._limits(lengths.numpy(), options)
-        strategy: Strategy = Beam(options.beam, options.beam_margin)
+        strategy: Strategy = Beam(options.beam)
         if options.sample:
             seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
             strategy = Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)

@@ -18,7 +18,6 @@ _WHOLE_NUMBERS = {
     "seed": (0, 2**64 - 1),
 }
 _NUMBERS = {
-    "beam_margin": (0, 1000),
     "length_penalty": (0, 10),
     "coverage_penalty": (0, 10),
     "temperature": (0.001, 100),
@@ -31,9 +30,8 @@ class SearchOptions:
     """Each field is also a flag of `nmt translate`. Lengths are in pieces."""
 
     beam: int = 5
-    beam_margin: float = 0.0  # drop hypotheses whose log p is this far below the best; 0: off
     n_best: int = 1
-    batch_size: int = 128  # the most sentences searched at once
+    batch_size: int = 256  # the most sentences searched at once
     length_penalty: float = 1.0  # a score is log p / length ** length_penalty
     coverage_penalty: float = 0.0  # the cost of source pieces that got little attention
     min_length: int = 1

@@ -102,10 +102,9 @@ def search(
         chosen = pieces[active[:, None], columns]
 
         ends = (totals > -np.inf) & (chosen == EOS)
-        counts = (
-            totals / (live.pieces.shape[1] + 1) ** ranking.length_penalty > finished.to_beat[active, None]
-        )
-        for at in zip(*(ends & counts).nonzero(), strict=True):
+        best_scores = totals / (live.pieces.shape[1] + 1) ** ranking.length_penalty  # coverage only lowers it
+        worth_keeping = ends & (best_scores > finished.to_beat[active, None])
+        for at in zip(*worth_keeping.nonzero(), strict=True):
             finished.add(live, rows[at], float(totals[at]), None if strategy.ranks else at[1])
         goes_on = (totals > -np.inf) & ~ends
         # log p only falls, so no continuation can score more than it would at the length limit.

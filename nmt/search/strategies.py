@@ -34,7 +34,8 @@ class Strategy(Protocol):
 
 def _forbid(log_probs: Tensor, rows: np.ndarray, allow: Allow) -> None:
     forbidden = torch.from_numpy(~allow(rows, None)).to(log_probs.device)
-    log_probs[rows] = log_probs[rows].masked_fill_(forbidden, -torch.inf)
+    index = torch.from_numpy(rows).to(log_probs.device)
+    log_probs[index] = log_probs[index].masked_fill_(forbidden, -torch.inf)
 
 
 class Beam:
@@ -42,9 +43,8 @@ class Beam:
 
     ranks = True
 
-    def __init__(self, width: int, margin: float = 0) -> None:
-        """With a `margin`, a choice whose log p is that far below its sentence's best is not taken."""
-        self.width, self.margin = width, margin or np.inf
+    def __init__(self, width: int) -> None:
+        self.width = width
 
     def choose(self, log_probs: Tensor, live: Live, vacancies: np.ndarray, allow: Allow) -> Choices:
         # The best choices are nearly always allowed, so the rules see a whole row only when one is not.
@@ -66,16 +66,16 @@ class Beam:
         maxima = blocks.new_full((sentences * self.width, count), -torch.inf)
         maxima.index_copy_(0, places, blocks.amax(dim=1).add_(so_far[:, None]))
         best_maxima, best = maxima.view(sentences, -1).topk(self.width)
-        row_at = places.new_zeros(len(maxima)).index_copy_(0, places, torch.arange(len(places)).to(places))
+        row_at = places.new_zeros(len(maxima)).index_copy_(
+            0, places, torch.arange(len(places), device=places.device)
+        )
         rows, block = row_at.view(sentences, -1).gather(1, best // count), best % count
 
         before = so_far[rows].masked_fill_(best_maxima.isneginf(), -torch.inf)
         totals, best = blocks[rows, :, block].add_(before[..., None]).flatten(1).topk(self.width)
         which = best // BLOCK
         columns = best % BLOCK * count + block.gather(1, which)
-        kept = totals.cpu().numpy()
-        within = (np.arange(self.width) < vacancies[:, None]) & (kept >= kept[:, :1] - self.margin)
-        kept = np.where(within, kept, -np.inf)
+        kept = np.where(np.arange(self.width) < vacancies[:, None], totals.cpu().numpy(), -np.inf)
         return Choices(rows.gather(1, which).cpu().numpy(), columns.cpu().numpy(), kept)
 
 
@@ -96,10 +96,10 @@ class Sampler:
         _forbid(log_probs, rows, allow)
         if live.pieces.shape[1] == 0:  # all of a sentence's samples start from its one empty hypothesis
             rows, places = rows.repeat(self.width), np.arange(len(rows) * self.width)
-            log_probs = log_probs[rows]
+            log_probs = log_probs.repeat_interleave(self.width, dim=0)
         owners = zip(live.sentence[rows], places % self.width, strict=True)
-        draws = torch.tensor([self.streams[sentence][place].random() for sentence, place in owners])
-        columns = self._draw(log_probs, draws.to(log_probs)[:, None])
+        draws = np.array([self.streams[sentence][place].random() for sentence, place in owners])
+        columns = self._draw(log_probs, torch.from_numpy(draws).to(log_probs)[:, None])
 
         size = len(vacancies) * self.width
         choices = Choices(np.zeros(size, np.int64), np.zeros(size, np.int64), np.full(size, -np.inf))

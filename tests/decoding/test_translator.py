@@ -216,7 +216,7 @@ def test_splitting_loses_nothing(trained, line, longest):
 
 
 def test_unknown_words_are_copied_or_looked_up(untrained, tmp_path):
-    (tmp_path / "words.tsv").write_bytes("\ufeffzebra\t斑 马\r\n\r\nyak 牦牛\nyak 牛\n".encode())
+    (tmp_path / "words.tsv").write_bytes('\ufeffzebra\t"斑 马"\r\n\r\nyak 牦牛\nyak 牛\n'.encode())
     dictionary = read_dictionary(tmp_path / "words.tsv")
     assert dictionary == {"zebra": "斑 马", "yak": "牦牛"}
     translator, line = Translator([untrained("word", [UNK])]), "Zebra Okapi yak"
@@ -245,3 +245,26 @@ def test_scores_of_given_pairs_are_the_models_own(stored_run, sentences):
         source, target = map(model.tokenizer.source.encode, pair)
         expected = model.network.log_probs(Batch.of([source or [UNK]], [target]))
         assert scored == (pytest.approx(float(expected.sum()), rel=1e-4), len(expected))
+
+
+@pytest.mark.parametrize("engine", ["fast", "reference"])
+def test_no_tensor_is_made_on_the_default_device(untrained, engine):
+    """Such a tensor would be on the CPU beside a model on a GPU."""
+    models = [
+        untrained(attention={"window": "local_p"}),
+        untrained(decoder="bahdanau", attention={"score": "concat"}),
+    ]
+    translator, lines = Translator(models, engine=engine), ["A dog runs.", "Two men run home."]
+    for options in ({}, {"sample": True, "top_k": 3}):
+        expected = translator.translate(lines, max_length=4, **options)
+        with torch.device("meta"):
+            assert translator.translate(lines, max_length=4, **options) == expected
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(
+    "options", [{"n_best": 2, "attention": True}, {"sample": True, "no_repeat_ngram": 3}]
+)
+def test_a_gpu_translates_as_the_cpu_does(stored_run, trained, sentences, options):
+    on_gpu = Translator.load(stored_run, device="cuda").translate(sentences, **options)
+    assert np.mean(np.equal(texts(on_gpu), texts(trained.translate(sentences, **options)))) > 0.9

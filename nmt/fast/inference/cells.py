@@ -89,7 +89,7 @@ class EncoderLayer:
 
     def __call__(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
         size, count = inputs.shape[:2]
-        sentences = torch.arange(count)
+        sentences = torch.arange(count, device=inputs.device)
         mirror = (reversal(lengths, size) * count + sentences).flatten()
         rows, outputs, lasts = inputs.flatten(0, 1).to(self.cells[0].late_bias.dtype), [], []
         for backward, (cell, product) in enumerate(zip(self.cells, self.from_input, strict=True)):
