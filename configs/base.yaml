@@ -20,7 +20,9 @@ training:
   sampled_softmax: 800
 optimizer:
   name: adamw
-  learning_rate: 0.004
+  learning_rate: 0.002
+  embedding_rate_factor: 5
+  attention_rate_factor: 0.25
   weight_decay: 0.05
   clip_norm: 1.0
 schedule:

@@ -25,7 +25,9 @@ training:
   label_smoothing: 0.1
 optimizer:
   name: adam
-  learning_rate: 0.004
+  learning_rate: 0.002
+  embedding_rate_factor: 5
+  attention_rate_factor: 0.25
   clip_norm: 1.0
 schedule:
   warmup_steps: 100

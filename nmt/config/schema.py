@@ -59,7 +59,7 @@ class ModelConfig(Section):
     layer_norm: bool = False
     dropout: Rate = 0.2
     word_dropout: Rate = 0.0
-    init: Literal["xavier", "bahdanau", "luong"] = "xavier"
+    init: Literal["modern", "bahdanau", "luong"] = "modern"
 
     @property
     def attends(self) -> bool:
@@ -146,6 +146,8 @@ class TrainingConfig(Section):
 class OptimizerConfig(Section):
     name: Literal["adamw", "adam", "sgd", "adadelta"] = "adamw"
     learning_rate: Positive | None = None
+    embedding_rate_factor: Positive = 1.0
+    attention_rate_factor: Positive = 1.0
     beta1: Rate = 0.9
     beta2: Rate = 0.98
     rho: Rate = 0.95

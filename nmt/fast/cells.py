@@ -12,7 +12,6 @@ from torch import Tensor
 from nmt.fast.tape import Gradients, outer_sum, steps
 from nmt.model.state import LayerState
 
-
 aten = torch.ops.aten
 
 

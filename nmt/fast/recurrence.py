@@ -46,8 +46,12 @@ def run_dense(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tenso
     read = torch.stack([flat, _Mirror.apply(flat, mirror)]) if layer.bidirectional else flat[None]
 
     kind = CELLS[layer.mode.lower()]
-    w_ih, w_hh, b_ih, b_hh = map(torch.stack, zip(*layer.all_weights, strict=True))
-    gates = torch.baddbmm(kind.input_bias(b_ih, b_hh)[:, None], read, w_ih.mT).to(w_hh.dtype)
+    # Biases are added before stacking: the other way round, their two .grad would share memory.
+    directions = [
+        (w_ih, w_hh, kind.input_bias(b_ih, b_hh), b_hh) for w_ih, w_hh, b_ih, b_hh in layer.all_weights
+    ]
+    w_ih, w_hh, bias, b_hh = map(torch.stack, zip(*directions, strict=True))
+    gates = torch.baddbmm(bias[:, None], read, w_ih.mT).to(w_hh.dtype)
     zeros = [w_hh.new_zeros(len(read), sentences, layer.hidden_size) for _ in range(2 if kind is Lstm else 1)]
     states = run(Recurrence(kind(gates.unflatten(1, (size, sentences)), w_hh, b_hh, tuple(zeros))))
 

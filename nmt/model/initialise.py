@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from nmt.model.scores import Concat
+from nmt.model.scores import Concat, General
+from nmt.model.seq2seq import Seq2Seq
 
 
-def xavier(network: nn.Module) -> None:
+def modern(network: Seq2Seq, piece_counts: Tensor) -> None:
     for name, parameter in network.named_parameters():
         if "embedding" in name or name == "output.weight":
             nn.init.normal_(parameter, std=parameter.shape[1] ** -0.5)
@@ -16,9 +17,18 @@ def xavier(network: nn.Module) -> None:
             nn.init.xavier_uniform_(parameter)
         elif "bias" in name:
             nn.init.zeros_(parameter)
+    # Large annotations saturate the attention within a few steps, and it then never learns where to look.
+    if isinstance(network.encoder.norm, nn.LayerNorm):
+        nn.init.constant_(network.encoder.norm.weight, 0.3)
+    for module in network.modules():
+        if isinstance(module, General):
+            module.W.weight.mul_(0.3)
+    # Start from the pieces' frequencies, which the embeddings would otherwise spend their first steps on.
+    log_counts = (piece_counts + 1).log()
+    network.output.bias.copy_(log_counts - log_counts.mean())
 
 
-def bahdanau(network: nn.Module) -> None:
+def bahdanau(network: Seq2Seq, piece_counts: Tensor) -> None:
     for name, parameter in network.named_parameters():
         if "weight_hh" in name:
             for gate in parameter.split(parameter.shape[1]):
@@ -34,20 +44,21 @@ def bahdanau(network: nn.Module) -> None:
             nn.init.zeros_(module.v.weight)
 
 
-def luong(network: nn.Module) -> None:
+def luong(network: Seq2Seq, piece_counts: Tensor) -> None:
     for module in network.modules():
         if not isinstance(module, nn.LayerNorm):
             for parameter in module.parameters(recurse=False):
                 nn.init.uniform_(parameter, -0.1, 0.1)
 
 
-INITIALISERS: dict[str, Callable[[nn.Module], None]] = {
-    "xavier": xavier,
+INITIALISERS: dict[str, Callable[[Seq2Seq, Tensor], None]] = {
+    "modern": modern,
     "bahdanau": bahdanau,
     "luong": luong,
 }
 
 
-def initialise(network: nn.Module, scheme: str) -> None:
+def initialise(network: Seq2Seq, piece_counts: Tensor) -> None:
+    """`piece_counts` says how often each piece is a target."""
     with torch.no_grad():
-        INITIALISERS[scheme](network)
+        INITIALISERS[network.config.init](network, piece_counts)

@@ -11,11 +11,11 @@ from torch.nn.parallel import DistributedDataParallel
 
 from nmt.checkpoint import set_weights, weights_of
 from nmt.config import Config
-from nmt.config.schema import OptimizerConfig
 from nmt.errors import NmtError
 from nmt.model import Seq2Seq
 from nmt.training.data import Piece, StepWork
 from nmt.training.engine import Engine
+from nmt.training.optimizer import build_optimizer
 from nmt.training.ranks import Ranks
 
 
@@ -25,7 +25,7 @@ class Learner:
         self.parameters = list(network.parameters())
         self.engine = Engine(network, config.training)
         self.shared_engine: nn.Module = self.engine
-        self.optimizer = build_optimizer(self.parameters, config.optimizer, ranks.device)
+        self.optimizer = build_optimizer(network, config.optimizer)
         self.scaler = torch.amp.GradScaler(
             ranks.device.type, init_scale=2.0**12, enabled=self.engine.dtype == torch.float16
         )
@@ -102,7 +102,7 @@ class Learner:
         """Gives 1 if the update was skipped, else 0."""
         optimizer: Any = self.optimizer
         for group in optimizer.param_groups:
-            group["lr"] = learning_rate
+            group["lr"] = learning_rate * group["rate_factor"]
         self.scaler.unscale_(optimizer)
         gradients = [parameter.grad for parameter in self.parameters if parameter.grad is not None]
         norm = nn.utils.get_total_norm(gradients, foreach=self.ranks.device.type != "mps")
@@ -137,20 +137,3 @@ def is_lack_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(
         s in str(error) for s in ("out of memory", "allocate memory")
     )
-
-
-def build_optimizer(
-    parameters: list[nn.Parameter], config: OptimizerConfig, device: torch.device
-) -> torch.optim.Optimizer:
-    groups = [
-        {"params": [p for p in parameters if p.dim() > 1], "weight_decay": config.weight_decay},
-        {"params": [p for p in parameters if p.dim() <= 1], "weight_decay": 0.0},  # biases and norms
-    ]
-    fused = device.type != "mps"
-    if config.name == "adadelta":
-        return torch.optim.Adadelta(groups, rho=config.rho, eps=config.epsilon or 1e-6)
-    if config.name == "sgd":
-        # Fused SGD leaves its momentum buffer unset if the very first update is skipped.
-        return torch.optim.SGD(groups, momentum=config.momentum, fused=fused and not config.momentum)
-    adam = torch.optim.AdamW if config.name == "adamw" else torch.optim.Adam
-    return adam(groups, betas=(config.beta1, config.beta2), eps=config.epsilon or 1e-8, fused=fused)

@@ -15,6 +15,7 @@ from nmt.training.validation import Validator
 
 logger = logging.getLogger(__name__)
 
+LARGEST_WEIGHT = 1e8  # NaN fails the comparison too
 DIVERGENCE_ADVICE = (
     "Lower optimizer.learning_rate, set optimizer.clip_norm or schedule.warmup_steps, or use "
     "training.precision=float32. The checkpoints from before are untouched; --resume starts from the last."
@@ -97,8 +98,8 @@ class Recorder:
             self.board.add_scalar(key, value, progress.step)
 
     def _save(self, name: str, model: StoredModel, progress: Progress) -> None:
-        if not all(parameter.isfinite().all() for parameter in self.learner.parameters):
-            raise NmtError(f"the weights at step {progress.step} are not finite. {DIVERGENCE_ADVICE}")
+        if not all(parameter.abs().max() < LARGEST_WEIGHT for parameter in self.learner.parameters):
+            raise NmtError(f"the weights have blown up at step {progress.step}. {DIVERGENCE_ADVICE}")
         self.folder.save(name, Checkpoint(model, self.learner.state(), progress))
 
 

@@ -39,7 +39,7 @@ def fresh_start(config: Config, data: TrainingData) -> Start:
     network = build_network(config, data.corpus.tokenizer)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(config.training.seed)
-        initialise(network, config.model.init)
+        initialise(network, torch.from_numpy(data.piece_counts()))
     network.output.restrict(_predictable(config, data))
     return Start(data.corpus.fingerprint, weights_of(network), Progress(), data.longest_source)
 

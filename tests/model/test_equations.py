@@ -209,12 +209,15 @@ def test_pieces_outside_the_output_vocabulary_share_one_class():
 
 
 def test_the_papers_initial_weights():
-    network = tiny_network("bahdanau", "concat", cell="gru", hidden_size=64, embedding_size=64)
-    initialise(network, "bahdanau")
+    network = tiny_network(
+        "bahdanau", "concat", cell="gru", hidden_size=64, embedding_size=64, init="bahdanau"
+    )
+    initialise(network, torch.ones(VOCABULARY))
     score = network.decoder.attention.score
     assert not score.v.weight.any() and score.U.weight.std().item() == pytest.approx(0.001, rel=0.1)
     assert network.decoder.deep_output.weight.std().item() == pytest.approx(0.01, rel=0.1)
     for gate in network.decoder.cells[0].weight_hh.chunk(3):
         assert_close(gate @ gate.T, torch.eye(64, dtype=torch.float64))
-    initialise(network, "luong")
+    network = tiny_network(hidden_size=64, init="luong")
+    initialise(network, torch.ones(VOCABULARY))
     assert all(0.05 < parameter.abs().max() <= 0.1 for parameter in network.parameters())

@@ -26,6 +26,9 @@ def loss_and_gradients(engine, network, batch, softmax, noise):
     network.zero_grad()
     loss = engine.summed_loss(network, batch, softmax, 0.1, noise)
     (0.37 * loss).backward()
+    for parameter in network.parameters():
+        if parameter.grad is not None:
+            parameter.grad.mul_(2)  # in place, as clipping is: gradients that share memory would show
     gradients = {
         name: torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
         for name, parameter in network.named_parameters()

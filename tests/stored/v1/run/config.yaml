@@ -25,7 +25,7 @@ model:
   layer_norm: true
   dropout: 0.05
   word_dropout: 0.0
-  init: xavier
+  init: modern
 training:
   epochs: null
   max_steps: 600
@@ -51,6 +51,8 @@ training:
 optimizer:
   name: adamw
   learning_rate: 0.02
+  embedding_rate_factor: 5.0
+  attention_rate_factor: 0.25
   beta1: 0.9
   beta2: 0.98
   rho: 0.95

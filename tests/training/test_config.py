@@ -1,0 +1,124 @@
+import re
+from pathlib import Path
+
+import pytest
+import torch
+from commands import nmt
+
+from nmt.config import Config, load_config
+from nmt.config.loading import config_keys, flatten
+from nmt.errors import NmtError
+from nmt.model import Seq2Seq
+from nmt.model.decoders import DECODERS
+from nmt.model.scores import SCORES
+from nmt.model.windows import WINDOWS
+
+ROOT = Path(__file__).parents[2]
+
+
+def written(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "mine.yaml"
+    path.write_bytes(text.encode(encoding))
+    return str(path)
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.stem)
+def test_shipped_configs_load_and_build(path):
+    with torch.device("meta"):
+        config = load_config(path.name)
+    assert config == load_config(path.stem)
+    small = config.model.model_copy(update={"hidden_size": 8, "embedding_size": 8, "maxout_size": None})
+    assert Seq2Seq(small, 20, 20, joint=True).decoder.feature_size == 8
+
+
+def test_schema_and_implementations_name_the_same_choices():
+    definitions = Config.model_json_schema()["$defs"]
+    attention = definitions["AttentionConfig"]["properties"]
+    assert set(attention["score"]["enum"]) == {"none", *SCORES}
+    assert set(attention["window"]["enum"]) == set(WINDOWS)
+    assert set(definitions["ModelConfig"]["properties"]["decoder"]["enum"]) == set(DECODERS)
+
+
+def test_the_reference_page_has_every_key_with_its_default():
+    rows = re.findall(
+        r"^\| `([a-z_0-9.]+)` \| `([^`]+)` \|", (ROOT / "docs/config.md").read_text("utf-8"), re.M
+    )
+    defaults = flatten(Config().model_dump())
+    assert [key for key, _ in rows] == [key for key in config_keys() if key in defaults]
+    assert dict(rows) == {
+        key: "null" if value is None else str(value).lower() for key, value in defaults.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "mentions"),
+    [
+        ("model:\n  hiden_size: 3", ["model.hiden_size", "'model.hidden_size'"]),
+        ("training:\n  learning_rate: 1", ["training.learning_rate", "'optimizer.learning_rate'"]),
+        ("modle:\n  layers: 2", ["modle", "'model'"]),
+        ("model.layers: 2", ["model.layers", "indented"]),
+        ("model:\n  layers: 1\n  layers: 2", ["line 4", "model.layers", "twice"]),
+        ("model:\n  attention:\n    window: local-p", ["model.attention.window", "'local_p'"]),
+        ("model:\n  attention: dot", ["model.attention", "model.attention.score"]),
+        (
+            "model:\n  encoder: {hidden_size: 9}\n  attention: {score: dot}",
+            ["model.attention.score", "general"],
+        ),
+        ("model:\n  decoder: bahdanau\n  input_feeding: true", ["model.input_feeding"]),
+        ("model:\n  attention: {score: none, window: hard}", ["model.attention.window"]),
+        ("model:\n  dropout: 1.5", ["model.dropout", "1.5"]),
+        ("model:\n  dropout: 0,3", ["model.dropout", "0,3"]),
+        ("model:\n  layers: true", ["model.layers"]),
+        ("optimizer:\n  learning_rate: .nan", ["optimizer.learning_rate"]),
+        ("optimizer:\n  learning_rate: nan", ["optimizer.learning_rate", "finite"]),
+        ("training:\n  batch_tokens: 9\n  batch_sentences: 9", ["training.batch_sentences"]),
+        ("training:\n  epochs: null", ["budget"]),
+        ("model:\n\tlayers: 2", ["line 3", "tabs"]),
+        ("model: &a\n  encoder: *a", ["nested"]),
+    ],
+)
+def test_a_wrong_key_is_named_with_its_mend(tmp_path, text, mentions):
+    with pytest.raises(NmtError) as raised:
+        load_config(written(tmp_path, f"extends: base.yaml\n{text}\n"))
+    assert all(mention in str(raised.value) for mention in mentions), raised.value
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_configs_as_windows_saves_them(tmp_path, encoding):
+    text = "# 配置\r\nextends: base\r\nvalidation:\r\n"
+    text += "optimizer:\r\n  learning_rate: 1e-3\r\ntraining:\r\n  seed: 010\r\n"
+    config = load_config(written(tmp_path, text, encoding))
+    assert (config.optimizer.learning_rate, config.training.seed) == (0.001, 10)
+
+
+def test_a_legacy_encoding_is_named(tmp_path):
+    with pytest.raises(NmtError, match=r"mine\.yaml.*line 1.*Save the config as UTF-8") as raised:
+        load_config(written(tmp_path, "# 配置\nextends: base\n", "gb18030"))
+    assert "--encoding" not in str(raised.value)
+
+
+def test_a_budget_given_with_set_replaces_the_configs_own():
+    training = load_config("luong_general", ["training.max_minutes=10"]).training
+    assert (training.epochs, training.max_steps, training.max_minutes) == (None, None, 10)
+    training = load_config("luong_general", ["training.max_minutes=10", "training.max_steps=5"]).training
+    assert (training.epochs, training.max_steps, training.max_minutes) == (None, 5, 10)
+    assert load_config("luong_general", ["training.batch_sentences=8"]).training.batch_tokens is None
+
+
+def test_a_path_comes_before_configs_which_comes_before_the_package(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert load_config("bahdanau.yaml").model.layers == 1
+    for folder, layers in (("configs", 2), (".", 3)):
+        Path(folder).mkdir(exist_ok=True)
+        Path(folder, "bahdanau.yaml").write_text(f"extends: bahdanau.yaml\nmodel:\n  layers: {layers}\n")
+        config = load_config("bahdanau.yaml")
+        assert (config.model.layers, config.model.decoder) == (layers, "bahdanau")
+
+
+def test_a_mistake_fails_before_any_work(tmp_path):
+    assert (
+        "'luong_general.yaml'" in nmt("train", "--config", "luong_genral.yaml", cwd=tmp_path, code=2).stderr
+    )
+    done = nmt("train", "--config", "bahdanau", "--set", "training.epoch=3", cwd=tmp_path, code=2)
+    assert "'training.epochs'" in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,68 @@
+"""These skip without a CUDA device."""
+
+import pytest
+import torch
+from networks import COMBINATIONS, VOCABULARY, name_of, random_batch, tiny_network
+from runs import CORPUS, metrics, overrides
+
+from nmt import Translator
+from nmt.checkpoint import build_network, set_weights
+from nmt.config import load_config
+from nmt.corpus.prepared import PreparedCorpus
+from nmt.fast import loss as fast
+from nmt.model import loss as plain
+from nmt.model.noise import SILENT
+from nmt.training.data import Place, TrainingData, made_ahead
+from nmt.training.job import Job, train
+from nmt.training.learner import Learner
+from nmt.training.ranks import Ranks
+from nmt.training.softmax import SoftmaxChooser
+from nmt.training.start import fresh_start
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+CUDA = torch.device("cuda")
+
+
+@pytest.mark.parametrize("combination", [c for c in COMBINATIONS if c[1] != "location"], ids=name_of)
+def test_fast_engine_on_the_gpu_equals_the_reference_on_the_cpu(combination):
+    network, batch = tiny_network(*combination, layers=2), random_batch()
+    softmax = SoftmaxChooser(network.output, torch.ones(VOCABULARY).numpy(), 0).choose(batch.target, SILENT)
+    loss = plain.summed_loss(network, batch, softmax, 0.1, SILENT)
+    expected = loss, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+    loss = fast.summed_loss(network.to(CUDA), batch.to(CUDA), softmax.to(CUDA), 0.1, SILENT)
+    found = loss, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+    torch.testing.assert_close(found, expected, check_device=False)
+
+
+@pytest.mark.parametrize("config", ["bahdanau", "luong_general", "luong_local_p", "luong_hard"])
+def test_a_step_never_waits_for_the_gpu(config):
+    config = load_config(config, overrides({"training.ema_decay": 0.9}))
+    data = TrainingData(PreparedCorpus.open(CORPUS), config.training)
+    network = build_network(config, data.corpus.tokenizer)
+    set_weights(network, fresh_start(config, data).weights)
+    learner = Learner(network.to(CUDA), config, Ranks(CUDA))
+    steps = made_ahead(
+        data.steps(Place(), SoftmaxChooser(network.output, data.piece_counts(), 50), 0, 1), pin=True
+    )
+    learner.step(next(steps), 0, 1e-3, 1.0)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        result = learner.step(next(steps), 1, 1e-3, 1.0)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+        steps.close()
+    assert result[0] > 0
+
+
+@pytest.mark.parametrize("precision", ["auto", "float16", "float32"])
+def test_a_gpu_run_learns_resumes_and_translates_anywhere(tmp_path, precision):
+    for steps in (20, 40):
+        settings = {
+            "training.precision": precision,
+            "training.max_steps": steps,
+            "optimizer.learning_rate": 0.02,
+        }
+        train(Job(load_config("luong_general", overrides(settings)), CORPUS, tmp_path, "cuda", resume=True))
+    assert metrics(tmp_path)[-1]["loss"] < metrics(tmp_path)[0]["loss"]
+    for device in ("cpu", "cuda"):
+        assert Translator.load(tmp_path, device=device).translate(["The dog sleeps."])[0].text
