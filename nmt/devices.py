@@ -37,5 +37,6 @@ def tune_process(threads: int | None) -> None:
         # glibc would hand every large block back to the kernel, and fault it in again at the next step.
         mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
         if mallopt:
-            mallopt(_M_MMAP_THRESHOLD, 1 << 30)
+            if not mallopt(_M_MMAP_THRESHOLD, 1 << 30):
+                mallopt(_M_MMAP_THRESHOLD, 1 << 25)  # the most that older versions accept
             mallopt(_M_TRIM_THRESHOLD, 1 << 30)

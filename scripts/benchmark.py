@@ -58,6 +58,8 @@ def parse_arguments() -> argparse.Namespace:
     both.add_argument("--steps", type=positive, default=10, help="timed steps in each run (default: 10)")
     both.add_argument("--configs", nargs="+", default=engines.CONFIGS, help="(default: the nine)")
 
+    command("windows", "the decoder's time for a token at source lengths 50 and 500", corpus=False, rounds=5)
+
     memory = command("memory", "peak memory of training on the corpus and on ten times the corpus")
     memory.add_argument("--steps", type=positive, default=50, help="in each run (default: 50)")
     return parser.parse_args()
@@ -81,6 +83,10 @@ def main() -> None:
             decoding.compare_speed(work, options.lines)
         case "engines":
             engines.compare(work, options.data, options.configs, options.steps)
+        case "windows":
+            from benchmarking import windows  # it imports torch, which would add to other commands' memory
+
+            windows.compare(work)
         case "memory":
             training.compare_memory(work, options.steps)
 

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from nmt.fast.tape import Gradients
 
-LOGITS_IN_BLOCK = {"cpu": 1 << 21}
-LOGITS_IN_GPU_BLOCK = 1 << 27
+LOGITS_IN_CPU_BLOCK, LOGITS_IN_GPU_BLOCK = 2_500_000, 1 << 27
+CLASSES_IN_CPU_TILE = 1280  # a product whose weights stay in the cache is a third faster
 
 
 class CrossEntropy:
@@ -33,7 +33,9 @@ class CrossEntropy:
         x, weight, bias = self.inputs
         exact, keep = weight.dtype, 1 - self.smoothing
         low_x, low_weight, low_bias = (tensor.to(self.product_dtype) for tensor in self.inputs)
-        blocks = -(-len(x) * len(weight) // LOGITS_IN_BLOCK.get(x.device.type, LOGITS_IN_GPU_BLOCK))
+        on_cpu = x.device.type == "cpu"
+        blocks = -(-len(x) * len(weight) // (LOGITS_IN_CPU_BLOCK if on_cpu else LOGITS_IN_GPU_BLOCK))
+        tiles = -(-len(weight) // CLASSES_IN_CPU_TILE) if on_cpu else 1
 
         # Start from the term in u.
         even = self.smoothing * self.spread
@@ -43,7 +45,12 @@ class CrossEntropy:
         d_weight, d_bias = torch.outer(even, -x_sum), -len(x) * even
 
         for rows, d_rows, answers in zip(*(t.chunk(blocks) for t in (low_x, d_x, self.answers)), strict=True):
-            z = torch.addmm(low_bias, rows, low_weight.T).to(exact)
+            z = rows.new_empty(len(rows), len(weight))
+            for w, b, tile in zip(
+                low_weight.chunk(tiles), low_bias.chunk(tiles), z.chunk(tiles, 1), strict=True
+            ):
+                torch.addmm(b, rows, w.T, out=tile)
+            z = z.to(exact)
             largest, right = z.amax(dim=1), z.gather(1, answers)
             p = torch.softmax(z, dim=1, out=z)
             # logsumexp(z) = z_k - log p_k for any k, and the largest p cannot underflow.

@@ -5,10 +5,11 @@ Going back, a step carries only the state's gradient. Each weight's gradient is 
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from nmt.fast.attention import Attention
 from nmt.fast.recurrence import Recurrence
-from nmt.fast.stack import Stack, cell_over
+from nmt.fast.stack import Stack, cell_over, input_layer
 from nmt.fast.tape import Gradients, outer_sum, run, steps
 from nmt.model.decoders import BahdanauDecoder, Decoder, LuongDecoder
 from nmt.model.noise import Noise
@@ -88,16 +89,37 @@ def decode(decoder: Decoder, embedded: Tensor, encoded: Encoded, noise: Noise) -
         return run(LuongLoop(stack, attention, decoder.W_c.weight, decoder.config.feeds_input))[0]
     assert isinstance(decoder, BahdanauDecoder)
     states, contexts = run(BahdanauLoop(stack, attention))
-    return decoder.read_out(states, embedded, contexts)
+    return _maxout(decoder, torch.cat([states, embedded, contexts], dim=2), None)
 
 
 def _decode_without_attention(decoder: Decoder, embedded: Tensor, encoded: Encoded, noise: Noise) -> Tensor:
     """Nothing is fed back, so each layer runs whole before the next."""
-    config = decoder.config
-    context = encoded.last_states[-1][0].expand(len(embedded), -1, -1)
-    states = torch.cat([embedded, context], dim=2) if isinstance(decoder, BahdanauDecoder) else embedded
+    config, states = decoder.config, embedded
+    # RNNencdec's context is the same at every step, so its products are made once for each sentence.
+    context = encoded.last_states[-1][0] if isinstance(decoder, BahdanauDecoder) else None
     for depth, (module, initial) in enumerate(zip(decoder.cells, decoder.start(encoded).layers, strict=True)):
         if depth:
             states = noise.drop(f"decoder {depth}", states, config.dropout)
-        states = run(Recurrence(cell_over(config.cell, module, states, module.weight_ih, initial)))[0]  # type: ignore[arg-type]
-    return decoder.read_out(states, embedded, context) if isinstance(decoder, BahdanauDecoder) else states
+        weight, bias = input_layer(config.cell, module)
+        gates = _linear_beside(states, None if depth else context, weight, bias)
+        states = run(Recurrence(cell_over(config.cell, module, gates, initial)))[0]
+    if not isinstance(decoder, BahdanauDecoder):
+        return states
+    return _maxout(decoder, torch.cat([states, embedded], dim=2), context)
+
+
+def _maxout(decoder: BahdanauDecoder, sequence: Tensor, constant: Tensor | None) -> Tensor:
+    """max(a, b) = a + relu(b - a), and both a and b - a come straight from products, with no strided pass."""
+    (w_a, w_b), (b_a, b_b) = (
+        part.unflatten(0, (-1, 2)).unbind(1) for part in decoder.deep_output.parameters()
+    )
+    a = _linear_beside(sequence, constant, w_a, b_a)
+    return a + _linear_beside(sequence, constant, w_b - w_a, b_b - b_a).relu()
+
+
+def _linear_beside(sequence: Tensor, constant: Tensor | None, weight: Tensor, bias: Tensor) -> Tensor:
+    """W [x_t ; constant] + b for all steps."""
+    if constant is None:
+        return F.linear(sequence, weight, bias)
+    w_sequence, w_constant = weight.split([sequence.shape[2], constant.shape[1]], dim=1)
+    return F.linear(sequence, w_sequence) + F.linear(constant, w_constant, bias)

@@ -13,11 +13,15 @@ from nmt.model.noise import Noise
 from nmt.model.state import DecoderState, LayerState
 
 
-def cell_over(kind: str, module: Any, known: Tensor, w_known: Tensor, initial: LayerState) -> Cell:
-    """A torch cell's weights, set to run over the inputs `known`, [T, B, n]."""
+def input_layer(kind: str, module: Any) -> tuple[Tensor, Tensor]:
+    """The weight and bias that make a torch cell's gates from its input."""
+    return module.weight_ih, CELLS[kind].input_bias(module.bias_ih, module.bias_hh)
+
+
+def cell_over(kind: str, module: Any, gates: Tensor, initial: LayerState) -> Cell:
     dtype = module.weight_hh.dtype  # under autocast too, the state is carried in full precision
-    gates = F.linear(known, w_known, CELLS[kind].input_bias(module.bias_ih, module.bias_hh)).to(dtype)
-    return CELLS[kind](gates, module.weight_hh, module.bias_hh, tuple(part.to(dtype) for part in initial))
+    initial = tuple(part.to(dtype) for part in initial)
+    return CELLS[kind](gates.to(dtype), module.weight_hh, module.bias_hh, initial)
 
 
 class Layer:
@@ -53,7 +57,7 @@ class Stack:
         self.layers = []
         for depth, (module, initial) in enumerate(zip(decoder.cells, start.layers, strict=True)):
             known = embedded if depth == 0 else embedded.new_empty(*embedded.shape[:2], 0)
-            weight: Any = module.weight_ih
+            weight, bias = input_layer(config.cell, module)
             w_known, w_late = weight.split([known.shape[2], weight.shape[1] - known.shape[2]], dim=1)
             masks = None
             if depth or config.feeds_input:
@@ -61,7 +65,8 @@ class Stack:
                 masks = noise.mask(
                     f"decoder {depth}" if depth else "feed", shape, config.dropout, like=weight
                 )
-            self.layers.append(Layer(cell_over(config.cell, module, known, w_known, initial), w_late, masks))
+            cell = cell_over(config.cell, module, F.linear(known, w_known, bias), initial)
+            self.layers.append(Layer(cell, w_late, masks))
         self.bottom, self.top = self.layers[0], self.layers[-1].cell
         self.inputs = [tensor for layer in self.layers for tensor in (*layer.cell.inputs, layer.w_late)]
 

@@ -46,7 +46,9 @@ class Validator:
         perplexity = self._perplexity(model)
         if math.isnan(perplexity):
             return None
-        translations = Translator([model]).translate(self.sources, SearchOptions(beam=self.config.beam))
+        translations = Translator([model], quiet=True).translate(
+            self.sources, SearchOptions(beam=self.config.beam)
+        )
         hypotheses = [translation.text for translation in translations]
         bleu = self.scorer.bleu(hypotheses, [self.references])
         logger.info("step %d: valid BLEU %.2f, perplexity %.2f", model.facts.step, bleu, perplexity)

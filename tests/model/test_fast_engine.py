@@ -75,7 +75,8 @@ def test_smallest_and_unpadded_batches(decoder, lengths):
 
 
 def test_shared_class_sampled_softmax_and_several_blocks(monkeypatch):
-    monkeypatch.setattr(cross_entropy, "LOGITS_IN_BLOCK", {"cpu": 20})
+    monkeypatch.setattr(cross_entropy, "LOGITS_IN_CPU_BLOCK", 20)
+    monkeypatch.setattr(cross_entropy, "CLASSES_IN_CPU_TILE", 4)
     network = tiny_network(**NOISY)
     network.output.restrict(torch.arange(VOCABULARY) % 5 != 1)
     assert_engines_agree(network)
