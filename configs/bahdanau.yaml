@@ -5,3 +5,5 @@ model:
   cell: gru
   attention:
     score: concat
+optimizer:
+  attention_rate_factor: 2  # a tanh bounds this score, so it can learn faster without saturating

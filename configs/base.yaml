@@ -10,9 +10,9 @@ model:
     add_embeddings: true
   attention:
     half_width: 4  # the paper's 10 would cover most short sentences whole
-  scale_embeddings: true
+  embedding_scale: 4
   layer_norm: true
-  dropout: 0.2
+  dropout: 0.25
 training:
   epochs: 12
   batch_tokens: 1024

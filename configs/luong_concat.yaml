@@ -5,3 +5,5 @@ model:
   attention:
     score: concat
     window: global
+optimizer:
+  attention_rate_factor: 2  # a tanh bounds this score, so it can learn faster without saturating

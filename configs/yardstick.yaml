@@ -15,7 +15,7 @@ model:
     score: general
     window: global
   tie_embeddings: all
-  scale_embeddings: true
+  embedding_scale: 4
   layer_norm: true
   dropout: 0.2
 training:

@@ -27,7 +27,7 @@ VARIANTS = {
     "unequal sizes": {"encoder": {"hidden_size": 5}, "attention": {"size": 7}},
     "no input feeding": {"input_feeding": False},
     "untied": {"tie_embeddings": "none"},
-    "modern": {"layer_norm": True, "scale_embeddings": True, "encoder": {"add_embeddings": True}},
+    "modern": {"layer_norm": True, "embedding_scale": 2, "encoder": {"add_embeddings": True}},
 }
 
 

@@ -138,7 +138,7 @@ def luong(config, weights, annotations, last_states, embedded):
 def log_probs(network, source, target):
     """log p of every piece at every step, [len(target) + 1, V]."""
     config, weights = network.config, network.state_dict()
-    scale = math.sqrt(config.embedding_size) if config.scale_embeddings else 1
+    scale = config.embedding_scale
     annotations, last_states = encode(
         config, weights, [weights["source_embedding.weight"][x] * scale for x in source]
     )

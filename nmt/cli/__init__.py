@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Annotated
 
@@ -48,7 +49,8 @@ def _root(
 class _LogAboveBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        with suppress(OSError):  # Ctrl-C also ends a `| tee`, and the trainer must still reach its save
+            tqdm.write(prefix + record.getMessage(), file=sys.stderr)
 
 
 def _set_up_streams() -> None:

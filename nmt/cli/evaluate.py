@@ -60,7 +60,7 @@ def evaluate(
     from nmt.evaluation.systems import TestSet, Text, short_names
     from nmt.metrics import Scorer
 
-    models, hyp, options = models or [], hyp or [], search.options()
+    models, hyp, options = models or [], hyp or [], search.options(encoding)
     if not models and not hyp:
         raise NmtError("Nothing to score. Name a MODEL, or give --hyp FILE --ref FILE --tgt LANG.")
     if not (models or tgt or tokenize):

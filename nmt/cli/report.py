@@ -7,6 +7,7 @@ from typer import Argument, Option
 from nmt.cli.evaluate import Lowercase, Split, Ter, Test, Tokenize
 from nmt.cli.options import Columns, Device, Encoding, Threads
 from nmt.cli.plot import Beam
+from nmt.cli.search_options import tune_for_search
 from nmt.decoding.destinations import check_outputs
 from nmt.decoding.options import SearchOptions
 from nmt.files import atomic_file
@@ -33,19 +34,17 @@ def report(
     threads: Threads = None,
 ) -> None:
     """Compare runs on one HTML page: scores, learning curves, and translations with their attention."""
+    from nmt.corpus.locate import possible_paths
     from nmt.evaluation.held_out import TestChoice
 
     choice, search = TestChoice(test, split, columns, encoding), SearchOptions(beam=beam)
-    check_outputs([output], [Path(name) for name in [test, *test.split(",")]] if test else [], runs)
+    check_outputs([output], possible_paths(test) if test else [], runs)
 
-    import torch
-
-    from nmt.devices import choose_device, tune_process
+    from nmt.devices import choose_device
     from nmt.report.contents import Settings, gather
     from nmt.report.page import render
 
-    workers = threads or torch.get_num_threads()
-    tune_process(1)
+    workers = tune_for_search(threads)
     settings = Settings(choice, search, tokenize, lowercase, ter, samples, choose_device(device), workers)
     with atomic_file(output) as file:
         file.write(render(*gather(runs, settings), settings, title).encode("utf-8", "backslashreplace"))

@@ -76,26 +76,23 @@ class SearchFlags:
     device: Device = "auto"
     threads: Threads = None
 
-    def options(self, **more: Any) -> SearchOptions:
+    def options(self, encoding: str | None = None, **more: Any) -> SearchOptions:
         """Checked at once, without torch."""
         from nmt.decoding.dictionary import read_dictionary
 
         names = {field.name for field in fields(self)} & {field.name for field in fields(SearchOptions)}
         values = {name: getattr(self, name) for name in names} | more
-        values["dictionary"] = read_dictionary(self.dictionary) if self.dictionary else None
+        values["dictionary"] = read_dictionary(self.dictionary, encoding) if self.dictionary else None
         return SearchOptions(**values)
 
     def load(self, model: Path) -> "Translator":
-        """This also tunes the process: one single-threaded worker for each core beats shared products."""
+        """This also tunes the process."""
         gc.disable()  # importing torch makes no garbage, and looking for some takes a quarter of its time
-        from nmt.devices import tune_process
         from nmt.translator import Translator
 
         gc.freeze()
         gc.enable()
-        threads = self.threads or _default_threads()
-        each = math.ceil(threads / _MOST_WORKERS)
-        tune_process(each)
+        workers = tune_for_search(self.threads)
         return Translator.load(
             model,
             ensemble=self.ensemble or (),
@@ -103,8 +100,18 @@ class SearchFlags:
             precision=self.precision,
             shortlist=self.shortlist,
             engine=self.engine,
-            workers=threads // each,
+            workers=workers,
         )
+
+
+def tune_for_search(threads: int | None) -> int:
+    """Gives the number of workers: a single-threaded one for each core beats shared products."""
+    from nmt.devices import tune_process
+
+    threads = threads or _default_threads()
+    each = math.ceil(threads / _MOST_WORKERS)
+    tune_process(each)
+    return threads // each
 
 
 @functools.cache  # asked before the first model's loading changes it

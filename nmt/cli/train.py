@@ -39,8 +39,11 @@ def train(
     if resume and force:
         raise NmtError("--resume carries a run on and --force replaces it. Give one of them.")
     settings, path = load_config(config, overrides or []), find_config(config)
-    if out is None:
-        out = path.parent if resume and is_run(path.parent) else Path("runs", path.stem)
+    if out is None and is_run(path.parent):
+        if not resume:
+            raise NmtError(f"{path} belongs to a run. Add --resume to carry that on, or name a new --out.")
+        out = path.parent
+    out = out or Path("runs", path.stem)
 
     from nmt.devices import tune_process
     from nmt.training.job import Job, train

@@ -49,7 +49,7 @@ def translate(
     from nmt.files import atomic_file
     from nmt.progress import progress
 
-    options = search.options(n_best=n_best, attention=attention or links)
+    options = search.options(encoding, n_best=n_best, attention=attention or links)
     if form == Format.text and options.attention:
         raise NmtError("--attention and --links need --format jsonl.")
     if form == Format.text and n_best > 1:
@@ -60,7 +60,7 @@ def translate(
     translator = search.load(model)
     languages = (translator.source_language, translator.target_language)
     outputs: list[Path | None] = [None] * len(inputs)
-    if output not in (None, "-"):
+    if output not in (None, "-", "/dev/stdout"):
         outputs = [*destinations(inputs, str(output), languages, form == Format.jsonl)]
     check_outputs(outputs, read, [model, *(search.ensemble or ())])
     # As an exception, SIGTERM clears a half-written file away, as Ctrl-C does.
@@ -85,14 +85,16 @@ def translate(
 
 
 def _json(translation: "Translation", attention: bool, links: bool) -> str:
-    hypotheses = [_fields(hypothesis, attention, links) for hypothesis in translation.hypotheses]
+    hypotheses = [
+        _fields(hypothesis, translation.source, attention, links) for hypothesis in translation.hypotheses
+    ]
     line = json.dumps({"source": translation.source, "hypotheses": hypotheses}, ensure_ascii=False)
     for separator in "\x85\u2028\u2029":  # JSON allows them bare, but some readers end a line there
         line = line.replace(separator, f"\\u{ord(separator):04x}")
     return line
 
 
-def _fields(hypothesis: "Hypothesis", attention: bool, links: bool) -> dict[str, Any]:
+def _fields(hypothesis: "Hypothesis", source: str, attention: bool, links: bool) -> dict[str, Any]:
     from nmt.decoding.links import word_links
 
     fields: dict[str, Any] = {"text": hypothesis.text, "score": hypothesis.score}
@@ -102,5 +104,5 @@ def _fields(hypothesis: "Hypothesis", attention: bool, links: bool) -> dict[str,
             "weights": [[round(weight, 6) for weight in row] for row in attended.weights]
         }
     if links:
-        fields["links"] = attended and word_links(attended)
+        fields["links"] = attended and word_links(attended, source)
     return fields

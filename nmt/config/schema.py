@@ -54,7 +54,7 @@ class ModelConfig(Section):
     encoder: EncoderConfig = EncoderConfig()
     attention: AttentionConfig = AttentionConfig()
     tie_embeddings: Literal["auto", "all", "target", "none"] = "auto"
-    scale_embeddings: bool = False
+    embedding_scale: Positive = 1.0
     output_vocabulary: Literal["seen", "all"] = "seen"
     layer_norm: bool = False
     dropout: Rate = 0.2

@@ -1,11 +1,11 @@
 """What `nmt prepare` was asked to do, and the checks that come before any work."""
 
-import glob
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt.corpus.cleaning import Limits
+from nmt.corpus.locate import possible_paths
 from nmt.corpus.prepared import FORMAT, MANIFEST
 from nmt.corpus.sources import builtin_languages
 from nmt.corpus.tokenizer import Tokenizer
@@ -97,8 +97,6 @@ class Request:
         check_replaceable(self.out, force=self.force, marker=MANIFEST, kind=FORMAT)
 
     def _input_paths(self) -> list[Path]:
-        """Every path that the inputs could mean, whether as one file, as two or as a prefix."""
         corpora = [corpus for corpus in (*self.corpora, self.valid, self.test) if corpus]
-        paths = [Path(part) for corpus in corpora for part in (corpus, *corpus.split(","))]
-        completed = [found for path in paths for found in path.parent.glob(glob.escape(path.name) + "*")]
-        return paths + completed + ([self.tokenizer_from] if self.tokenizer_from else [])
+        paths = [path for corpus in corpora for path in possible_paths(corpus)]
+        return paths + ([self.tokenizer_from] if self.tokenizer_from else [])

@@ -10,11 +10,18 @@ from nmt.decoding.reading import STDIN
 from nmt.errors import NmtError
 from nmt.languages import base_language
 
+_MODEL_FILES = (
+    *("model.json", "*.safetensors", "tokenizer/*"),
+    *("run.json", "config.yaml", "metrics.jsonl", "*.src", "*.tgt", "checkpoints/**/*"),
+)
+
 
 def destinations(
     inputs: Sequence[Path], output: str, languages: tuple[str, str], as_jsonl: bool
 ) -> list[Path]:
     """`output` is a folder if it is one, ends in a slash, or has to hold several files."""
+    if not output:
+        raise NmtError("-o is empty. Name a file or a folder.")
     path = Path(output)
     if len(inputs) == 1 and not path.is_dir() and not output.endswith(("/", os.sep)):
         return [path]
@@ -28,6 +35,12 @@ def destinations(
             raise NmtError(
                 f"{taken[name.casefold()]} and {source} would both be written to {path / name}. "
                 "Translate them one at a time, or rename one."
+            )
+        beside = source != STDIN and source.parent.resolve() == path.resolve()
+        if beside and name != source.name and (path / name).exists():
+            raise NmtError(
+                f"{path / name} exists beside {source} and may be its reference, so it is left alone. "
+                "Name another folder with -o, or name the file itself."
             )
         taken[name.casefold()] = source
         outputs.append(path / name)
@@ -46,7 +59,7 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Iterable[Path], models
     """Files are compared by identity, which sees through links and redirections. None is stdout."""
     protected = {_identity(0 if path == STDIN else path): "an input" for path in inputs}
     for model in models:
-        for pattern in ("model.json", "run.json", "*.safetensors", "tokenizer/*", "checkpoints/**/*"):
+        for pattern in _MODEL_FILES:
             protected |= {_identity(path): f"part of the model {model}" for path in model.glob(pattern)}
     for output in outputs:
         identity = _identity(1 if output is None else output)

@@ -6,10 +6,10 @@ from nmt.errors import NmtError
 from nmt.text import normalize, read_lines
 
 
-def read_dictionary(path: Path) -> dict[str, str]:
+def read_dictionary(path: Path, encoding: str | None = None) -> dict[str, str]:
     """A source word, a tab and its translation on each line; or just two words. A word's first entry wins."""
     dictionary: dict[str, str] = {}
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, encoding), 1):
         if not normalize(line):
             continue
         cells = [_unquoted(normalize(cell)) for cell in line.strip().split("\t" if "\t" in line else None)]

@@ -10,7 +10,7 @@ from nmt.decoding.grammar import spelling
 from nmt.decoding.options import SearchOptions
 from nmt.decoding.results import Attention, Hypothesis
 from nmt.decoding.splitting import Part
-from nmt.languages import writes_without_spaces
+from nmt.languages import base_language
 from nmt.search.loop import Found
 from nmt.text import normalize
 
@@ -52,7 +52,9 @@ def join(parts: Sequence[Part], translated: Sequence[list[Hypothesis]], language
     """A split line's k-th hypothesis is the k-th of each part. Its score is their mean, by source length."""
     if len(parts) == 1:
         return translated[0]
-    gap = "" if writes_without_spaces(language) else " "
+    gap = (
+        "" if base_language(language) in ("zh", "ja") else " "
+    )  # Thai and its kin end a sentence with a space
     lengths = [len(part.ids) for part in parts]
     return [
         Hypothesis(

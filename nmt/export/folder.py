@@ -82,7 +82,7 @@ def _averaged(run: Path, count: int, device: torch.device) -> tuple[StoredModel,
 
 
 def _scored(model: StoredModel, source: Path) -> tuple[StoredModel, list[Result]]:
-    """Score these very weights on the held-out text, as `nmt evaluate` would. Without it, nothing changes."""
+    """Score these very weights on the held-out text, with validation's BLEU tokenizer. Without it, nothing changes."""
     splits = {
         split: held_out_text(source, split, model.facts.corpus_fingerprint) for split in ("valid", "test")
     }

@@ -26,7 +26,17 @@ def run_packed(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tens
     # As pack_padded_sequence(enforce_sorted=False) would, but without waiting for a GPU.
     ordered_lengths, order = lengths.sort(descending=True, stable=True)
     order, restore = (index.to(inputs.device, non_blocking=True) for index in (order, order.argsort()))
-    packed, last = layer(pack_padded_sequence(inputs.index_select(1, order), ordered_lengths))
+    packed = pack_padded_sequence(inputs.index_select(1, order), ordered_lengths)
+    # Autocast may run cuDNN's RNNs in float16 even when asked for bfloat16, and then nothing scales the loss.
+    if (
+        inputs.is_cuda
+        and torch.is_autocast_enabled("cuda")
+        and torch.get_autocast_dtype("cuda") == torch.bfloat16
+    ):
+        with torch.autocast("cuda", enabled=False):
+            packed, last = layer(packed.float())
+    else:
+        packed, last = layer(packed)
     outputs, _ = pad_packed_sequence(packed, total_length=len(inputs))
     parts = last if isinstance(last, tuple) else (last,)
     return outputs.index_select(1, restore), tuple(torch.cat(list(part), dim=1)[restore] for part in parts)

@@ -23,6 +23,9 @@ def modern(network: Seq2Seq, piece_counts: Tensor) -> None:
     for module in network.modules():
         if isinstance(module, General):
             module.W.weight.mul_(0.3)
+        elif isinstance(module, Concat):  # where its tanh is linear, the weights cannot depend on the query
+            module.W.weight.mul_(3)
+            module.U.weight.mul_(3)
     # Start from the pieces' frequencies, which the embeddings would otherwise spend their first steps on.
     log_counts = (piece_counts + 1).log()
     network.output.bias.copy_(log_counts - log_counts.mean())

@@ -70,7 +70,7 @@ class Seq2Seq(nn.Module):
             if tying == "all"
             else nn.Embedding(source_vocabulary, config.embedding_size)
         )
-        self.embedding_scale = config.embedding_size**0.5 if config.scale_embeddings else 1.0
+        self.embedding_scale = config.embedding_scale
         self.encoder = Encoder(config)
         self.decoder = DECODERS[config.decoder](config)
         tied = None if tying == "none" else self.target_embedding
@@ -120,6 +120,9 @@ class Seq2Seq(nn.Module):
         features = torch.stack([step.features for step in self.force(batch)])
         return self.output.log_probs_of(features, batch.target).masked_fill(batch.target == PAD, 0)
 
-    @torch.no_grad()
     def _best_guess(self, step: Step) -> Tensor:
-        return self.output.pieces[self.output.logits(self.output.prepare(step.features)).argmax(dim=1)]
+        prepared = self.output.prepare(
+            step.features
+        )  # not under no_grad, where autocast would cache its casts
+        with torch.no_grad():
+            return self.output.pieces[self.output.logits(prepared).argmax(dim=1)]

@@ -126,11 +126,13 @@ def _translate(
     lines, translator, done = test.source.lines, Translator([model], workers=settings.workers), {}
     with progress(total=len(lines), desc=name, unit=" lines") as bar:
         for mapped in (True, False):
-            chosen = [i for i, line in enumerate(lines) if (len(line) <= _LONGEST_MAPPED) == mapped]
-            translations = translator.stream((lines[i] for i in chosen), settings.search, attention=mapped)
-            for i, translation in zip(chosen, translations, strict=True):
-                done[i] = translation.text, map_of(translation.hypotheses[0].attention, model)
-                bar.update()
+            chosen = {i for i, line in enumerate(lines) if (len(line) <= _LONGEST_MAPPED) == mapped}
+            # Blanks stand in for the others, so that a warning gives a sentence's true number.
+            sentences = (line if i in chosen else "" for i, line in enumerate(lines))
+            for i, translation in enumerate(translator.stream(sentences, settings.search, attention=mapped)):
+                if i in chosen:
+                    done[i] = translation.text, map_of(translation.hypotheses[0].attention, model)
+                    bar.update()
     return [done[i] for i in range(len(lines))]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import NamedTuple
 
 import numpy as np
@@ -125,8 +125,13 @@ class TrainingData:
         if self.config.subword_sampling:
             seed = int(np.random.default_rng([self.config.seed, epoch, 1]).integers(1 << 62))
             # The arrays stay mapped after their files are gone, so a killed run leaves nothing behind.
-            with TemporaryDirectory(prefix="nmt-", ignore_cleanup_errors=True) as scratch:
-                pairs = self.corpus.resampled_train(seed, self.config.subword_sampling, Path(scratch))
+            try:
+                with TemporaryDirectory(prefix="nmt-", ignore_cleanup_errors=True) as scratch:
+                    pairs = self.corpus.resampled_train(seed, self.config.subword_sampling, Path(scratch))
+            except OSError as error:
+                raise NmtError(
+                    f"subword sampling needs room in {gettempdir()}: {error}. Set TMPDIR."
+                ) from None
         return pairs, plan_epoch(pairs.source.lengths, pairs.target.lengths, self.usable, self.config, epoch)
 
 

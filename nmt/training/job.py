@@ -18,7 +18,7 @@ from nmt.training.recorder import Recorder
 from nmt.training.run_folder import RunFolder
 from nmt.training.signals import StopRequests
 from nmt.training.softmax import SoftmaxChooser
-from nmt.training.start import Start, fine_tuning_start, fresh_start, resumed_start
+from nmt.training.start import Start, differences, fine_tuning_start, fresh_start, resumed_start
 from nmt.training.validation import Validator
 
 logger = logging.getLogger(__name__)
@@ -44,6 +44,7 @@ def train(job: Job) -> int:
         if not ranks.leads:
             logging.getLogger("nmt").setLevel(logging.ERROR)
         data = TrainingData(PreparedCorpus.open(job.data), job.config.training)
+        _check_same_job(job, data, ranks)
         folder = RunFolder(job.out)
         if ranks.leads:
             resources.enter_context(folder.locked(resume=job.resume, force=job.force))
@@ -59,10 +60,20 @@ def train(job: Job) -> int:
                 ) from None
             raise
         except OSError as error:
+            if error.filename and not Path(error.filename).resolve().is_relative_to(job.out.resolve()):
+                raise
             raise NmtError(
                 f"could not write to {job.out}: {error.strerror or error}. Its checkpoints from before are "
                 "whole; mend that, then add --resume."
             ) from None
+
+
+def _check_same_job(job: Job, data: TrainingData, ranks: Ranks) -> None:
+    config, fingerprint = ranks.from_leader((job.config, data.corpus.fingerprint))
+    if fingerprint != data.corpus.fingerprint:
+        raise NmtError(f"rank {ranks.rank} has another corpus in {job.data} than rank 0. Copy the same one.")
+    if changes := differences(config, job.config):
+        raise NmtError(f"rank {ranks.rank} has another config than rank 0: {'; '.join(changes.values())}.")
 
 
 def _find_start(job: Job, data: TrainingData, folder: RunFolder) -> Start | None:
@@ -95,8 +106,6 @@ def _run(
     job: Job, ranks: Ranks, data: TrainingData, folder: RunFolder, start: Start, resources: ExitStack
 ) -> int:
     config, corpus, progress = job.config, data.corpus, start.progress
-    if start.corpus_fingerprint != corpus.fingerprint:
-        raise NmtError(f"rank {ranks.rank} has another corpus in {job.data} than rank 0. Copy the same one.")
     network = build_network(config, corpus.tokenizer)
     set_weights(network, start.weights)
     start.weights.clear()

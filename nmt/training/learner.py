@@ -1,6 +1,7 @@
 """One training step: gradients, clipping, the update and the moving average. On a GPU it never waits."""
 
 import copy
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -30,19 +31,26 @@ class Learner:
             ranks.device.type, init_scale=2.0**12, enabled=self.engine.dtype == torch.float16
         )
         # The weights that are validated and saved for translation.
-        self.published = (
-            copy.deepcopy(network).requires_grad_(False) if config.training.ema_decay else network
-        )
+        self.published = network
+        if config.training.ema_decay:  # .to() lays a copied RNN's weights out for cuDNN again
+            self.published = copy.deepcopy(network).requires_grad_(False).to(ranks.device)
         self.skipped_in_a_row = torch.zeros((), device=ranks.device)
 
     def rehearse(self, piece: Piece) -> None:
         """A pass whose gradients are thrown away, to meet a lack of memory in the first seconds."""
         with self._explaining_lack_of_memory():
+            # Stand-ins for what a real step also holds: summed gradients, and a new optimiser's state.
+            copies = 1 if self.optimizer.state else 3
+            ballast = [torch.empty_like(weights) for weights in self.parameters for _ in range(copies)]
             self.engine(piece, 1.0).backward()
+            del ballast
         self.optimizer.zero_grad()
 
     def share_gradients(self) -> None:
-        if self.ranks.count > 1:
+        if self.ranks.count == 1:
+            return
+        # torch 2.13 deprecates broadcast_buffers for an argument that 2.11 lacks.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
             self.shared_engine = DistributedDataParallel(
                 self.engine,
                 broadcast_buffers=False,

@@ -71,7 +71,7 @@ class Loop:
                 return 0 if finished else int(signal)
 
     def _settle(self, tally: torch.Tensor) -> bool:
-        """Move the tally into the progress. Says whether the latest update was skipped."""
+        """Move the tally into the progress. Says whether skipped updates put the weights in doubt."""
         loss, tokens, skipped = tally.tolist()
         tally.zero_()
         self.progress.recent_loss += self.learner.ranks.total(loss)[0]
@@ -88,4 +88,4 @@ class Loop:
             logger.warning(
                 "step %d: skipped %d update: loss or gradient not finite", self.progress.step, skipped
             )
-        return in_a_row > 0
+        return in_a_row > (1 if scales else 0)  # one overflow is how a loss scaler feels its way

@@ -20,7 +20,13 @@ from nmt.training.run_folder import Checkpoint
 
 logger = logging.getLogger(__name__)
 
-FIXED_FOR_A_RUN = ("model.", "optimizer.name", "validation.metric")
+FIXED_FOR_A_RUN = (
+    "model.",
+    "optimizer.name",
+    "training.subword_sampling",  # it decided the output vocabulary
+    # Scores from before and after a change to these could not be ranked together.
+    *(f"validation.{key}" for key in ("enabled", "metric", "beam", "max_sentences", "tokenize")),
+)
 FREE_IN_FINE_TUNING = ("model.dropout", "model.word_dropout", "model.init", "model.output_vocabulary")
 
 
@@ -28,7 +34,6 @@ FREE_IN_FINE_TUNING = ("model.dropout", "model.word_dropout", "model.init", "mod
 class Start:
     """Rank 0 makes this and sends it to the others, so they need not see the run folder."""
 
-    corpus_fingerprint: str
     weights: dict[str, Tensor]
     progress: Progress
     longest_source: int
@@ -41,7 +46,7 @@ def fresh_start(config: Config, data: TrainingData) -> Start:
         torch.default_generator.manual_seed(config.training.seed)
         initialise(network, torch.from_numpy(data.piece_counts()))
     network.output.restrict(_predictable(config, data))
-    return Start(data.corpus.fingerprint, weights_of(network), Progress(), data.longest_source)
+    return Start(weights_of(network), Progress(), data.longest_source)
 
 
 def fine_tuning_start(config: Config, data: TrainingData, model_path: Path) -> Start:
@@ -51,7 +56,7 @@ def fine_tuning_start(config: Config, data: TrainingData, model_path: Path) -> S
             f"{corpus.folder} was prepared with another tokenizer than {model_path}'s, so its ids mean other "
             f"pieces. Prepare it again with --tokenizer-from {model_path}."
         )
-    changes = _differences(model.config, config)
+    changes = differences(model.config, config)
     if refused := [
         text for key, text in changes.items() if key.startswith("model.") and key not in FREE_IN_FINE_TUNING
     ]:
@@ -65,12 +70,12 @@ def fine_tuning_start(config: Config, data: TrainingData, model_path: Path) -> S
     output.bias[new] = output.bias[0] - output.log_sharers()
     output.restrict(output.predictable | new)
     longest_source = max(data.longest_source, model.facts.longest_source)
-    return Start(corpus.fingerprint, weights_of(model.network), Progress(), longest_source)
+    return Start(weights_of(model.network), Progress(), longest_source)
 
 
 def resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint, run: Path) -> Start:
     facts = checkpoint.model.facts
-    changes = _differences(checkpoint.model.config, config)
+    changes = differences(checkpoint.model.config, config)
     refused = [text for key, text in changes.items() if key.startswith(FIXED_FOR_A_RUN)]
     if facts.corpus_fingerprint != corpus.fingerprint:
         same_pieces = checkpoint.model.tokenizer.fingerprint == corpus.tokenizer.fingerprint
@@ -86,7 +91,7 @@ def resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint
     for text in changes.values():
         logger.info("changed since the checkpoint: %s", text)
     weights = weights_of(checkpoint.model.network)
-    return Start(corpus.fingerprint, weights, checkpoint.progress, facts.longest_source, checkpoint.learner)
+    return Start(weights, checkpoint.progress, facts.longest_source, checkpoint.learner)
 
 
 def _predictable(config: Config, data: TrainingData) -> Tensor:
@@ -96,6 +101,6 @@ def _predictable(config: Config, data: TrainingData) -> Tensor:
     return torch.ones_like(seen) if everything else seen
 
 
-def _differences(before: Config, after: Config) -> dict[str, str]:
+def differences(before: Config, after: Config) -> dict[str, str]:
     old, new = flatten(before.model_dump()), flatten(after.model_dump())
     return {key: f"{key} was {old[key]} and is now {new[key]}" for key in old if old[key] != new[key]}

@@ -129,3 +129,12 @@ def test_a_users_text_stays_inside_the_cards_code_blocks(untrained):
     model = replace(model, tokenizer=replace(model.tokenizer, source_language="x\n```\n<b>y</b>"))
     outside, inside, _ = model_card(model, [1], []).split("````")
     assert "<b>" in inside and "<b>" not in outside
+
+
+def test_references_are_never_written_over(tmp_path, stored_run):
+    for name in ("val.en", "val.de"):
+        (tmp_path / name).write_text("Text.\n")
+    with pytest.raises(NmtError, match="may be its reference"):
+        destinations([tmp_path / "val.en"], str(tmp_path), ("en", "de"), False)
+    with pytest.raises(NmtError, match="part of the model"):
+        check_outputs([stored_run / "test.tgt"], [], [stored_run])

@@ -235,7 +235,9 @@ def test_unknown_words_are_copied_or_looked_up(untrained, tmp_path):
 
 def test_links_join_pieces_into_words():
     weights = [[0.4, 0.3, 0.3], [0.4, 0.3, 0.3], [0.9, 0.1, 0.0]]
-    assert word_links(Attention([" a", " ", "b"], [" x", "y", " z"], weights)) == [(1, 0), (0, 1)]
+    attention = Attention([" a", " ", "b"], [" x", "y", " z"], weights)
+    assert word_links(attention, "a b") == [(1, 0), (0, 1)]
+    assert word_links(attention, "a \u200b b") == [(2, 0), (0, 1)]
 
 
 def test_scores_of_given_pairs_are_the_models_own(stored_run, sentences):

@@ -314,3 +314,40 @@ def test_through_the_command_line():
     assert not Path("out").exists()
     nmt(*command, "--encoding", "gb18030", "--columns", "zh,en", "--valid-size", "0", "--test-size", "0")
     assert Path("out/train.zh").read_text("utf-8") == "灯亮着。\n"
+
+
+def test_a_blank_last_line_does_not_hide_a_missing_one():
+    Path("c.en").write_text("One.\nThree.\n\n")
+    Path("c.de").write_text("Eins.\nZwei.\nDrei.\n\n")
+    with pytest.raises(NmtError, match=r"3 lines.*has 4"):
+        read("c")
+
+
+@pytest.mark.parametrize("first", ["English", "text"])
+def test_a_column_of_provenance_is_not_taken_for_the_source(first):
+    content = f"{first},Translation,Source\n" + rows("{en},{de},Wikipedia")
+    with pytest.raises(NmtError, match=f"--columns '{first},Translation'"):
+        read("c.csv", content)
+    assert read("c.csv", columns=f"{first},Translation") == PAIRS
+
+
+def test_row_numbers_are_not_indonesian():
+    assert read("c.csv", "id,english,indonesian\n" + rows("{n},{en},{de}"), tgt="id") == PAIRS
+    assert read("c.csv", "en,id\n" + rows("{en},{de}"), tgt="id") == PAIRS
+
+
+def test_rows_that_name_their_own_languages():
+    content = "eng\tcmn_Hans\tTea is cold.\t茶凉了。\ncmn_Hant\teng\t我來了。\tI am coming.\n"
+    assert read("c.tsv", content, "zh", "en") == [("茶凉了。", "Tea is cold."), ("我來了。", "I am coming.")]
+
+
+def test_rows_that_end_in_two_carriage_returns():
+    assert read("c.csv", 'en,de\r\r\n"Hi, you","Hallo, du"\r\r\n') == [("Hi, you", "Hallo, du")]
+
+
+def test_force_spares_an_archive_that_is_being_read():
+    Path("c.tsv").write_text(rows("{en}\t{de}"), encoding="utf-8")
+    nmt("prepare", "c.tsv", "--src", "en", "--tgt", "de", "--out", "out")
+    archive("out/raw.zip", {"train.en": ENGLISH, "train.de": GERMAN})
+    nmt("prepare", "out/raw.zip/train", "--src", "en", "--tgt", "de", "--out", "out", "--force", code=2)
+    assert Path("out/raw.zip").exists()

@@ -122,3 +122,8 @@ def test_a_mistake_fails_before_any_work(tmp_path):
     done = nmt("train", "--config", "bahdanau", "--set", "training.epoch=3", cwd=tmp_path, code=2)
     assert "'training.epochs'" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_runs_own_config_needs_resume_or_another_out(tmp_path):
+    config = ROOT / "tests/stored/v1/run/config.yaml"
+    assert "--out" in nmt("train", "--config", config, cwd=tmp_path, code=2).stderr

@@ -157,3 +157,12 @@ def test_divergence_stops_with_advice_and_spares_the_good_weights(tmp_path):
     wild = {"optimizer.learning_rate": 1e30, "training.max_steps": 99, "training.checkpoint_every": 1}
     assert "optimizer.learning_rate" in nmt(*arguments(tmp_path, wild, "--resume"), code=2).stderr
     assert snapshot(tmp_path / "checkpoints") == good
+
+
+def test_a_stop_is_saved_though_nobody_reads_the_log_any_more(tmp_path):
+    process = launch(*arguments(tmp_path, {"training.max_steps": 10**6, "training.log_every": 1}))
+    wait_for_step(process, tmp_path, 2)
+    process.stderr.close()
+    process.send_signal(signal.SIGINT)
+    process.wait(timeout=60)
+    assert int(last_checkpoint(tmp_path).name.removeprefix("step-")) == metrics(tmp_path)[-1]["step"]

@@ -68,3 +68,9 @@ def test_one_ranks_death_ends_the_other_with_an_error(tmp_path):
     other.communicate()
     messages = leader.communicate(timeout=60)[1]
     assert leader.returncode == 2 and "another rank" in messages and "Traceback" not in messages
+
+
+def test_ranks_with_different_configs_refuse_to_start(tmp_path):
+    ranks = launch_ranks(arguments(tmp_path), arguments(tmp_path, {"training.seed": 2}))
+    messages = [rank.communicate(timeout=60)[1] for rank in ranks]
+    assert [rank.returncode for rank in ranks] == [2, 2] and "training.seed" in messages[1]

@@ -219,6 +219,9 @@ def test_resuming_refuses_a_changed_model_or_corpus(tmp_path):
     before = snapshot(tmp_path / "run")
     with pytest.raises(NmtError, match=r"model\.layers was 1 and is now 2"):
         train_here(tmp_path / "run", {"model.layers": 2}, resume=True)
+    for key, value in (("training.subword_sampling", 0.1), ("validation.enabled", "false")):
+        with pytest.raises(NmtError, match=key):
+            train_here(tmp_path / "run", {key: value}, resume=True)
     with pytest.raises(NmtError, match=r"other text \(2000 training pairs then, 2 now"):
         train_here(tmp_path / "run", data=small_corpus(tmp_path / "new", tokenizer_from=CORPUS), resume=True)
     assert snapshot(tmp_path / "run") == before

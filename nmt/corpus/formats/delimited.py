@@ -26,12 +26,16 @@ _SETTING = re.compile(
 
 
 def read_delimited(file: InputFile, request: Request) -> Iterator[Pair]:
-    head = list(islice(lines_of(file, request.encoding), SAMPLE_ROWS))
+    def every_line() -> Iterator[str]:
+        # Python's csv module ends rows with CR CR LF on Windows, unless it is told not to.
+        return (line.rstrip("\r") for line in lines_of(file, request.encoding))
+
+    head = list(islice(every_line(), SAMPLE_ROWS))
     matches = [match for match in takewhile(bool, map(_SETTING.fullmatch, head)) if match]
     settings = {(match[1] or match[3]).lower(): match[2] or match[4] for match in matches}
 
     def lines() -> Lines:
-        return islice(enumerate(lines_of(file, request.encoding), 1), len(matches), None)
+        return islice(enumerate(every_line(), 1), len(matches), None)
 
     sample = [line for line in head[len(matches) :] if line.strip()]
     separator = _stated_separator(settings, file.name) or _find_separator(sample, file, request)

@@ -65,7 +65,17 @@ def by_language(names: Sequence[str], request: Request) -> tuple[list[int], list
     sources, targets = best_matches(request.src, labels), best_matches(request.tgt, labels)
     if sources == targets:  # one language twice, as in the pair "English", "Englisch"
         return [], []
-    return sources, targets
+    return _preferring_text(sources, names, labels), _preferring_text(targets, names, labels)
+
+
+def _preferring_text(places: list[int], names: Sequence[str], labels: Sequence[str]) -> list[int]:
+    """`id` and `no` are language codes, but beside `Indonesian` or `Norwegian` they number the rows."""
+    if not places or names[places[0]].strip().lower() not in _NOT_TEXT:
+        return places
+    others = [
+        "" if name.strip().lower() in _NOT_TEXT else label for name, label in zip(names, labels, strict=True)
+    ]
+    return best_matches(labels[places[0]], others) or places
 
 
 def candidates(names: Sequence[str], request: Request) -> tuple[list[int], list[int]]:
@@ -76,8 +86,10 @@ def candidates(names: Sequence[str], request: Request) -> tuple[list[int], list[
     originals, translations = _role_places(names, 0), _role_places(names, 1)
     if originals and translations:
         if column_languages(request) == (1, 0):
-            return translations, originals
-        return originals, translations
+            originals, translations = translations, originals
+        # In "English, Translation, Source" or "text, translation, source", the last may say where a row is from.
+        plain = [place for place, name in enumerate(names) if _words(name) in (["text"], ["sentence"])]
+        return list(dict.fromkeys(sources + plain + originals)), list(dict.fromkeys(targets + translations))
     if len({base_language(language_label(name, request)) for name in names} - {""}) > 1:
         return sources, targets
     other = originals or translations  # as in "English", "Translation"

@@ -40,19 +40,21 @@ def _open(file: InputFile, encoding: str | None) -> tuple[bool, Iterator[str]]:
 def _line_pairs(
     sources: Iterator[str], targets: Iterator[str], first: InputFile, second: InputFile, origin: str
 ) -> Iterator[Pair]:
-    rows = zip_longest(sources, targets)
+    rows, ends_together = zip_longest(sources, targets), True
     for line, (source, target) in enumerate(rows, 1):
         if source is None or target is None:
             extra, has_text = 1, bool((source or target or "").strip())
             for source_left, target_left in rows:
                 extra, has_text = extra + 1, has_text or bool((source_left or target_left or "").strip())
-            if not has_text:  # blank lines at the end of one file shift nothing
+            if ends_together and not has_text:  # blank lines at the end of one file shift nothing
                 return
             counts = (line - 1, line - 1 + extra)[:: 1 if source is None else -1]
             raise NmtError(
                 f"{first.name} has {counts[0]} lines and {second.name} has {counts[1]}. Each line must "
                 "translate the same line of the other: look for a missing line, or a sentence broken in two."
             )
+        if source.strip() or target.strip():
+            ends_together = bool(source.strip() and target.strip())
         yield Pair(source, target, origin, line)
 
 

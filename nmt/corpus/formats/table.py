@@ -30,6 +30,7 @@ class Layout:
     skip: int  # rows of title and header
     width: int  # a row with text beyond this many cells has been split in the wrong place
     header: Sequence[str] = ()
+    codes: Places | None = None  # columns that give the languages of the two `places`, row by row
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -56,6 +57,9 @@ def table_pairs(
         return
     if numbers := headers.column_numbers(request):
         layout = _numbered_layout(sample, numbers, request, name)
+    elif codes := _code_columns(sample, request):
+        layout = _headless_layout(sample, request, name, separator)
+        layout = replace(layout, places=(min(layout.places), max(layout.places)), codes=codes)
     else:
         layout = _find_header(sample, request, name) or _headless_layout(sample, request, name, separator)
     if separator is None:
@@ -78,6 +82,9 @@ def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: Reques
     source, target = layout.places
     needed = max(layout.places) + 1
     rows = _checked_widths(rows, layout.width, needed, name)
+    if layout.codes:
+        yield from _by_row_language(rows, layout.places, layout.codes, name, request)
+        return
     languages = headers.language_columns(layout.header)
     if languages and (roles := headers.has_roles(layout.header, layout.places)):
         yield from _by_row_language(rows, roles, languages, name, request)
@@ -139,15 +146,24 @@ def _by_row_language(
 def _find_header(sample: Sequence[Row], request: Request, name: str) -> Layout | None:
     for index, (line, cells) in enumerate(sample[:HEADER_WITHIN_ROWS]):
         places = headers.choose_columns(cells[:_NAMED_COLUMNS], request, f"{name}, line {line}")
-        if places and not _labels_every_row(sample, places):
+        if places:
             return Layout(places, index + 1, len(cells), cells)
     return None
 
 
-def _labels_every_row(sample: Sequence[Row], places: Places) -> bool:
-    """True of rows like `en, de, Good day, Guten Tag`, where the codes are data and no header."""
-    labels = {(cells[places[0]], cells[places[1]]) for _, cells in sample if len(cells) > max(places)}
-    return len(labels) == 1 and sum(filled(cells) >= 4 for _, cells in sample) > 1
+def _code_columns(sample: Sequence[Row], request: Request) -> Places | None:
+    """For rows like `en, de, Good day, Guten Tag`, where the codes are data and no header."""
+    rows = [cells for _, cells in sample if filled(cells) >= 4]
+    columns = islice(zip(*rows, strict=False), _NAMED_COLUMNS)
+    places = [place for place, column in enumerate(columns) if _holds_codes(column, request)]
+    return (places[0], places[1]) if len(places) == 2 and len(rows) > 1 else None
+
+
+def _holds_codes(values: Sequence[str], request: Request) -> bool:
+    if len(values) < 2 or not headers.language_label(values[0], request):
+        return False
+    codes = sum(count for value, count in Counter(values).items() if headers.language_label(value, request))
+    return codes >= 0.9 * len(values)
 
 
 def _titles(sample: Sequence[Row]) -> int:
@@ -212,9 +228,9 @@ def _headless_layout(sample: Sequence[Row], request: Request, name: str, separat
 
 
 def _is_text(column: Sequence[str], request: Request) -> bool:
-    """False for a column of ids, scores, dates, links, credits or one language code."""
+    """False for a column of ids, scores, dates, links, credits or language codes."""
     values = [value for value in column if value]
-    if len(set(values)) == 1 and len(values) > 1 and headers.language_label(values[0], request):
+    if _holds_codes(values, request):
         return False
     other = sum(1 for value in values if _is_id(value) or _CREDIT.search(value))
     return other < 0.9 * len(values)
@@ -232,7 +248,11 @@ def _heads_numbers(columns: Sequence[Sequence[str]]) -> bool:
 
 
 def _looks_like_header(first: Sequence[str], columns: Sequence[Sequence[str]], request: Request) -> bool:
-    varied = [cell for cell, column in zip(first, columns, strict=False) if len(set(column)) > 1]
+    varied = [
+        cell
+        for cell, column in zip(first, columns, strict=False)
+        if len(set(column)) > 1 and not _holds_codes(column, request)
+    ]
     labels = [label for cell in varied if (label := headers.language_label(cell, request))]
     named = {base_language(label) for label in labels}
     asked = {base_language(request.src), base_language(request.tgt)}

@@ -28,6 +28,7 @@ _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!utf|UTF|[uU]nicode)
 def read_tmx(file: InputFile, request: Request) -> Iterator[Pair]:
     seen: dict[str, None] = {}
     found = skipped = 0
+    read: set[tuple[str, str]] = set()
     for line, languages, texts in _units(file, request.encoding):
         sources, targets = _sides(tuple(languages), request.src, request.tgt)
         if not sources or not targets or sources == targets:
@@ -40,6 +41,7 @@ def read_tmx(file: InputFile, request: Request) -> Iterator[Pair]:
                     f"{file.name}, line {line}: a unit has {quoted(rivals)}. Choose one with {flag}."
                 )
         found += 1
+        read.add((languages[sources[0]].lower(), languages[targets[0]].lower()))
         for source in sources:  # a unit may give several wordings in one language
             for target in targets:
                 yield Pair(texts[source], texts[target], file.name, line)
@@ -52,6 +54,11 @@ def read_tmx(file: InputFile, request: Request) -> Iterator[Pair]:
                 else "It has no units."
             )
         )
+    for flag, codes in zip(("--src", "--tgt"), map(set, zip(*read, strict=True)), strict=True):
+        if len(codes) > 1:
+            log.warning(
+                "%s: read %s as one language. Choose one with %s.", file.name, quoted(sorted(codes)), flag
+            )
     if skipped:
         log.info(
             "%s: %d of %d units lack %s or %s.", file.name, skipped, found + skipped, request.src, request.tgt

@@ -20,7 +20,7 @@ model:
     size: null
     location_slots: 100
   tie_embeddings: auto
-  scale_embeddings: true
+  embedding_scale: 4.0
   output_vocabulary: seen
   layer_norm: true
   dropout: 0.05
