@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from benchmarking import peers
 from benchmarking.measuring import MEBIBYTE, Pace, print_table, probe, read_pace, run, say, spread
 from benchmarking.workspace import BEAM, LANGUAGES, NMT, Workspace, read_lines, write_lines
@@ -37,7 +39,10 @@ def time_steps(work: Workspace, name: str, seconds: float) -> tuple[Pace, float]
 
 
 def compare_speed(work: Workspace, names: Sequence[str], seconds: float) -> None:
-    needed = flops_per_token(len(work.corpus.tokenizer.target))
+    # nmt's softmax has a class for each piece that is ever a target, the end token, and one for all others.
+    classes = len(np.unique(work.corpus.encoded("train").target.ids)) + 2
+    needed = dict.fromkeys(peers.NAMES, flops_per_token(len(work.corpus.tokenizer.target)))
+    needed["yardstick"] = flops_per_token(classes)
     runs: dict[str, list[tuple[Pace, float]]] = {name: [] for name in names}
     rates = []
     for _ in range(work.rounds):
@@ -57,7 +62,7 @@ def compare_speed(work: Workspace, names: Sequence[str], seconds: float) -> None
                 f"{speed / median(speeds['opennmt']):.2f}" if "opennmt" in speeds else "",
                 f"{median(pace.tokens / pace.steps for pace, _ in runs[name]):,.0f}",
                 f"{median(memory for _, memory in runs[name]):,.0f}",
-                "" if name == "yardstick_sampled" else f"{speed * needed / median(rates):.0%}",
+                f"{speed * needed[name] / median(rates):.0%}" if name in needed else "",
             ]
         )
     print_table(
@@ -65,7 +70,8 @@ def compare_speed(work: Workspace, names: Sequence[str], seconds: float) -> None
         rows,
         work.threads,
         f"Median of {work.rounds} runs of {seconds:g} s. Large float32 products reach "
-        f"{median(rates) / 1e9:.0f} GFLOP/s; a token takes {needed / 1e6:.1f} MFLOP with the exact softmax.",
+        f"{median(rates) / 1e9:.0f} GFLOP/s; a token takes {needed['opennmt'] / 1e6:.1f} MFLOP in the "
+        f"peers, and {needed['yardstick'] / 1e6:.1f} in nmt's exact softmax over {classes:,} classes.",
     )
 
 
