@@ -1,4 +1,6 @@
-# The yardstick with the sampled softmax.
+# The yardstick with the sampled softmax, and with one embedding dropout mask for each piece of a batch.
 extends: yardstick.yaml
+model:
+  drop_embeddings_by: piece
 training:
-  sampled_softmax: 800
+  sampled_softmax: 400

@@ -10,10 +10,13 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarking import decoding, engines, training
+from benchmarking import decoding, training
 from benchmarking.workspace import REPOSITORY, Workspace
 
 from nmt.errors import NmtError
+
+LUONG = ["dot", "general", "concat", "location", "local_m", "local_p", "hard"]
+NINE_CONFIGS = ["no_attention", "bahdanau", *(f"luong_{name}" for name in LUONG)]
 
 
 def positive(text: str) -> int:
@@ -55,8 +58,8 @@ def parse_arguments() -> argparse.Namespace:
 
     both = command("engines", "the fast engine against the reference, for each shipped config", corpus=False)
     both.add_argument("--data", type=Path, nargs="+", required=True, help="folders made by nmt prepare")
-    both.add_argument("--steps", type=positive, default=10, help="timed steps in each run (default: 10)")
-    both.add_argument("--configs", nargs="+", default=engines.CONFIGS, help="(default: the nine)")
+    both.add_argument("--steps", type=positive, default=10, help="timed steps in each round (default: 10)")
+    both.add_argument("--configs", nargs="+", default=NINE_CONFIGS, help="(default: the nine)")
 
     command("windows", "the decoder's time for a token at source lengths 50 and 500", corpus=False, rounds=5)
 
@@ -82,9 +85,11 @@ def main() -> None:
         case "decode":
             decoding.compare_speed(work, options.lines)
         case "engines":
+            from benchmarking import engines  # these two import torch, which would count in others' memory
+
             engines.compare(work, options.data, options.configs, options.steps)
         case "windows":
-            from benchmarking import windows  # it imports torch, which would add to other commands' memory
+            from benchmarking import windows
 
             windows.compare(work)
         case "memory":

@@ -26,6 +26,8 @@ VARIANTS = {
     "reversed": {"layers": 2, "encoder": {"direction": "reversed"}},
     "unequal sizes": {"encoder": {"hidden_size": 5}, "attention": {"size": 7}},
     "no input feeding": {"input_feeding": False},
+    "dropout by piece": {"drop_embeddings_by": "piece", "encoder": {"add_embeddings": True}},
+    "dropout by piece, one way": {"drop_embeddings_by": "piece", "encoder": {"direction": "forward"}},
     "untied": {"tie_embeddings": "none"},
     "modern": {"layer_norm": True, "embedding_scale": 2, "encoder": {"add_embeddings": True}},
 }

@@ -59,6 +59,7 @@ class ModelConfig(Section):
     layer_norm: bool = False
     dropout: Rate = 0.2
     word_dropout: Rate = 0.0
+    drop_embeddings_by: Literal["token", "piece"] = "token"
     init: Literal["modern", "bahdanau", "luong"] = "modern"
 
     @property

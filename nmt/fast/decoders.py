@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from nmt.fast.attention import Attention
+from nmt.fast.embedded import Embedded
 from nmt.fast.recurrence import Recurrence
 from nmt.fast.stack import Stack, cell_over, input_layer
 from nmt.fast.tape import Gradients, outer_sum, run, steps
@@ -78,10 +79,10 @@ class LuongLoop:
         return stack.gradients() | self.attention.gradients(self.states) | {self.w_c: d_w_c}
 
 
-def decode(decoder: Decoder, embedded: Tensor, encoded: Encoded, noise: Noise) -> Tensor:
-    """Teacher-forced features for all steps, [T, B, any], from E y_{t-1}, [T, B, E]."""
+def decode(decoder: Decoder, embedded: Embedded, encoded: Encoded, noise: Noise) -> Tensor:
+    """Teacher-forced features for all steps, [T, B, any], from E y_{t-1}."""
     if decoder.attention is None:
-        return _decode_without_attention(decoder, embedded, encoded, noise)
+        return _decode_without_attention(decoder, embedded.dense(), encoded, noise)
     stack = Stack(decoder, embedded, decoder.start(encoded), noise)
     annotations = encoded.annotations.to(stack.top.w_hh.dtype)
     attention = Attention(decoder.attention, annotations, encoded.lengths, noise)
@@ -89,7 +90,7 @@ def decode(decoder: Decoder, embedded: Tensor, encoded: Encoded, noise: Noise) -
         return run(LuongLoop(stack, attention, decoder.W_c.weight, decoder.config.feeds_input))[0]
     assert isinstance(decoder, BahdanauDecoder)
     states, contexts = run(BahdanauLoop(stack, attention))
-    return _maxout(decoder, torch.cat([states, embedded, contexts], dim=2), None)
+    return _maxout(decoder, torch.cat([states, embedded.dense(), contexts], dim=2), None)
 
 
 def _decode_without_attention(decoder: Decoder, embedded: Tensor, encoded: Encoded, noise: Noise) -> Tensor:

@@ -5,13 +5,13 @@ from torch import Tensor
 
 from nmt.fast.cross_entropy import CrossEntropy
 from nmt.fast.decoders import decode
-from nmt.fast.recurrence import run_dense
+from nmt.fast.embedded import Embedded
+from nmt.fast.recurrence import encode
 from nmt.fast.scores import SCORES, Location
 from nmt.fast.tape import Gradients, run
 from nmt.fast.windows import WINDOWS, LocalMonotonic
 from nmt.model import Seq2Seq
 from nmt.model.decoders import BahdanauDecoder, LuongDecoder
-from nmt.model.encoder import run_packed
 from nmt.model.loss import Softmax
 from nmt.model.noise import Noise
 from nmt.model.seq2seq import Batch
@@ -31,22 +31,22 @@ def unsupported(network: Seq2Seq) -> str | None:
 
 
 def summed_loss(network: Seq2Seq, batch: Batch, softmax: Softmax, smoothing: float, noise: Noise) -> Tensor:
-    output = network.output
-    source, previous, weight, bias = run(
+    output, by_piece = network.output, noise.active and network.config.drop_embeddings_by == "piece"
+    (source_ids, source_places), (previous_ids, previous_places) = (
+        ids.unique(return_inverse=True) if by_piece else (ids, None) for ids in (batch.source, batch.previous)
+    )
+    source_vectors, previous_vectors, weight, bias = run(
         Lookups(
-            (network.source_embedding.weight, batch.source),
-            (network.target_embedding.weight, batch.previous),
+            (network.source_embedding.weight, source_ids),
+            (network.target_embedding.weight, previous_ids),
             (output.weight, softmax.pieces),
             (output.bias, softmax.pieces),
         )
     )
-    run_layer = run_dense if source.device.type == "cpu" else run_packed  # cuDNN is hard to beat
-    encoded = network.encoder(
-        network.as_input(source, "source", noise), batch.source_lengths, noise, run_layer
-    )
-    features = decode(network.decoder, network.as_input(previous, "target", noise), encoded, noise).flatten(
-        0, 1
-    )
+    source = Embedded(network.as_input(source_vectors, "source", noise), source_places)
+    previous = Embedded(network.as_input(previous_vectors, "target", noise), previous_places)
+    encoded = encode(network.encoder, source, batch.source_lengths, noise)
+    features = decode(network.decoder, previous, encoded, noise).flatten(0, 1)
     if len(softmax.positions) < len(features):
         features = features.index_select(0, softmax.positions)
     bias = bias - softmax.chances.to(bias.dtype).log()

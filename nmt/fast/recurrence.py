@@ -6,9 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from nmt.fast.cells import CELLS, Cell, Lstm
+from nmt.fast.embedded import Embedded
 from nmt.fast.tape import Gradients, run, steps
-from nmt.model.encoder import reversal
-from nmt.model.state import LayerState
+from nmt.model.encoder import Encoder, reversal
+from nmt.model.noise import Noise
+from nmt.model.state import Encoded, LayerState
 
 
 class Recurrence:
@@ -33,17 +35,26 @@ class Recurrence:
         return cell.gradients()
 
 
-def run_dense(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
+def encode(encoder: Encoder, source: Embedded, lengths: Tensor, noise: Noise) -> Encoded:
+    if source.vectors.device.type != "cpu":
+        return encoder(source.dense(), lengths, noise)  # cuDNN is hard to beat
+    dense = source.dense()
+
+    def run_layer(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
+        return _run_dense(layer, source if inputs is dense else Embedded(inputs), lengths)
+
+    return encoder(dense, lengths, noise, run_layer)
+
+
+def _run_dense(layer: nn.RNNBase, inputs: Embedded, lengths: Tensor) -> tuple[Tensor, LayerState]:
     """An encoder layer without packing, which is slow on the CPU.
 
     The backward direction reads each sentence reversed within its own length. So both directions meet padding
     only after a sentence's end, where their states are never used.
     """
-    size, sentences, _ = inputs.shape
+    size, sentences = (inputs.vectors if inputs.places is None else inputs.places).shape[:2]
     columns = torch.arange(sentences, device=lengths.device)
     mirror = (reversal(lengths, size) * sentences + columns).flatten()
-    flat = inputs.flatten(0, 1)
-    read = torch.stack([flat, _Mirror.apply(flat, mirror)]) if layer.bidirectional else flat[None]
 
     kind = CELLS[layer.mode.lower()]
     # Biases are added before stacking: the other way round, their two .grad would share memory.
@@ -51,8 +62,10 @@ def run_dense(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tenso
         (w_ih, w_hh, kind.input_bias(b_ih, b_hh), b_hh) for w_ih, w_hh, b_ih, b_hh in layer.all_weights
     ]
     w_ih, w_hh, bias, b_hh = map(torch.stack, zip(*directions, strict=True))
-    gates = torch.baddbmm(bias[:, None], read, w_ih.mT).to(w_hh.dtype)
-    zeros = [w_hh.new_zeros(len(read), sentences, layer.hidden_size) for _ in range(2 if kind is Lstm else 1)]
+    gates = _input_gates(inputs, w_ih, bias, mirror).to(w_hh.dtype)
+    zeros = [
+        w_hh.new_zeros(len(gates), sentences, layer.hidden_size) for _ in range(2 if kind is Lstm else 1)
+    ]
     states = run(Recurrence(kind(gates.unflatten(1, (size, sentences)), w_hh, b_hh, tuple(zeros))))
 
     ends = (lengths - 1) * sentences + columns
@@ -60,6 +73,18 @@ def run_dense(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tenso
     forward, *backward = states[0].flatten(1, 2)
     outputs = torch.cat([forward, _Mirror.apply(backward[0], mirror)], dim=1) if backward else forward
     return outputs.unflatten(0, (size, sentences)), last
+
+
+def _input_gates(inputs: Embedded, weight: Tensor, bias: Tensor, mirror: Tensor) -> Tensor:
+    """[directions, S * B, G], each direction in its own reading order."""
+    rows, directions = inputs.vectors.flatten(0, -2), len(weight)
+    if inputs.places is None:
+        read = torch.stack([rows, _Mirror.apply(rows, mirror)]) if directions == 2 else rows[None]
+        return torch.baddbmm(bias[:, None], read, weight.mT)
+    by_piece = torch.baddbmm(bias[:, None], rows.expand(directions, -1, -1), weight.mT).flatten(0, 1)
+    places = inputs.places.flatten()
+    places = torch.cat([places, places[mirror] + len(rows)][:directions])
+    return by_piece.index_select(0, places).unflatten(0, (directions, -1))
 
 
 class _Mirror(torch.autograd.Function):

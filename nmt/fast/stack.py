@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from nmt.fast.cells import CELLS, Cell
+from nmt.fast.embedded import Embedded
 from nmt.fast.tape import Gradients, outer_sum, steps
 from nmt.model.decoders import Decoder
 from nmt.model.noise import Noise
@@ -52,20 +52,22 @@ class Layer:
 
 
 class Stack:
-    def __init__(self, decoder: Decoder, embedded: Tensor, start: DecoderState, noise: Noise) -> None:
+    def __init__(self, decoder: Decoder, embedded: Embedded, start: DecoderState, noise: Noise) -> None:
         config = decoder.config
         self.layers = []
         for depth, (module, initial) in enumerate(zip(decoder.cells, start.layers, strict=True)):
-            known = embedded if depth == 0 else embedded.new_empty(*embedded.shape[:2], 0)
             weight, bias = input_layer(config.cell, module)
-            w_known, w_late = weight.split([known.shape[2], weight.shape[1] - known.shape[2]], dim=1)
+            if depth == 0:
+                size = config.embedding_size
+                w_known, w_late = weight.split([size, weight.shape[1] - size], dim=1)
+                gates = embedded.linear(w_known, bias)
+            else:
+                w_late, gates = weight, bias.repeat(*gates.shape[:2], 1)
             masks = None
             if depth or config.feeds_input:
-                shape = (*embedded.shape[:2], config.hidden_size)
-                masks = noise.mask(
-                    f"decoder {depth}" if depth else "feed", shape, config.dropout, like=weight
-                )
-            cell = cell_over(config.cell, module, F.linear(known, w_known, bias), initial)
+                name, shape = f"decoder {depth}" if depth else "feed", (*gates.shape[:2], config.hidden_size)
+                masks = noise.mask(name, shape, config.dropout, like=weight)
+            cell = cell_over(config.cell, module, gates, initial)
             self.layers.append(Layer(cell, w_late, masks))
         self.bottom, self.top = self.layers[0], self.layers[-1].cell
         self.inputs = [tensor for layer in self.layers for tensor in (*layer.cell.inputs, layer.w_late)]

@@ -80,6 +80,13 @@ class Seq2Seq(nn.Module):
     def device(self) -> torch.device:
         return self.output.bias.device
 
+    def embed(self, ids: Tensor, side: str, noise: Noise) -> Tensor:
+        table = self.source_embedding if side == "source" else self.target_embedding
+        if noise.active and self.config.drop_embeddings_by == "piece":
+            pieces, places = ids.unique(return_inverse=True)
+            return self.as_input(table(pieces), side, noise)[places]
+        return self.as_input(table(ids), side, noise)
+
     def as_input(self, vectors: Tensor, side: str, noise: Noise) -> Tensor:
         """Looked-up embeddings, scaled, with whole words and then single units dropped."""
         words = noise.mask(f"{side} words", (*vectors.shape[:-1], 1), self.config.word_dropout, like=vectors)
@@ -87,12 +94,12 @@ class Seq2Seq(nn.Module):
         return noise.drop(side, vectors * scale, self.config.dropout)
 
     def start(self, source: Tensor, lengths: Tensor, noise: Noise = SILENT) -> tuple[Memory, DecoderState]:
-        encoded = self.encoder(self.as_input(self.source_embedding(source), "source", noise), lengths, noise)
+        encoded = self.encoder(self.embed(source, "source", noise), lengths, noise)
         return self.decoder.remember(encoded), self.decoder.start(encoded)
 
     def step(self, previous: Tensor, state: DecoderState, memory: Memory, noise: Noise = SILENT) -> Step:
         """`previous` is y_{t-1}, [R]. `output.log_probs(step.features)` is then log p(y_t)."""
-        embedded = self.as_input(self.target_embedding(previous), "target", noise)
+        embedded = self.embed(previous, "target", noise)
         return self.decoder.step(embedded, state, memory, noise)
 
     def force(self, batch: Batch, noise: Noise = SILENT, teacher_forcing: float = 1.0) -> list[Step]:
@@ -105,7 +112,7 @@ class Seq2Seq(nn.Module):
         steps: list[Step] = []
         if teacher_forcing == 1:
             # One lookup for all steps: each lookup's gradient is as large as the whole table.
-            for embedded in self.as_input(self.target_embedding(batch.previous), "target", noise):
+            for embedded in self.embed(batch.previous, "target", noise):
                 steps.append(self.decoder.step(embedded, steps[-1].state if steps else state, memory, noise))
             return steps
         for previous in batch.previous:

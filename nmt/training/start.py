@@ -27,7 +27,9 @@ FIXED_FOR_A_RUN = (
     # Scores from before and after a change to these could not be ranked together.
     *(f"validation.{key}" for key in ("enabled", "metric", "beam", "max_sentences", "tokenize")),
 )
-FREE_IN_FINE_TUNING = ("model.dropout", "model.word_dropout", "model.init", "model.output_vocabulary")
+FREE_IN_FINE_TUNING = tuple(
+    f"model.{key}" for key in ("dropout", "word_dropout", "drop_embeddings_by", "init", "output_vocabulary")
+)
 
 
 @dataclass(frozen=True)

@@ -1,57 +1,65 @@
-"""The fast engine against the reference, on the same batches."""
+"""The fast engine against the reference. They take turns at each batch, so that noise falls on both alike."""
 
-import multiprocessing
-import os
-import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-from benchmarking.measuring import WARM_UP_STEPS, failure, print_table, read_pace, say
+import torch
+
+from benchmarking.measuring import print_table, say
 from benchmarking.workspace import Workspace
-from nmt import cli
+from nmt.checkpoint import build_network, set_weights
+from nmt.config import load_config
+from nmt.corpus.prepared import PreparedCorpus
+from nmt.devices import tune_process
+from nmt.training.data import Place, TrainingData
+from nmt.training.learner import Learner
+from nmt.training.ranks import Ranks
+from nmt.training.softmax import SoftmaxChooser
+from nmt.training.start import fresh_start
 
-LUONG = ["dot", "general", "concat", "location", "local_m", "local_p", "hard"]
-CONFIGS = ["no_attention", "bahdanau", *(f"luong_{name}" for name in LUONG)]
-
-
-def run_nmt(arguments: list[str], log: Path) -> None:
-    with log.open("wb") as file:
-        os.dup2(file.fileno(), sys.stdout.fileno())
-        os.dup2(file.fileno(), sys.stderr.fileno())
-    sys.argv[1:] = arguments
-    cli.main()
-
-
-def tokens_per_second(work: Workspace, config: str, data: Path, engine: str, steps: int) -> float:
-    out, log = work.folder / "engines", work.log("engines")
-    arguments = work.train_arguments(config, data, out, engine=engine, max_steps=WARM_UP_STEPS + steps)
-    # Each run is a new process, but forked from one that has torch loaded: there are a hundred of them.
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["torch", "torch._dynamo", "nmt.cli"])
-    process = context.Process(target=run_nmt, args=(arguments, log))
-    process.start()
-    process.join()
-    if process.exitcode:
-        raise failure(f"nmt {' '.join(arguments)}", log)
-    return read_pace(out).tokens_per_second
+WARM_UP_STEPS, LEARNING_RATE = 2, 1e-4
 
 
-def compare_on(work: Workspace, config: str, data: Path, steps: int) -> list[str]:
-    speeds: dict[str, list[float]] = {"reference": [], "fast": []}
-    for _ in range(work.rounds):
-        for engine, measured in speeds.items():
-            measured.append(tokens_per_second(work, config, data, engine, steps))
-    reference, fast = median(speeds["reference"]), median(speeds["fast"])
-    say(f"{config} on {data}: {reference:,.0f} -> {fast:,.0f} tokens/s, {fast / reference:.2f} x")
-    return [f"{reference:,.0f}", f"{fast:,.0f}", f"{fast / reference:.2f}"]
+class Trainer:
+    def __init__(self, name: str, corpus: PreparedCorpus, engine: str) -> None:
+        config = load_config(name, [f"training.engine={engine}"])
+        data, network = TrainingData(corpus, config.training), build_network(config, corpus.tokenizer)
+        set_weights(network, fresh_start(config, data).weights)
+        chooser = SoftmaxChooser(network.output, data.piece_counts(), config.training.sampled_softmax)
+        self.learner = Learner(network, config, Ranks(torch.device("cpu")))
+        self.steps = data.steps(Place(), chooser, rank=0, ranks=1)
+
+    def timed_step(self) -> tuple[int, float]:
+        """Tokens and seconds, with the batching and the optimiser."""
+        start, work = time.perf_counter(), next(self.steps)
+        self.learner.step(work, 0, LEARNING_RATE, 1.0)
+        return work.tokens, time.perf_counter() - start
+
+
+def speed(steps: Sequence[tuple[int, float]]) -> float:
+    return sum(tokens for tokens, _ in steps) / sum(seconds for _, seconds in steps)
+
+
+def compare_on(name: str, corpus: PreparedCorpus, steps: int, rounds: int) -> list[str]:
+    trainers = [Trainer(name, corpus, engine) for engine in ("reference", "fast")]
+    turns = [[trainer.timed_step() for trainer in trainers] for _ in range(WARM_UP_STEPS + rounds * steps)]
+    by_round = [turns[start : start + steps] for start in range(WARM_UP_STEPS, len(turns), steps)]
+    speeds = [[speed(timed) for timed in zip(*one_round, strict=True)] for one_round in by_round]
+    reference, fast = map(median, zip(*speeds, strict=True))
+    ratio = median(fast / reference for reference, fast in speeds)
+    say(f"{name}: {ratio:.2f} x")
+    return [f"`{name}`", f"{reference:,.0f}", f"{fast:,.0f}", f"{ratio:.2f}"]
 
 
 def compare(work: Workspace, corpora: Sequence[Path], configs: Sequence[str], steps: int) -> None:
+    tune_process(work.threads)
     for data in corpora:
+        corpus = PreparedCorpus.open(data)
         print_table(
             [f"config, on {data.resolve().name}", "reference, tokens/s", "fast, tokens/s", "ratio"],
-            [[f"`{config}`", *compare_on(work, config, data, steps)] for config in configs],
+            [compare_on(name, corpus, steps, work.rounds) for name in configs],
             work.threads,
-            f"Median of {work.rounds} runs of the same {steps} batches, after {WARM_UP_STEPS} to warm up.",
+            f"Each column is the median of {work.rounds} rounds of {steps} batches.",
         )

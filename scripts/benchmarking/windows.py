@@ -10,6 +10,7 @@ from benchmarking.workspace import Workspace
 from nmt.config import load_config
 from nmt.devices import tune_process
 from nmt.fast.decoders import decode
+from nmt.fast.embedded import Embedded
 from nmt.model import Seq2Seq
 from nmt.model.initialise import initialise
 from nmt.model.noise import SILENT, Noise
@@ -31,7 +32,7 @@ def seconds_per_token(network: Seq2Seq, source_length: int, steps: int) -> float
     times = []
     for _ in range(2):  # the first warms the allocator up
         start = time.perf_counter()
-        decode(network.decoder, embedded, encoded, Noise([1])).sum().backward()
+        decode(network.decoder, Embedded(embedded), encoded, Noise([1])).sum().backward()
         times.append(time.perf_counter() - start)
     return times[-1] / (steps * SENTENCES)
 
