@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("--tgt", required=True)
     parser.add_argument("--sizes", type=int, nargs="+", default=[450_000, 4_500_000], metavar="PAIRS")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--scratch", type=Path, help="where to write; 4.5M pairs need about 3 GB")
+    parser.add_argument("--scratch", type=Path, help="where to write; 4.5M pairs need about 4 GB")
     options, other_flags = parser.parse_known_args()
     real = read_real_pairs(options.corpus, options.src, options.tgt)
     print(f"{'read':>10} {'train':>10} {'text MB':>8} {'seconds':>8} {'time ratio':>10} {'peak MB':>8}")

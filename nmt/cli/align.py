@@ -28,7 +28,8 @@ def align(
         ),
     ] = "posterior",
     symmetrize: Annotated[
-        str | None, Option(metavar="RULE", help="With --reverse: mutual (default), intersect, union or grow.")
+        str | None,
+        Option(metavar="RULE", help="With --reverse: path (default), mutual, intersect, union or grow."),
     ] = None,
     threshold: Annotated[float, Option(metavar="X", help="Drop links that weigh no more than X.")] = 0.0,
     columns: Columns = None,
@@ -52,7 +53,7 @@ def align(
     tune_process(threads)
     place = choose_device(device)
     forward, backward = load_model(model, place), load_model(reverse, place) if reverse else None
-    aligner = Aligner(forward, backward, method, symmetrize or "mutual", threshold)
+    aligner = Aligner(forward, backward, method, symmetrize or "path", threshold)
     languages = forward.tokenizer.source_language, forward.tokenizer.target_language
     pairs: Iterable[Pair] = read_corpus(corpus, *languages, columns=columns, encoding=encoding, split="test")
     if gold:

@@ -55,7 +55,7 @@ class Aligner:
     model: StoredModel
     reverse: StoredModel | None = None
     method: str = "posterior"
-    symmetrize: str = "mutual"
+    symmetrize: str = "path"
     threshold: float = 0.0
 
     def __post_init__(self) -> None:

@@ -6,6 +6,10 @@ import numpy as np
 
 Link = tuple[int, int]  # (source word, target word)
 
+# From one word's link to the next word's, a step of +1 weighs 1, and each word further off this much less.
+JUMP_DECAY = 0.4
+ANY_JUMP = 0.02  # added to every jump, so that strong evidence can still reorder freely
+
 
 def merge_pieces(
     weights: np.ndarray, source_words: Sequence[int], target_words: Sequence[int], shape: tuple[int, int]
@@ -34,6 +38,33 @@ def mutual_best(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
     return best_sources(product) & best_targets(product)
 
 
+def along_a_path(weights: np.ndarray) -> np.ndarray:
+    """Each row again, given the others: neighbouring words tend to link to neighbouring words.
+
+    This is forward-backward in an HMM (Vogel et al. 1996) whose emissions are the model's weights.
+    """
+    rows, size = weights.shape
+    places, evidence = np.arange(size), weights + 1e-9
+    jumps = JUMP_DECAY ** np.abs(places - places[:, None] - 1) + ANY_JUMP  # [from, to]
+    ahead, behind = np.empty((2, rows, size))
+    ahead[0] = (
+        JUMP_DECAY**places + ANY_JUMP
+    )  # the path enters before the first word and leaves after the last
+    behind[-1] = ahead[0, ::-1]
+    for row in range(1, rows):
+        ahead[row] = _normalised(ahead[row - 1] * evidence[row - 1]) @ jumps
+        behind[-1 - row] = jumps @ _normalised(behind[-row] * evidence[-row])
+    return _normalised(ahead * evidence * behind)
+
+
+def _normalised(weights: np.ndarray) -> np.ndarray:
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def mutual_best_path(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
+    return mutual_best(along_a_path(forward), along_a_path(backward.T).T)
+
+
 def intersect(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
     return best_sources(forward) & best_targets(backward)
 
@@ -57,6 +88,7 @@ def grow(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
 
 
 SYMMETRISERS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "path": mutual_best_path,
     "mutual": mutual_best,
     "intersect": intersect,
     "union": union,
@@ -67,7 +99,7 @@ SYMMETRISERS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 def choose_links(
     forward: np.ndarray,
     backward: np.ndarray | None = None,
-    symmetrize: str = "mutual",
+    symmetrize: str = "path",
     threshold: float = 0.0,
 ) -> list[Link]:
     """A link must weigh more than `threshold`; with two models, on average."""

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -9,7 +10,7 @@ from networks import ATTENDING, name_of, random_ids, tiny_network
 from nmt.corpus.sources import Pair
 from nmt.corpus.tokenizer import BOS
 from nmt.errors import NmtError
-from nmt.evaluation import alignment, forced
+from nmt.evaluation import alignment, forced, links
 from nmt.evaluation.alignment import Aligner, split_into_pieces
 from nmt.evaluation.gold import error_rate, read_gold
 from nmt.evaluation.links import choose_links, merge_pieces
@@ -149,3 +150,22 @@ def test_the_commands_links_are_perfect_against_themselves(tmp_path, stored_run)
     (tmp_path / "gold").write_text(printed)
     scored = nmt("align", stored_run, tmp_path / "c", "--gold", tmp_path / "gold", "--json").stdout
     assert json.loads(scored) == {"aer": 0, "precision": 1, "recall": 1}
+
+
+def test_path_weights_are_those_of_all_paths_added_up():
+    weights, expected = np.random.default_rng(0).random((4, 3)), np.zeros((4, 3))
+    for path in itertools.product(range(3), repeat=4):
+        jumps = np.diff([-1, *path, 3])
+        chance = (
+            np.prod(links.JUMP_DECAY ** np.abs(jumps - 1) + links.ANY_JUMP) * weights[range(4), path].prod()
+        )
+        expected[range(4), path] += chance
+    np.testing.assert_allclose(
+        links.along_a_path(weights), expected / expected.sum(axis=1, keepdims=True), 1e-6
+    )
+
+
+def test_neighbours_settle_a_repeated_word_and_clear_evidence_still_reorders():
+    the_cat_the_dog = np.array([[0.4, 0, 0.6, 0], [0, 1, 0, 0], [0.6, 0, 0.4, 0], [0, 0, 0, 1]])
+    assert choose_links(the_cat_the_dog, the_cat_the_dog) == [(0, 0), (1, 1), (2, 2), (3, 3)]
+    assert choose_links(np.eye(3)[::-1], np.eye(3)[::-1]) == [(0, 2), (1, 1), (2, 0)]

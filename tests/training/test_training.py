@@ -81,6 +81,8 @@ def test_gradients_are_clipped(tmp_path, name):
         "schedule.warmup_steps": 0,
         "optimizer.name": name,
         "optimizer.weight_decay": 0,
+        "optimizer.embedding_rate_factor": 1,
+        "optimizer.attention_rate_factor": 1,
     }
     for rate in (1, 2):
         train_here(
