@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from nmt.errors import NmtError
 
 PARTIAL_SUFFIX = ".nmt-partial"
+DEFAULT_PREPARED = Path("data/prepared")
 
 
 class NewerFormatError(NmtError):

@@ -10,6 +10,7 @@ from typer import Option
 
 from nmt.cli.options import Columns, Encoding, Force, Json, Threads
 from nmt.errors import NmtError
+from nmt.files import DEFAULT_PREPARED
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ def prepare(
     ],
     src: Annotated[str | None, Option(metavar="LANG", help="The language to translate from.")] = None,
     tgt: Annotated[str | None, Option(metavar="LANG", help="The language to translate into.")] = None,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = Path("data/prepared"),
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = DEFAULT_PREPARED,
     valid: Annotated[str | None, Option(metavar="CORPUS", help="The validation set; never filtered.")] = None,
     test: Annotated[str | None, Option(metavar="CORPUS", help="The test set; never filtered.")] = None,
     valid_size: Annotated[

@@ -8,6 +8,7 @@ import typer
 
 from nmt.cli.options import Device, Force, Threads
 from nmt.errors import NmtError
+from nmt.files import DEFAULT_PREPARED
 
 
 def train(
@@ -15,7 +16,7 @@ def train(
         str,
         typer.Option(metavar="NAME", help="A YAML file: a path, else in ./configs, else one of nmt's own."),
     ],
-    data: Annotated[Path, typer.Option(metavar="DIR", help="The prepared corpus.")] = Path("data/prepared"),
+    data: Annotated[Path, typer.Option(metavar="DIR", help="The prepared corpus.")] = DEFAULT_PREPARED,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/<config name>.")
     ] = None,

@@ -7,11 +7,11 @@ from typing import Any
 
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
-from nmt.files import member, read_versioned, write_json
+from nmt.files import DEFAULT_PREPARED, member, read_versioned, write_json
 
 RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
 MODEL_FILE = "model.json"
-DEFAULT_PREPARED = Path("data/prepared")
+CONFIG_FILE, METRICS_FILE = "config.yaml", "metrics.jsonl"
 CHECKPOINTS = "checkpoints"
 CHECKPOINT_NAME = re.compile(r"step-[0-9]+(-[0-9]+)?")
 

@@ -12,10 +12,10 @@ from nmt.corpus.prepared import DROPPED, PreparedCorpus, ids_stem
 from nmt.corpus.request import Request
 from nmt.corpus.sequences import ID_TYPE, SIDES, map_sequences, sequence_files
 from nmt.corpus.tokenizer import UNK, Tokenizer
+from nmt.files import DEFAULT_PREPARED
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_OUT = Path("data/prepared")
 JSON_FIELDS = (
     "source_language",
     "target_language",
@@ -109,7 +109,7 @@ def as_text(corpus: PreparedCorpus) -> str:
         )
     rows += zip(("Sample", ""), _sample_pair(corpus), strict=True)
     command = ["nmt", "train", "--config", "luong_general.yaml"]
-    if corpus.folder != DEFAULT_OUT:
+    if corpus.folder != DEFAULT_PREPARED:
         command += ["--data", str(corpus.folder)]
     table = [f"  {label:<12}{value}" for label, value in rows]
     title = f"Prepared {corpus.languages[0]} to {corpus.languages[1]} in {corpus.folder}"

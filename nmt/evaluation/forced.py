@@ -62,9 +62,7 @@ def _force_batch(network: Seq2Seq, batch: Batch, method: str) -> tuple[np.ndarra
     """Weights [T, B, S] and p_t [T, B]."""
     memory, state = network.start(batch.source, batch.source_lengths)
     weights, positions = [], []
-    for t, embedded in enumerate(
-        network.as_input(network.target_embedding(batch.previous), "target", SILENT)
-    ):
+    for t, embedded in enumerate(network.embed(batch.previous, "target", SILENT)):
         step = network.decoder.step(embedded, state, memory, SILENT)
         assert step.attended is not None
         if method != "posterior":

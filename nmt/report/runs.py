@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nmt.config import Config, ModelConfig, load_config
+from nmt.corpus.model_paths import CONFIG_FILE, METRICS_FILE
 from nmt.errors import NmtError
 from nmt.files import member
 
@@ -19,7 +20,7 @@ class History:
 
     @classmethod
     def read(cls, run: Path) -> "History":
-        path = member(run, "metrics.jsonl")
+        path = member(run, METRICS_FILE)
         lines = path.read_bytes().splitlines() if path.is_file() else []
         records = []
         for number, line in enumerate(lines, 1):
@@ -50,7 +51,7 @@ def _is_finite(value: object) -> bool:
 
 def stored_config(run: Path) -> Config | None:
     """For a run with no checkpoint to take it from."""
-    path = member(run, "config.yaml")
+    path = member(run, CONFIG_FILE)
     try:
         return load_config(str(path)) if path.is_file() else None
     except NmtError:

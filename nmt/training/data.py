@@ -4,7 +4,7 @@ import queue
 import threading
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import NamedTuple
@@ -65,6 +65,7 @@ class TrainingData:
         self.length_ratio = float(targets[self.usable].sum() / sources[self.usable].sum())
         self.epoch = lru_cache(maxsize=1)(self._make_epoch)
 
+    @cached_property
     def piece_counts(self) -> np.ndarray:
         """How often each piece is a target."""
         ids, counts = self.pairs.target.ids, np.zeros(len(self.corpus.tokenizer.target), dtype=np.int64)

@@ -119,7 +119,7 @@ def _run(
     validate_every = _steps_between_validations(config, data, ranks) if validator else None
 
     place = Place(*progress.place)
-    chooser = SoftmaxChooser(network.output, data.piece_counts(), config.training.sampled_softmax)
+    chooser = SoftmaxChooser(network.output, data.piece_counts, config.training.sampled_softmax)
     for number in data.largest_batches(place.epoch):
         learner.rehearse(data.piece(place.epoch, number, chooser))
     learner.share_gradients()

@@ -21,6 +21,8 @@ from nmt.config import Config
 from nmt.corpus.model_paths import (
     CHECKPOINT_NAME,
     CHECKPOINTS,
+    CONFIG_FILE,
+    METRICS_FILE,
     RUN_FILE,
     RUN_FORMAT,
     RunIndex,
@@ -35,12 +37,7 @@ from nmt.training.progress import Progress
 
 logger = logging.getLogger(__name__)
 
-CONFIG_FILE, METRICS_FILE, STATE_FILE, TENSORBOARD = (
-    "config.yaml",
-    "metrics.jsonl",
-    "training.pt",
-    "tensorboard",
-)
+STATE_FILE, TENSORBOARD = "training.pt", "tensorboard"
 LOCK_FILE = ".lock"
 KEEP_LAST = 2  # the newest, and one to fall back on
 

@@ -46,7 +46,7 @@ def fresh_start(config: Config, data: TrainingData) -> Start:
     network = build_network(config, data.corpus.tokenizer)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(config.training.seed)
-        initialise(network, torch.from_numpy(data.piece_counts()))
+        initialise(network, torch.from_numpy(data.piece_counts))
     network.output.restrict(_predictable(config, data))
     return Start(weights_of(network), Progress(), data.longest_source)
 
@@ -97,7 +97,7 @@ def resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint
 
 
 def _predictable(config: Config, data: TrainingData) -> Tensor:
-    seen = torch.from_numpy(data.piece_counts() > 0)
+    seen = torch.from_numpy(data.piece_counts > 0)
     # Subword sampling makes targets of pieces that the usual segmentation never uses.
     everything = config.model.output_vocabulary == "all" or config.training.subword_sampling
     return torch.ones_like(seen) if everything else seen

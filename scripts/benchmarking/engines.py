@@ -27,7 +27,7 @@ class Trainer:
         config = load_config(name, [f"training.engine={engine}"])
         data, network = TrainingData(corpus, config.training), build_network(config, corpus.tokenizer)
         set_weights(network, fresh_start(config, data).weights)
-        chooser = SoftmaxChooser(network.output, data.piece_counts(), config.training.sampled_softmax)
+        chooser = SoftmaxChooser(network.output, data.piece_counts, config.training.sampled_softmax)
         self.learner = Learner(network, config, Ranks(torch.device("cpu")))
         self.steps = data.steps(Place(), chooser, rank=0, ranks=1)
 

@@ -31,7 +31,7 @@ def test_an_epoch_holds_each_pair_once_within_the_budget(lengths, budget, by_sen
 def data_and_chooser(*settings):
     config = load_config("luong_general", ["model.hidden_size=4", *settings])
     data = TrainingData(PreparedCorpus.open(CORPUS), config.training)
-    return data, SoftmaxChooser(build_network(config, data.corpus.tokenizer).output, data.piece_counts(), 0)
+    return data, SoftmaxChooser(build_network(config, data.corpus.tokenizer).output, data.piece_counts, 0)
 
 
 def first_sources(place=None, *settings, ahead=False):

@@ -42,7 +42,7 @@ def test_a_step_never_waits_for_the_gpu(config):
     set_weights(network, fresh_start(config, data).weights)
     learner = Learner(network.to(CUDA), config, Ranks(CUDA))
     steps = made_ahead(
-        data.steps(Place(), SoftmaxChooser(network.output, data.piece_counts(), 50), 0, 1), pin=True
+        data.steps(Place(), SoftmaxChooser(network.output, data.piece_counts, 50), 0, 1), pin=True
     )
     learner.step(next(steps), 0, 1e-3, 1.0)
     torch.cuda.set_sync_debug_mode("error")

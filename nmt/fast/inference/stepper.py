@@ -55,7 +55,7 @@ class FastStepper:
         self.output = FastOutput(network.output, columns, products, bounded=network.config.decoder == "luong")
 
     def start(self, sources: Sources) -> _State:
-        embedded = self.network.as_input(self.network.source_embedding(sources.ids), "source", SILENT)
+        embedded = self.network.embed(sources.ids, "source", SILENT)
         encoded = self.encoder(embedded.to(self.steady_dtype), sources.lengths, SILENT, self.run)
         decoder = _each_part(self.reference.start(encoded), lambda part: part.to(self.dtype).contiguous())
         own = None if sources.own_pieces is None else self.output.own_columns(sources.own_pieces)
