@@ -131,11 +131,16 @@ class TrainingConfig(Section):
     loss_per: Literal["token", "sentence", "batch"] = "token"
     sampled_softmax: Natural = 0
     subword_sampling: Rate = 0.0
+    subword_sampling_side: Literal["both", "source"] = "both"
     ema_decay: Rate = 0.0
     checkpoint_every: Count = 1000
     keep_best: Count = 3
     log_every: Annotated[int, Field(ge=1, le=100), _Number] = 50
     tensorboard: bool = False
+
+    @property
+    def samples_targets(self) -> bool:
+        return self.subword_sampling > 0 and self.subword_sampling_side == "both"
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

@@ -124,10 +124,13 @@ class PreparedCorpus:
         sources, targets = (path.read_bytes().decode().split("\n")[:-1] for path in paths)
         return list(zip(sources, targets, strict=True))
 
-    def resampled_train(self, seed: int, strength: float, scratch: Path) -> EncodedPairs:
+    def resampled_train(
+        self, seed: int, strength: float, scratch: Path, targets: bool = True
+    ) -> EncodedPairs:
         """The training pairs under a random segmentation that `seed` fixes, mapped from files in `scratch`.
 
-        `strength` is the dropout of a BPE tokenizer, or the alpha of a unigram one.
+        `strength` is the dropout of a BPE tokenizer, or the alpha of a unigram one. Without `targets`, only
+        the sources are sampled.
         """
         kind = self.tokenizer.kind
         if kind not in SAMPLERS:
@@ -137,8 +140,8 @@ class PreparedCorpus:
             )
         random = np.random.default_rng(seed % 2**64)
         train = self.encoded("train")
-        sides = []
-        for side in SIDES:
+        sides = {"source": train.source, "target": train.target}
+        for side in SIDES if targets else ["source"]:
             blocks = SAMPLERS[kind](getattr(self.tokenizer, side), strength).resample(
                 getattr(train, side), random
             )
@@ -147,8 +150,8 @@ class PreparedCorpus:
                 path.unlink(missing_ok=True)
             count = math.ceil(len(train) / BLOCK_SENTENCES)
             write_sequences(stem, progress(blocks, total=count, desc=f"sampling {side} subwords", delay=1))
-            sides.append(map_sequences(stem))
-        return EncodedPairs(*sides)
+            sides[side] = map_sequences(stem)
+        return EncodedPairs(**sides)
 
     def _verify(self, name: str) -> Path:
         path = member(self.folder, name)

@@ -128,7 +128,9 @@ class TrainingData:
             # The arrays stay mapped after their files are gone, so a killed run leaves nothing behind.
             try:
                 with TemporaryDirectory(prefix="nmt-", ignore_cleanup_errors=True) as scratch:
-                    pairs = self.corpus.resampled_train(seed, self.config.subword_sampling, Path(scratch))
+                    pairs = self.corpus.resampled_train(
+                        seed, self.config.subword_sampling, Path(scratch), self.config.samples_targets
+                    )
             except OSError as error:
                 raise NmtError(
                     f"subword sampling needs room in {gettempdir()}: {error}. Set TMPDIR."

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 FIXED_FOR_A_RUN = (
     "model.",
     "optimizer.name",
-    "training.subword_sampling",  # it decided the output vocabulary
+    "training.subword_sampling",  # with its side, it decided the output vocabulary
     # Scores from before and after a change to these could not be ranked together.
     *(f"validation.{key}" for key in ("enabled", "metric", "beam", "max_sentences", "tokenize")),
 )
@@ -99,7 +99,7 @@ def resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint
 def _predictable(config: Config, data: TrainingData) -> Tensor:
     seen = torch.from_numpy(data.piece_counts > 0)
     # Subword sampling makes targets of pieces that the usual segmentation never uses.
-    everything = config.model.output_vocabulary == "all" or config.training.subword_sampling
+    everything = config.model.output_vocabulary == "all" or config.training.samples_targets
     return torch.ones_like(seen) if everything else seen
 
 

@@ -12,6 +12,7 @@ from nmt.training import schedule
 from nmt.training.batches import SOURCE_ALLOWANCE, plan_epoch
 from nmt.training.data import Place, TrainingData, made_ahead
 from nmt.training.softmax import SoftmaxChooser
+from nmt.training.start import fresh_start
 
 LENGTHS = st.lists(st.tuples(st.integers(1, 60), st.integers(0, 60)), min_size=1, max_size=80)
 
@@ -53,6 +54,19 @@ def test_subwords_are_drawn_afresh_each_epoch():
     data, _ = data_and_chooser("training.subword_sampling=0.1")
     first, second, again = (data.epoch(epoch)[0].target.ids.tolist() for epoch in (0, 1, 0))
     assert first == again and first != second and len(first) > len(data.pairs.target.ids)
+
+
+def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary():
+    settings = ["training.subword_sampling=0.1", "training.subword_sampling_side=source"]
+    data, _ = data_and_chooser(*settings)
+    first, second = (data.epoch(epoch)[0] for epoch in (0, 1))
+    assert first.source.ids.tolist() != second.source.ids.tolist()
+    assert first.target.ids.tolist() == second.target.ids.tolist() == data.pairs.target.ids.tolist()
+    plain, source, both = (
+        fresh_start(load_config("luong_general", sets), data).weights["output.predictable"]
+        for sets in ([], settings, settings[:1])
+    )
+    assert source.equal(plain) and both.all() and not plain.all()
 
 
 def test_the_rehearsal_takes_the_largest_batch():
