@@ -56,7 +56,7 @@ def prepare_corpus(request: Request) -> prepared.PreparedCorpus:
         else:
             tokenizer = _learn_tokenizer(request, train_paths, train_size, languages)
         tokenizer.save(folder / prepared.TOKENIZER)
-        _write_ids(folder, tokenizer, train_paths, held_out["valid"], request.threads or _cores())
+        _write_ids(folder, tokenizer, train_paths, held_out["valid"], request.threads or usable_cores())
         facts = {
             "read": sum(counts.values()),
             "dropped": {reason.label: counts[reason] for reason in DROP_REASONS if counts[reason]},
@@ -194,5 +194,5 @@ def _write_ids(
         write_sequences(folder / prepared.ids_stem("valid", SIDES[index]), [Sequences.from_lists(valid_ids)])
 
 
-def _cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
