@@ -1,8 +1,10 @@
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 import torch
+import yaml
 from commands import nmt
 
 from nmt.config import Config, load_config
@@ -12,8 +14,11 @@ from nmt.model import Seq2Seq
 from nmt.model.decoders import DECODERS
 from nmt.model.scores import SCORES
 from nmt.model.windows import WINDOWS
+from nmt.training.start import FIXED_FOR_A_RUN, differences
 
 ROOT = Path(__file__).parents[2]
+CONFIGS = ROOT / "configs"
+SHIPPED = sorted(path.relative_to(CONFIGS).with_suffix("").as_posix() for path in CONFIGS.rglob("*.yaml"))
 
 
 def written(tmp_path, text, encoding="utf-8"):
@@ -22,13 +27,33 @@ def written(tmp_path, text, encoding="utf-8"):
     return str(path)
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.stem)
-def test_shipped_configs_load_and_build(path):
+@pytest.mark.parametrize("name", SHIPPED)
+def test_shipped_configs_load_and_build(name):
     with torch.device("meta"):
-        config = load_config(path.name)
-    assert config == load_config(path.stem)
+        config = load_config(f"{name}.yaml")
+    assert config == load_config(name)
     small = config.model.model_copy(update={"hidden_size": 8, "embedding_size": 8, "maxout_size": None})
     assert Seq2Seq(small, 20, 20, joint=True).decoder.feature_size == 8
+
+
+def test_a_released_config_still_resumes_its_old_runs():
+    released = yaml.safe_load((ROOT / "tests/stored/shipped_configs.yaml").read_text("utf-8"))
+    assert sorted(released) == SHIPPED
+    for name, fixed in released.items():
+        now = flatten(load_config(name).model_dump(exclude_defaults=True))
+        assert {key: value for key, value in now.items() if key.startswith(FIXED_FOR_A_RUN)} == flatten(fixed)
+
+
+def test_each_rung_of_the_ladder_changes_what_it_names():
+    rungs = [load_config(name) for name in SHIPPED if name.startswith("ladder/")]
+    assert [set(differences(lower, upper)) for lower, upper in pairwise(rungs)] == [
+        {"model.encoder.direction"},
+        {"model.dropout"},
+        {"model.attention.score", "model.input_feeding"},
+        {"model.input_feeding"},
+        {"model.attention.score", "model.attention.window"},
+    ]
+    assert [rung.model.feeds_input for rung in rungs] == [False] * 4 + [True] * 2
 
 
 def test_schema_and_implementations_name_the_same_choices():

@@ -1,0 +1,4 @@
+# Dropout, at the paper's rate.
+extends: 2_reverse.yaml
+model:
+  dropout: 0.2
