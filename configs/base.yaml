@@ -17,13 +17,13 @@ training:
   epochs: 12
   batch_tokens: 1024
   label_smoothing: 0.1
-  sampled_softmax: 800
+  sampled_softmax: 500
 optimizer:
   name: adamw
   learning_rate: 0.002
   embedding_rate_factor: 5
   attention_rate_factor: 0.25
-  weight_decay: 0.05
+  weight_decay: 0.3  # suits AdamW alone
   clip_norm: 1.0
 schedule:
   warmup_steps: 100

@@ -23,6 +23,8 @@ from nmt.training.validation import Validator
 
 logger = logging.getLogger(__name__)
 
+LARGEST_USUAL_L2_PENALTY = 0.01
+
 # By default validation comes after an epoch's worth of steps, kept within these.
 FEWEST_STEPS_BETWEEN_VALIDATIONS, MOST_STEPS_BETWEEN_VALIDATIONS = 250, 5000
 
@@ -180,3 +182,10 @@ def _introduce(learner: Learner, data: TrainingData) -> None:
     logger.info("engine: %s", learner.engine.description)
     if left_out := len(data.pairs) - len(data.usable):
         logger.warning("%d pairs are longer than training.max_length and are left out", left_out)
+    optimizer = learner.config.optimizer
+    # The shipped configs' decay is AdamW's, and is inherited unnoticed when only the name is changed.
+    if optimizer.name != "adamw" and optimizer.weight_decay > LARGEST_USUAL_L2_PENALTY:
+        logger.warning(
+            f"with {optimizer.name}, optimizer.weight_decay is an L2 penalty, and {optimizer.weight_decay} "
+            "is enough to stop the model from learning. Try --set optimizer.weight_decay=0."
+        )

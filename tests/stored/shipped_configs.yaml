@@ -16,6 +16,8 @@ luong_local_m: {model: {encoder: {add_embeddings: true}, attention: {window: loc
 luong_local_p: {model: {encoder: {add_embeddings: true}, attention: {window: local_p, half_width: 4}, embedding_scale: 4.0, layer_norm: true, dropout: 0.25}}
 luong_location: {model: {encoder: {add_embeddings: true}, attention: {score: location, half_width: 4}, embedding_scale: 4.0, layer_norm: true, dropout: 0.25}}
 luong_paper: {model: {embedding_size: 1000, hidden_size: 1000, layers: 4, input_feeding: true, encoder: {direction: reversed}, attention: {window: local_p}, tie_embeddings: none, output_vocabulary: all, init: luong}, optimizer: {name: sgd}}
+multi30k: {model: {encoder: {add_embeddings: true}, attention: {half_width: 4}, embedding_scale: 4.0, layer_norm: true, dropout: 0.3, word_dropout: 0.1, drop_embeddings_by: piece}, training: {subword_sampling: 0.05, subword_sampling_side: source}}
 no_attention: {model: {decoder: bahdanau, cell: gru, encoder: {add_embeddings: true}, attention: {score: none, half_width: 4}, embedding_scale: 4.0, layer_norm: true, dropout: 0.25}}
+tatoeba_zh_en: {model: {encoder: {add_embeddings: true}, attention: {half_width: 4}, embedding_scale: 4.0, layer_norm: true, dropout: 0.3, word_dropout: 0.05, drop_embeddings_by: piece}, training: {subword_sampling: 0.1, subword_sampling_side: source}}
 yardstick: {model: {input_feeding: true, encoder: {hidden_size: 128, add_embeddings: true}, tie_embeddings: all, embedding_scale: 4.0, layer_norm: true}, optimizer: {name: adam}}
 yardstick_sampled: {model: {input_feeding: true, encoder: {hidden_size: 128, add_embeddings: true}, tie_embeddings: all, embedding_scale: 4.0, layer_norm: true, drop_embeddings_by: piece}, optimizer: {name: adam}}

@@ -93,6 +93,19 @@ def test_gradients_are_clipped(tmp_path, name):
     assert moved.norm().item() == pytest.approx(1e-3, rel=0.03)
 
 
+@pytest.mark.parametrize(
+    ("settings", "warned"),
+    [
+        ({}, False),
+        ({"optimizer.name": "sgd"}, True),
+        ({"optimizer.name": "adam", "optimizer.weight_decay": 1e-5}, False),
+    ],
+)
+def test_adamws_decay_under_another_optimiser_is_warned_of(tmp_path, log, settings, warned):
+    train_here(tmp_path, settings | {"training.max_steps": 1, "validation.enabled": False})
+    assert ("is an L2 penalty" in log.text) == warned
+
+
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
 def test_mixed_precision_stays_near_float32(tmp_path, precision):
     for name in ("float32", precision):

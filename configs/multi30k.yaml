@@ -1,0 +1,18 @@
+# A recipe for Multi30k, or another 30,000 short pairs, given an hour: more regularisation than base.yaml, for more epochs.
+extends: luong_general.yaml
+model:
+  dropout: 0.3
+  word_dropout: 0.1
+  drop_embeddings_by: piece
+training:
+  max_minutes: 60
+  batch_tokens: 2048
+  sampled_softmax: 500
+  subword_sampling: 0.05
+  subword_sampling_side: source
+optimizer:
+  learning_rate: 0.003
+  embedding_rate_factor: 2.5
+  weight_decay: 0.3
+validation:
+  every: 1000

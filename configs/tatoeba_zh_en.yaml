@@ -1,0 +1,11 @@
+# A recipe for Tatoeba's 23,000 Chinese-English pairs. Ten minutes is some twenty epochs of such short sentences,
+# so it has more regularisation than base.yaml.
+extends: luong_general.yaml
+model:
+  dropout: 0.3
+  word_dropout: 0.05
+  drop_embeddings_by: piece
+training:
+  max_minutes: 10
+  subword_sampling: 0.1  # a word is sometimes seen as its characters
+  subword_sampling_side: source
