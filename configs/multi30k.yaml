@@ -1,6 +1,8 @@
-# A recipe for Multi30k, or another 30,000 short pairs, given an hour: more regularisation than base.yaml, for more epochs.
+# A recipe for an hour on Multi30k: self-attention over the annotations, larger batches, and more regularisation.
 extends: luong_general.yaml
 model:
+  encoder:
+    self_attention_layers: 1
   dropout: 0.3
   word_dropout: 0.1
   drop_embeddings_by: piece

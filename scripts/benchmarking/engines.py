@@ -1,4 +1,4 @@
-"""The fast engine against the reference. They take turns at each batch, so that noise falls on both alike."""
+"""The fast engine against the reference. All configs take turns at each batch, so noise falls on all alike."""
 
 import time
 from collections.abc import Sequence
@@ -42,15 +42,21 @@ def speed(steps: Sequence[tuple[int, float]]) -> float:
     return sum(tokens for tokens, _ in steps) / sum(seconds for _, seconds in steps)
 
 
-def compare_on(name: str, corpus: PreparedCorpus, steps: int, rounds: int) -> list[str]:
-    trainers = [Trainer(name, corpus, engine) for engine in ("reference", "fast")]
-    turns = [[trainer.timed_step() for trainer in trainers] for _ in range(WARM_UP_STEPS + rounds * steps)]
-    by_round = [turns[start : start + steps] for start in range(WARM_UP_STEPS, len(turns), steps)]
-    speeds = [[speed(timed) for timed in zip(*one_round, strict=True)] for one_round in by_round]
-    reference, fast = map(median, zip(*speeds, strict=True))
-    ratio = median(fast / reference for reference, fast in speeds)
-    say(f"{name}: {ratio:.2f} x")
-    return [f"`{name}`", f"{reference:,.0f}", f"{fast:,.0f}", f"{ratio:.2f}"]
+def compare_on(names: Sequence[str], corpus: PreparedCorpus, steps: int, rounds: int) -> list[list[str]]:
+    trainers = [Trainer(name, corpus, engine) for name in names for engine in ("reference", "fast")]
+
+    def one_round(batches: int) -> list[float]:
+        turns = [[trainer.timed_step() for trainer in trainers] for _ in range(batches)]
+        return [speed(timed) for timed in zip(*turns, strict=True)]
+
+    say(f"{corpus.folder}: {len(names)} configs in turn")
+    one_round(WARM_UP_STEPS)
+    speeds = list(zip(*(one_round(steps) for _ in range(rounds)), strict=True))  # [trainer][round]
+    rows = []
+    for name, reference, fast in zip(names, speeds[::2], speeds[1::2], strict=True):
+        ratio = median(after / before for before, after in zip(reference, fast, strict=True))
+        rows.append([f"`{name}`", f"{median(reference):,.0f}", f"{median(fast):,.0f}", f"{ratio:.2f}"])
+    return rows
 
 
 def compare(work: Workspace, corpora: Sequence[Path], configs: Sequence[str], steps: int) -> None:
@@ -59,7 +65,7 @@ def compare(work: Workspace, corpora: Sequence[Path], configs: Sequence[str], st
         corpus = PreparedCorpus.open(data)
         print_table(
             [f"config, on {data.resolve().name}", "reference, tokens/s", "fast, tokens/s", "ratio"],
-            [compare_on(name, corpus, steps, work.rounds) for name in configs],
+            compare_on(configs, corpus, steps, work.rounds),
             work.threads,
             f"Each column is the median of {work.rounds} rounds of {steps} batches.",
         )
