@@ -9,12 +9,10 @@ model:
 training:
   max_minutes: 60
   batch_tokens: 2048
-  sampled_softmax: 500
   subword_sampling: 0.05
   subword_sampling_side: source
 optimizer:
   learning_rate: 0.003
   embedding_rate_factor: 2.5
-  weight_decay: 0.3
 validation:
   every: 1000
