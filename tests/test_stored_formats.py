@@ -16,7 +16,7 @@ from nmt.files import sha256
 from nmt.text import normalize
 from nmt.training.job import Job, train
 
-VERSIONS = sorted((Path(__file__).parent / "stored").glob("v*"))
+VERSIONS = sorted((Path(__file__).parent / "stored").glob("v[0-9]"))
 
 
 @pytest.fixture(params=VERSIONS, ids=lambda path: path.name)
