@@ -1,19 +1,27 @@
 """Attentional RNN translation. The names in `__all__` are the whole public Python API."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nmt.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt.translator import Hypothesis, SearchOptions, Translation, Translator
+    from nmt.translation.options import SearchOptions
+    from nmt.translation.results import Hypothesis, Translation
+    from nmt.translation.translator import Translator
 
 __all__ = ["Hypothesis", "NmtError", "SearchOptions", "Translation", "Translator"]
 
+_HOMES = {
+    "Hypothesis": "results",
+    "Translation": "results",
+    "SearchOptions": "options",
+    "Translator": "translator",
+}
+
 
 def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that `nmt --help` and `nmt prepare` never wait for torch.
-    if name in __all__:
-        import importlib
-
-        return getattr(importlib.import_module("nmt.translator"), name)
+    # Loaded on first use, so that `nmt --help` waits for no library.
+    if name in _HOMES:
+        return getattr(import_module(f"nmt.translation.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'nmt' has no attribute {name!r}")

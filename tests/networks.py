@@ -6,10 +6,9 @@ import torch
 
 from nmt.config import ModelConfig
 from nmt.model import Seq2Seq
+from nmt.model.attention import SCORES, WINDOWS
 from nmt.model.decoders import DECODERS
-from nmt.model.scores import SCORES
 from nmt.model.seq2seq import Batch
-from nmt.model.windows import WINDOWS
 
 VOCABULARY = 14
 CELLS = ("lstm", "gru")

@@ -8,10 +8,12 @@ from pathlib import Path
 import torch
 from commands import NMT
 
-from nmt.checkpoint import load_folder, weights_of
+from nmt.backends.weights import network_of, weights_of
 from nmt.config import load_config
-from nmt.corpus.model_paths import RunIndex, checkpoint_folder
+from nmt.store import RunIndex, checkpoint_folder, load_folder
 from nmt.training.job import Job, train
+from nmt.translation.searcher import Searcher
+from nmt.translation.translator import Translator
 
 STORED = Path(__file__).parent / "stored" / "v1"
 CORPUS = STORED / "corpus"
@@ -33,7 +35,8 @@ def overrides(settings):
 
 
 def train_here(out, settings=None, config="luong_general", data=CORPUS, **options):
-    return train(Job(load_config(config, overrides(settings)), data, out, device="cpu", **options))
+    sets = overrides(settings)
+    return train(Job(load_config(config, sets), data, out, device="cpu", overrides=sets, **options))
 
 
 def arguments(out, settings=None, *flags, config="luong_general", data=CORPUS):
@@ -79,7 +82,7 @@ def last_checkpoint(run):
 
 
 def last_weights(run):
-    return weights_of(load_folder(last_checkpoint(run)).network)
+    return weights_of(network_of(load_folder(last_checkpoint(run))))
 
 
 def assert_same_weights(first, second, tolerance=0):
@@ -88,3 +91,7 @@ def assert_same_weights(first, second, tolerance=0):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}
+
+
+def translator_of(*models, **options):
+    return Translator(Searcher(models, **options))

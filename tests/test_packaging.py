@@ -54,3 +54,15 @@ def test_help_does_not_import_torch():
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "translate" in done.stdout and "typer" in imported and "torch" not in imported
+
+
+def test_torch_is_imported_only_when_a_model_is_loaded():
+    script = """
+import sys
+from nmt import Translator
+import nmt.evaluation.held_out, nmt.export
+assert "torch" not in sys.modules
+Translator.load(sys.argv[1])
+assert "torch" in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, ROOT / "tests/stored/v1/export"], check=True)

@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from nmt.corpus.tokenizer import BOS, EOS
+from nmt.tokenizer import BOS, EOS
 
 
 def cell(kind, weights, prefix, suffix, x, state):
@@ -74,9 +74,13 @@ def attend(config, weights, s, annotations, t):
             case "concat":
                 joined = torch.cat([matrix("score.W"), matrix("score.U")], dim=1)
                 return float(matrix("score.v")[0] @ (joined @ torch.cat([s, h])).tanh())
-        return float((matrix("score.W") @ s)[j]) if j < config.attention.location_slots else -math.inf
+            case "location":
+                return float((matrix("score.W") @ s)[j]) if j < config.attention.location_slots else -math.inf
+        raise NotImplementedError(f"the {config.attention.score} score has no transcription")
 
     size, window, reach = len(annotations), config.attention.window, config.attention.half_width
+    if window not in ("global", "local_m", "local_p", "hard"):
+        raise NotImplementedError(f"the {window} window has no transcription")
     inside = range(size)
     if window.startswith("local"):
         p = t

@@ -3,16 +3,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from nmt.cli.options import Columns, Device, Encoding, Threads
+from nmt.cli.options import Columns, Corpus, Device, Encoding, Model, Threads
 from nmt.errors import NmtError
 from nmt.progress import progress
 
 
 def align(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A run, a checkpoint or an export.")],
-    corpus: Annotated[str, Argument(metavar="CORPUS", help="The pairs to align, in any form prepare reads.")],
+    model: Model,
+    corpus: Corpus,
     reverse: Annotated[
         Path | None, Option(metavar="MODEL", help="A model of the other direction, to symmetrise with.")
     ] = None,
@@ -44,17 +44,18 @@ def align(
     if not 0 <= threshold < 1:
         raise NmtError(f"--threshold {threshold:g}: use a weight from 0 up to 1.")
 
-    from nmt.checkpoint import load_model
-    from nmt.corpus.sources import Pair, read_corpus
-    from nmt.devices import choose_device, tune_process
-    from nmt.evaluation.alignment import Aligner
-    from nmt.evaluation.gold import error_rate, read_gold
+    from nmt.alignment.aligner import Aligner
+    from nmt.alignment.links import error_rate, read_gold
+    from nmt.backends.devices import choose_device, tune_process
+    from nmt.corpus.pairs import Pair
+    from nmt.corpus.sources import read_corpus
+    from nmt.store import load_model
 
     tune_process(threads)
     place = choose_device(device)
-    forward, backward = load_model(model, place), load_model(reverse, place) if reverse else None
-    aligner = Aligner(forward, backward, method, symmetrize or "path", threshold)
-    languages = forward.tokenizer.source_language, forward.tokenizer.target_language
+    forward, backward = load_model(model), load_model(reverse) if reverse else None
+    aligner = Aligner(forward, backward, method, symmetrize or "path", threshold, place)
+    languages = forward.tokenizer.languages
     pairs: Iterable[Pair] = read_corpus(corpus, *languages, columns=columns, encoding=encoding, split="test")
     if gold:
         pairs = list(pairs)

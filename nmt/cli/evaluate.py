@@ -4,24 +4,20 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from nmt.cli.options import Columns, Encoding, Json
-from nmt.cli.search_options import SearchFlags, with_search_flags
+from nmt.cli.options import (
+    Columns,
+    Encoding,
+    Json,
+    Lowercase,
+    SearchFlags,
+    Split,
+    Ter,
+    Test,
+    Tokenize,
+    with_search_flags,
+)
 from nmt.errors import NmtError
 from nmt.progress import progress
-
-Test = Annotated[
-    str | None, Option(metavar="CORPUS", help="The pairs to score on. Default: the model's own test split.")
-]
-Split = Annotated[str, Option(metavar="test|valid", help="Which of the model's own splits to score on.")]
-Tokenize = Annotated[
-    str | None,
-    Option(metavar="NAME", help="BLEU's tokenizer: 13a, intl, zh, char, none... Default: by the language."),
-]
-Lowercase = Annotated[bool, Option("--lowercase", help="Ignore case in BLEU and chrF.")]
-Ter = Annotated[
-    bool | None,
-    Option("--ter/--no-ter", help="Compute TER. Default: unless it would be slow.", show_default=False),
-]
 
 
 @with_search_flags
@@ -54,11 +50,11 @@ def evaluate(
     search: SearchFlags,
 ) -> None:
     """Score models or their outputs by BLEU, chrF and TER, and test each against the first."""
-    from nmt.evaluation import summary
-    from nmt.evaluation.comparison import compare
+    from nmt.evaluation.comparison import as_json as json_of
+    from nmt.evaluation.comparison import as_text, compare
     from nmt.evaluation.held_out import TestChoice, gather_test_set
+    from nmt.evaluation.metrics import Scorer
     from nmt.evaluation.systems import TestSet, Text, short_names
-    from nmt.metrics import Scorer
 
     models, hyp, options = models or [], hyp or [], search.options(encoding)
     if not models and not hyp:
@@ -79,4 +75,4 @@ def evaluate(
         shown = progress(translations, total=len(test_set.source.lines), desc=name, unit=" lines")
         systems.append(Text(str(model), [translation.text for translation in shown]))
     comparison = compare(systems + outputs, test_set, scorer, ter)
-    print(json.dumps(summary.as_json(comparison)) if as_json else summary.as_text(comparison))
+    print(json.dumps(json_of(comparison)) if as_json else as_text(comparison))

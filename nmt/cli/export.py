@@ -1,13 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from nmt.cli.options import Device, Force, Threads
+from nmt.cli.options import Device, Force, Model, Threads
 
 
 def export(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A run, one of its checkpoints, or an export.")],
+    model: Model,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")],
     average: Annotated[
         int, Option(min=1, metavar="N", help="Average the weights of a run's N best checkpoints.")
@@ -17,8 +17,8 @@ def export(
     threads: Threads = None,
 ) -> None:
     """Write a small folder to hand on: weights, tokenizer, settings and a model card."""
-    from nmt.devices import choose_device, tune_process
+    from nmt.backends.devices import tune_process
     from nmt.export import export_model
 
     tune_process(threads)
-    export_model(model, output, average=average, force=force, device=choose_device(device))
+    export_model(model, output, average=average, force=force, device=device)

@@ -3,11 +3,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from nmt.cli.options import Device, Threads
-from nmt.decoding.options import SearchOptions
+from nmt.cli.options import Beam, Device, Threads
 from nmt.errors import NmtError
-
-Beam = Annotated[int, Option(metavar="N", help="Hypotheses kept for each sentence; 1 is greedy.")]
+from nmt.translation.options import SearchOptions
 
 
 def plot(
@@ -39,20 +37,20 @@ def plot(
     if len(models) > MAX_PANELS:
         raise NmtError(f"A figure holds at most {MAX_PANELS} models, not {len(models)}.")
 
-    from nmt.checkpoint import load_model
-    from nmt.devices import choose_device, tune_process
-    from nmt.evaluation.alignment import check_choice, require_attention
-    from nmt.evaluation.forced import METHODS
+    from nmt.alignment.aligner import check_choice, require_attention
+    from nmt.backends.devices import tune_process
     from nmt.evaluation.systems import short_names
-    from nmt.report.looking import look
+    from nmt.model.alignment import METHODS
+    from nmt.report.attention import attention_of
+    from nmt.store import load_model
 
     check_choice("--method", method, METHODS)
     tune_process(threads)
     panels = []
     for path, name in zip(models, short_names(models), strict=True):
-        model = load_model(path, choose_device(device))
+        model = load_model(path)
         require_attention(model, str(path))
-        shown = look(model, sentence, translation, method, options)
+        shown = attention_of(model, sentence, translation, method, options, device)
         panels.append((name, shown if pieces else shown.by_words()))
     save_heat_maps(output, panels, mark_words=pieces)
     for _, shown in panels:

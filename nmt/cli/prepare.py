@@ -1,14 +1,11 @@
 import json
 import logging
-import signal
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from typer import Option
+from typer import Argument, Option
 
-from nmt.cli.options import Columns, Encoding, Force, Json, Threads
+from nmt.cli.options import Columns, Encoding, Force, Json, Threads, exit_on_sigterm
 from nmt.errors import NmtError
 from nmt.files import DEFAULT_PREPARED
 
@@ -20,7 +17,7 @@ _SIZE_HELP = "Pairs to hold out as the {} set; 0 for none. Default: 5%, at most 
 def prepare(
     corpora: Annotated[
         list[str],
-        typer.Argument(
+        Argument(
             metavar="CORPUS...",
             help="A prefix (train for train.en and train.de), two files as A,B, one file with both sides, "
             "or a built-in name: demo, multi30k.",
@@ -68,8 +65,8 @@ def prepare(
     """Clean and split a parallel corpus, learn its tokenizer, and encode it for training."""
     from nmt.corpus import summary
     from nmt.corpus.cleaning import Limits
+    from nmt.corpus.options import PrepareOptions
     from nmt.corpus.pipeline import prepare_corpus
-    from nmt.corpus.request import Request
 
     if not (max_ratio == 0 or 1 <= max_ratio <= 1e6):
         raise NmtError(f"--max-ratio {max_ratio:g} is not from 1 to 1,000,000. Use 0 for no limit.")
@@ -77,7 +74,7 @@ def prepare(
     chosen = {name: value for name, value in chosen.items() if value is not None}
     if tokenizer_from and (chosen or separate_vocab):
         logger.warning("--tokenizer, --vocab-size and --separate-vocab are ignored with --tokenizer-from.")
-    request = Request(
+    request = PrepareOptions(
         corpora=corpora,
         out=out,
         src=src,
@@ -98,7 +95,6 @@ def prepare(
         force=force,
         **chosen,
     )
-    # As an exception, SIGTERM clears the half-written folder away, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    exit_on_sigterm()
     corpus = prepare_corpus(request)
     print(json.dumps(summary.as_json(corpus)) if as_json else summary.as_text(corpus))

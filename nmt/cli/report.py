@@ -4,13 +4,22 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from nmt.cli.evaluate import Lowercase, Split, Ter, Test, Tokenize
-from nmt.cli.options import Columns, Device, Encoding, Threads
-from nmt.cli.plot import Beam
-from nmt.cli.search_options import tune_for_search
-from nmt.decoding.destinations import check_outputs
-from nmt.decoding.options import SearchOptions
+from nmt.cli.options import (
+    Beam,
+    Columns,
+    Device,
+    Encoding,
+    Lowercase,
+    Split,
+    Ter,
+    Test,
+    Threads,
+    Tokenize,
+    tune_for_search,
+)
+from nmt.cli.streams import check_outputs
 from nmt.files import atomic_file
+from nmt.translation.options import SearchOptions
 
 logger = logging.getLogger(__name__)
 
@@ -40,12 +49,14 @@ def report(
     choice, search = TestChoice(test, split, columns, encoding), SearchOptions(beam=beam)
     check_outputs([output], possible_paths(test) if test else [], runs)
 
-    from nmt.devices import choose_device
+    from nmt.backends.devices import choose_device
     from nmt.report.contents import Settings, gather
     from nmt.report.page import render
 
     workers = tune_for_search(threads)
-    settings = Settings(choice, search, tokenize, lowercase, ter, samples, choose_device(device), workers)
+    settings = Settings(
+        choice, search, tokenize, lowercase, ter, samples, str(choose_device(device)), workers
+    )
     with atomic_file(output) as file:
         file.write(render(*gather(runs, settings), settings, title).encode("utf-8", "backslashreplace"))
     logger.info("Wrote %s", output)

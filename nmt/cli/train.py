@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from nmt.cli.options import Device, Force, Threads
 from nmt.errors import NmtError
@@ -13,21 +14,24 @@ from nmt.files import DEFAULT_PREPARED
 
 def train(
     config: Annotated[
-        str,
-        typer.Option(metavar="NAME", help="A YAML file: a path, else in ./configs, else one of nmt's own."),
-    ],
-    data: Annotated[Path, typer.Option(metavar="DIR", help="The prepared corpus.")] = DEFAULT_PREPARED,
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A YAML file: a path, else in ./configs, else one of nmt's own. Default: that of --init-from.",
+        ),
+    ] = None,
+    data: Annotated[Path, Option(metavar="DIR", help="The prepared corpus.")] = DEFAULT_PREPARED,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/<config name>.")
+        Path | None, Option(metavar="DIR", help="The run folder. Default: runs/<config name>.")
     ] = None,
     overrides: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a config key. Repeatable.")
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a config key. Repeatable.")
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Carry on from the last checkpoint, or start if there is none.")
+        bool, Option("--resume", help="Carry on from the last checkpoint, or start if there is none.")
     ] = False,
     init_from: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Fine-tune: start from this model's weights.")
+        Path | None, Option(metavar="MODEL", help="Fine-tune: start from this model's weights.")
     ] = None,
     force: Force = False,
     device: Device = "auto",
@@ -35,22 +39,34 @@ def train(
 ) -> None:
     """Train a model on a prepared corpus."""
     from nmt.config.loading import find_config, load_config
-    from nmt.corpus.model_paths import is_run
+    from nmt.store import CONFIG_FILE, is_run, load_model
 
     if resume and force:
         raise NmtError("--resume carries a run on and --force replaces it. Give one of them.")
-    settings, path = load_config(config, overrides or []), find_config(config)
-    if out is None and is_run(path.parent):
-        if not resume:
-            raise NmtError(f"{path} belongs to a run. Add --resume to carry that on, or name a new --out.")
-        out = path.parent
-    out = out or Path("runs", path.stem)
+    if config:
+        settings, path = load_config(config, overrides or []), find_config(config)
+        if out is None and is_run(path.parent):
+            if not resume:
+                raise NmtError(
+                    f"{path} belongs to a run. Add --resume to carry that on, or name a new --out."
+                )
+            out = path.parent
+        out = out or Path("runs", path.stem)
+    elif init_from:
+        settings = load_config(load_model(init_from).config, overrides or [])
+        out = out or Path("runs", f"{init_from.resolve().name}-tuned")
+    elif resume and out and is_run(out):
+        settings = load_config(str(out / CONFIG_FILE), overrides or [])
+    else:
+        raise NmtError(
+            "Name a config, as in --config luong_general.yaml, or a model to fine-tune with --init-from."
+        )
 
-    from nmt.devices import tune_process
+    from nmt.backends.devices import tune_process
     from nmt.training.job import Job, train
 
     tune_process(threads)
-    if signal := train(Job(settings, data, out, device, resume, force, init_from)):
+    if signal := train(Job(settings, data, out, device, resume, force, init_from, overrides or [])):
         if os.environ.get("RANK", "0") == "0":
             print(f"Stopped and saved. To carry on:\n  {_resume_command()}", file=sys.stderr)
         raise typer.Exit(128 + signal)

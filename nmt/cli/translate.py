@@ -1,22 +1,27 @@
 import json
 import logging
-import signal
 import sys
 from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from nmt.cli.options import Encoding
-from nmt.cli.search_options import SearchFlags, with_search_flags
-from nmt.decoding.destinations import check_outputs, destinations
-from nmt.decoding.reading import STDIN, count_lines, input_file, input_name, line_blocks
+from nmt.cli.options import Encoding, Model, SearchFlags, exit_on_sigterm, with_search_flags
+from nmt.cli.streams import (
+    STDIN,
+    check_outputs,
+    count_lines,
+    destinations,
+    input_file,
+    input_name,
+    line_blocks,
+)
 from nmt.errors import NmtError
-
-if TYPE_CHECKING:
-    from nmt.decoding.results import Hypothesis, Translation
+from nmt.files import atomic_file
+from nmt.progress import progress
+from nmt.translation.results import Hypothesis, Translation, word_links
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +33,7 @@ class Format(StrEnum):
 
 @with_search_flags
 def translate(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A run, one of its checkpoints, or an export.")],
+    model: Model,
     files: Annotated[
         list[Path] | None, Argument(metavar="[FILE...]", help="One sentence a line. Default: stdin.")
     ] = None,
@@ -46,8 +51,7 @@ def translate(
     search: SearchFlags,
 ) -> None:
     """Translate files or stdin: a line out for each line in."""
-    from nmt.files import atomic_file
-    from nmt.progress import progress
+    from nmt.translation.translator import translate_blocks
 
     options = search.options(encoding, n_best=n_best, attention=attention or links)
     if form == Format.text and options.attention:
@@ -63,8 +67,7 @@ def translate(
     if output not in (None, "-", "/dev/stdout"):
         outputs = [*destinations(inputs, str(output), languages, form == Format.jsonl)]
     check_outputs(outputs, read, [model, *(search.ensemble or ())])
-    # As an exception, SIGTERM clears a half-written file away, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    exit_on_sigterm()
 
     for path, destination in zip(inputs, outputs, strict=True):
         name, total = input_name(path), count_lines(path) if sys.stderr.isatty() else None
@@ -73,8 +76,8 @@ def translate(
             atomic_file(destination) if destination else nullcontext(sys.stdout.buffer) as stream,
             progress(show=show, total=total, desc=name, unit=" lines", unit_scale=True) as bar,
         ):
-            for chunk in translator._chunks(
-                line_blocks(path, encoding), options, f"{name}, line", bar.update
+            for chunk in translate_blocks(
+                translator, line_blocks(path, encoding), options, f"{name}, line", bar.update
             ):
                 lines = [
                     each.text if form == Format.text else _json(each, attention, links) for each in chunk
@@ -84,7 +87,7 @@ def translate(
                 stream.flush()
 
 
-def _json(translation: "Translation", attention: bool, links: bool) -> str:
+def _json(translation: Translation, attention: bool, links: bool) -> str:
     hypotheses = [
         _fields(hypothesis, translation.source, attention, links) for hypothesis in translation.hypotheses
     ]
@@ -94,9 +97,7 @@ def _json(translation: "Translation", attention: bool, links: bool) -> str:
     return line
 
 
-def _fields(hypothesis: "Hypothesis", source: str, attention: bool, links: bool) -> dict[str, Any]:
-    from nmt.decoding.links import word_links
-
+def _fields(hypothesis: Hypothesis, source: str, attention: bool, links: bool) -> dict[str, Any]:
     fields: dict[str, Any] = {"text": hypothesis.text, "score": hypothesis.score}
     attended = hypothesis.attention
     if attention:

@@ -1,23 +1,30 @@
 """From a config's name and `--set` overrides to a checked Config."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
+import yaml
 from pydantic import ValidationError
 
 from nmt.config.schema import Config, Section
-from nmt.config.yaml_text import parse_yaml
 from nmt.errors import NmtError, did_you_mean
 from nmt.files import packaged
-from nmt.text import read_lines
+from nmt.files.lines import read_lines
 
 MAX_CONFIG_BYTES = 1_000_000
 BUDGET_KEYS = ("epochs", "max_steps", "max_minutes")
 # Setting one key of a group replaces what was inherited for the others.
 _EXCLUSIVE_GROUPS = (BUDGET_KEYS, ("batch_tokens", "batch_sentences"))
+
+MAX_NODES = 10_000  # aliases can make a small file describe a huge tree
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_INTEGER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
+_FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def find_config(name: str, beside: Path | None = None) -> Path:
@@ -32,10 +39,15 @@ def find_config(name: str, beside: Path | None = None) -> Path:
     raise NmtError(f"{place}no config named '{name}'. {did_you_mean(Path(name).name, known)}")
 
 
-def load_config(name: str, overrides: Sequence[str] = ()) -> Config:
-    path = find_config(name)
-    raw = _merge(_read_with_parents(path, ()), _parse_overrides(overrides))
-    config = parse_config(raw, f"{path} with --set" if overrides else str(path))
+def load_config(source: str | Config, overrides: Sequence[str] = ()) -> Config:
+    """From a config's name, or from a stored model's config."""
+    if isinstance(source, Config):
+        path, base = "the model's config", source.model_dump()
+    else:
+        path = str(find_config(source))
+        base = _read_with_parents(Path(path), ())
+    raw = _merge(base, _parse_overrides(overrides))
+    config = parse_config(raw, f"{path} with --set" if overrides else path)
     if not any(getattr(config.training, key) for key in BUDGET_KEYS):
         raise NmtError(
             f"{path}: training has no budget. Set training.epochs, training.max_steps or "
@@ -65,6 +77,23 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in values.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat
+
+
+def differences(before: Config, after: Config) -> dict[str, str]:
+    old, new = flatten(before.model_dump()), flatten(after.model_dump())
+    return {key: f"{key} was {old[key]} and is now {new[key]}" for key in old if old[key] != new[key]}
+
+
+def inherit(config: Config, stored: Config, keys: Iterable[str], overrides: Sequence[str]) -> Config:
+    """`config` with `stored`'s values for `keys`. One that --set gave otherwise is refused."""
+    keys, changes = list(keys), differences(stored, config)
+    if refused := [changes[key] for key in keys if key in flatten(_parse_overrides(overrides))]:
+        raise NmtError("; ".join(refused))
+    raw, values = config.model_dump(), flatten(stored.model_dump())
+    for key in keys:
+        *sections, name = key.split(".")
+        reduce(getitem, sections, raw)[name] = values[key]
+    return parse_config(raw, "with the stored settings")
 
 
 def _read_with_parents(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
@@ -156,3 +185,50 @@ def _nearest_key(path: str) -> str:
         if nearest := get_close_matches(name, names, n=1, cutoff=cutoff):
             return f"Did you mean '{names[nearest[0]]}'?"
     return did_you_mean(path, keys)
+
+
+def parse_yaml(text: str, name: str) -> Any:
+    """YAML without its traps: repeated keys, `1e-3` as a string, `no` as false, `010` as eight.
+
+    Gives plain dicts, lists and scalars. `name` is for messages.
+    """
+    nodes_seen = 0
+
+    def build(node: yaml.Node, path: str) -> Any:
+        nonlocal nodes_seen
+        nodes_seen += 1
+        if nodes_seen > MAX_NODES:
+            raise RecursionError
+        if isinstance(node, yaml.ScalarNode):
+            return node.value if node.style else _scalar(node.value)
+        if isinstance(node, yaml.SequenceNode):
+            return [build(item, path) for item in node.value]
+        mapping = {}
+        for key, value in node.value:
+            place = f"{name}, line {key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise NmtError(f"{place}: a key must be a plain name.")
+            if key.value in mapping:
+                raise NmtError(f"{place}: {path}{key.value} is given twice. Keep one.")
+            mapping[key.value] = build(value, f"{path}{key.value}.")
+        return mapping
+
+    try:
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        return None if root is None else build(root, "")
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        raise NmtError(f"{name}{line}: not valid YAML: {error.problem}.{hint}") from None
+    except yaml.YAMLError as error:
+        raise NmtError(f"{name}: not valid YAML: {str(error).splitlines()[0]}.") from None
+    except RecursionError:
+        raise NmtError(f"{name}: nested too deeply or too large to be a config.") from None
+
+
+def _scalar(text: str) -> Any:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text.replace("_", ""))
+    return float(text) if _FLOAT.fullmatch(text) else text

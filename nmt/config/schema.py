@@ -91,6 +91,19 @@ class ModelConfig(Section):
     def attention_size(self) -> int:
         return self.attention.size or self.hidden_size
 
+    @property
+    def reach(self) -> int | None:
+        """How many source positions attention can score, if there is a limit."""
+        return self.attention.location_slots if self.attention.score == "location" else None
+
+    @property
+    def description(self) -> str:
+        attention, window = "no attention", self.attention.window
+        if self.attends:
+            reach = f" (D = {self.attention.half_width})" if window.startswith("local") else ""
+            attention = f"{self.attention.score}, {window.replace('_', '-')}{reach}"
+        return f"{self.decoder.title()} · {attention} · {self.cell.upper()} {self.layers}×{self.hidden_size}"
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         if self.attention.score == "dot" and self.annotation_size != self.hidden_size:

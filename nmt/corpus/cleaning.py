@@ -1,17 +1,36 @@
-"""The rules by which a single pair is dropped, and the names of all that can become of a pair."""
+"""Cleaning: the rules by which a pair is dropped, and a ledger of what became of every pair that was read.
 
-import re
+The ledger's text waits on disk; memory holds 17 bytes a pair.
+"""
+
+import marshal
+from array import array
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import IO
+
+import numpy as np
+
+from nmt.corpus.pairs import Pair
+from nmt.errors import NmtError
+from nmt.text import normalize
+from nmt.text.languages import width
 
 RATIO_EXEMPT_WIDTH = 80  # a glossary may well pair "UN" with its name in full
 WIDTH_PER_WORD = 10
 
-# Kana, Chinese characters and Hangul syllables
-_DENSE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff]+")
+
+DEFAULT_HELD_OUT_SHARE = 0.05
+DEFAULT_HELD_OUT_MOST = 1_000
+
+_BLOCK_CHARS = 1 << 19
+
+# A pair's normalised source and target, then the same as written, then its file and line.
+Row = tuple[str, str, str, str, str, int]
 
 
-class Fate(IntEnum):
+class Outcome(IntEnum):
     TRAIN = 0
     VALID = 1
     TEST = 2
@@ -27,19 +46,12 @@ class Fate(IntEnum):
 
 
 DROP_REASONS = {
-    Fate.EMPTY: "one side or both are blank",
-    Fate.TOO_LONG: "a side is over --max-words",
-    Fate.LENGTH_RATIO: "one side is over --max-ratio times as long as the other",
-    Fate.DUPLICATE: "the same pair came earlier; see --keep-duplicates",
-    Fate.OVERLAP: "the source sentence is in the validation or test set",
+    Outcome.EMPTY: "one side or both are blank",
+    Outcome.TOO_LONG: "a side is over --max-words",
+    Outcome.LENGTH_RATIO: "one side is over --max-ratio times as long as the other",
+    Outcome.DUPLICATE: "the same pair came earlier; see --keep-duplicates",
+    Outcome.OVERLAP: "the source sentence is in the validation or test set",
 }
-
-
-def width(text: str) -> int:
-    """A length that compares across scripts: a Chinese, Japanese or Korean character says three letters."""
-    if text.isascii() or not _DENSE.search(text):
-        return len(text)
-    return 3 * len(text) - 2 * len(_DENSE.sub("", text))
 
 
 @dataclass(frozen=True)
@@ -49,10 +61,10 @@ class Limits:
     max_words: int = 250
     max_ratio: float = 4.0
 
-    def judge(self, source: str, target: str) -> Fate:
+    def judge(self, source: str, target: str) -> Outcome:
         """TRAIN, or the reason to drop a normalised pair."""
         if not source or not target:
-            return Fate.EMPTY
+            return Outcome.EMPTY
         shorter, longer = width(source), width(target)
         if shorter > longer:
             shorter, longer = longer, shorter
@@ -60,7 +72,108 @@ class Limits:
             # Text without spaces has few "words", so its width counts too.
             words = max(source.count(" ") + 1, target.count(" ") + 1, longer / WIDTH_PER_WORD)
             if words > self.max_words:
-                return Fate.TOO_LONG
+                return Outcome.TOO_LONG
         if longer > RATIO_EXEMPT_WIDTH and 0 < self.max_ratio * shorter < longer:
-            return Fate.LENGTH_RATIO
-        return Fate.TRAIN
+            return Outcome.LENGTH_RATIO
+        return Outcome.TRAIN
+
+
+class Ledger:
+    """`add` each corpus, then settle the outcomes that depend on other pairs, then go through the `blocks`."""
+
+    def __init__(self, spool: IO[bytes], limits: Limits) -> None:
+        self._spool = spool
+        self._limits = limits
+        self._blocks: list[tuple[int, int]] = []  # size in bytes, times to repeat
+        self._outcomes = bytearray()
+        # 64-bit hashes. They differ from process to process, so only their equality may matter.
+        self._source_keys = array("q")
+        self._pair_keys = array("q")
+
+    @property
+    def outcomes(self) -> np.ndarray:
+        return np.frombuffer(self._outcomes, np.uint8)
+
+    def add(self, pairs: Iterable[Pair], repeat: int) -> int:
+        """Take in a corpus, judging each pair on its own. Returns the number of pairs."""
+        before = len(self._outcomes)
+        rows: list[Row] = []
+        chars = 0
+        for written_source, written_target, origin, line in pairs:
+            source, target = normalize(written_source), normalize(written_target)
+            if source == written_source and target == written_target:
+                rows.append((source, target, source, target, origin, line))  # marshal stores each once
+            else:
+                rows.append((source, target, written_source, written_target, origin, line))
+            chars += len(written_source) + len(written_target) + 1
+            if chars > _BLOCK_CHARS:
+                self._add_block(rows, repeat)
+                rows, chars = [], 0
+        self._add_block(rows, repeat)
+        return len(self._outcomes) - before
+
+    def _add_block(self, rows: list[Row], repeat: int) -> None:
+        judge = self._limits.judge
+        self._outcomes.extend([judge(row[0], row[1]) for row in rows])
+        self._source_keys.extend([hash(row[0]) for row in rows])
+        self._pair_keys.extend([hash(row[:2]) for row in rows])
+        self._blocks.append((self._spool.write(marshal.dumps(rows)), repeat))
+
+    def drop_duplicates(self) -> None:
+        kept = self._kept()
+        firsts = self._firsts(self._pair_keys)
+        self.outcomes[kept] = Outcome.DUPLICATE
+        self.outcomes[firsts] = Outcome.TRAIN
+
+    def drop_overlap(self, sources: Iterable[str]) -> None:
+        """Drop the training pairs whose source is among these normalised sentences."""
+        self._drop_sources(np.fromiter(map(hash, sources), np.int64))
+
+    def hold_out(self, valid_size: int | None, test_size: int | None, seed: int) -> None:
+        """Move random pairs with distinct sources out of train. None asks for the default share."""
+        candidates = self._firsts(self._source_keys)
+        default = min(int(len(candidates) * DEFAULT_HELD_OUT_SHARE), DEFAULT_HELD_OUT_MOST)
+        valid, test = (default if size is None else size for size in (valid_size, test_size))
+        if valid + test == 0 or len(candidates) == 0:
+            return
+        if valid + test >= len(candidates):
+            raise NmtError(
+                f"Holding out {valid:,} validation and {test:,} test pairs would leave nothing to train on: "
+                f"the cleaned corpus has {len(candidates):,} different source sentences. "
+                "Lower --valid-size or --test-size."
+            )
+        # From opposite ends, so that resizing one split leaves the other as it was.
+        np.random.default_rng(seed).shuffle(candidates)
+        valid_rows, test_rows = candidates[:valid], candidates[len(candidates) - test :]
+        self.outcomes[valid_rows] = Outcome.VALID
+        self.outcomes[test_rows] = Outcome.TEST
+        self._drop_sources(np.asarray(self._source_keys)[np.concatenate([valid_rows, test_rows])])
+
+    def counts(self) -> dict[Outcome, int]:
+        return {outcome: self._outcomes.count(outcome) for outcome in Outcome}
+
+    def blocks(self) -> Iterator[tuple[list[Row], bytearray, int]]:
+        """Rows in input order, their outcomes, and how many times their corpus is repeated."""
+        self._spool.seek(0)
+        start = 0
+        for size, repeat in self._blocks:
+            rows = marshal.loads(self._spool.read(size))
+            yield rows, self._outcomes[start : start + len(rows)], repeat
+            start += len(rows)
+
+    def _kept(self) -> np.ndarray:
+        return np.flatnonzero(self.outcomes == Outcome.TRAIN)
+
+    def _firsts(self, keys: "array[int]") -> np.ndarray:
+        """The first training row with each key, in input order."""
+        kept = self._kept()
+        _, first = np.unique(np.asarray(keys)[kept], return_index=True)
+        return kept[np.sort(first)]
+
+    def _drop_sources(self, keys: np.ndarray) -> None:
+        if len(keys) == 0:
+            return
+        kept, keys = self._kept(), np.sort(keys)
+        sources = np.asarray(self._source_keys)[kept]
+        nearest = keys[np.searchsorted(keys, sources).clip(max=len(keys) - 1)]
+        self.outcomes[kept[nearest == sources]] = Outcome.OVERLAP

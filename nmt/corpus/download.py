@@ -1,18 +1,17 @@
 """Multi30k, fetched once at a pinned commit and checked against its SHA-256 sums."""
 
-import hashlib
-import http.client
 import logging
 import os
-import urllib.request
+import sys
 from functools import cache
 from pathlib import Path
 
-from nmt.errors import NmtError
-from nmt.files import atomic_file, sha256
-from nmt.progress import progress
+import pooch
+import requests
 
-log = logging.getLogger(__name__)
+from nmt.errors import NmtError
+
+logger = logging.getLogger(__name__)
 
 COMMIT = "a3d2e0d26b56f3846f66a952536ffed4e401d05a"
 HOME = f"https://raw.githubusercontent.com/multi30k/dataset/{COMMIT}/data/task1/raw"
@@ -28,7 +27,6 @@ SHA256 = {
     "val.en.gz": "14f7d25ddd868909a9213e361768460edcacdd6ab9d1e77b92560dc10c10dc28",
     "val.fr.gz": "ca3106f1a72390591d25f6c45cb4cd39dec4cd3f123e099748a3ce5256c160e9",
 }
-MAX_FILE_BYTES = 16 * 2**20
 TIMEOUT_SECONDS = 20
 
 
@@ -42,20 +40,17 @@ def multi30k_file(split: str, language: str, languages: tuple[str, str]) -> Path
     """The checked file in the cache, downloaded if need be. `languages` are those of the whole job."""
     _show_terms()
     path = cache_folder() / "multi30k" / f"{STEMS[split]}.{language}.gz"
-    if path.is_file():
-        if sha256(path) == SHA256[path.name]:
-            return path
-        log.warning("%s does not have the expected SHA-256 sum. Downloading it again.", path)
-    folder_url = (os.environ.get("NMT_MIRROR") or HOME).rstrip("/")
-    url = f"{folder_url}/{path.name}"
+    url = f"{(os.environ.get('NMT_MIRROR') or HOME).rstrip('/')}/{path.name}"
+    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT_SECONDS)
     try:
-        content = _fetch(url, path.name)
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = f"Could not download {url} ({getattr(error, 'reason', error)})."
-    else:
-        if hashlib.sha256(content).hexdigest() == SHA256[path.name]:
-            _store(content, path)
-            return path
+        return Path(pooch.retrieve(url, SHA256[path.name], path.name, path.parent, downloader=downloader))
+    except requests.RequestException as error:
+        cause = f"Could not download {url} ({error})."
+    except OSError as error:
+        raise NmtError(
+            f"Cannot write {path} ({error.strerror or error}). Set NMT_CACHE to another folder."
+        ) from None
+    except ValueError:
         cause = f"{url} does not have the expected SHA-256 sum, so it was not kept."
     names = [f"{stem}.{code}.gz" for stem in STEMS.values() for code in languages]
     raise NmtError(
@@ -66,26 +61,7 @@ def multi30k_file(split: str, language: str, languages: tuple[str, str]) -> Path
 
 @cache
 def _show_terms() -> None:
-    log.info(
+    logger.info(
         "Multi30k (Elliott, Frank, Sima'an and Specia 2016; French: Elliott et al. 2017) is for "
         "non-commercial research and education only. Terms: https://github.com/multi30k/dataset"
     )
-
-
-def _fetch(url: str, name: str) -> bytes:
-    content = bytearray()
-    with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-        size = int(response.headers.get("Content-Length", 0)) or None
-        with progress(desc=name, total=size, unit="B", unit_scale=True) as bar:
-            while len(content) <= MAX_FILE_BYTES and (block := response.read(2**16)):
-                content += block
-                bar.update(len(block))
-    return bytes(content)
-
-
-def _store(content: bytes, path: Path) -> None:
-    try:
-        with atomic_file(path) as file:
-            file.write(content)
-    except OSError as error:
-        raise NmtError(f"Cannot write {path} ({error.strerror}). Set NMT_CACHE to another folder.") from None

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from nmt.errors import NmtError
-from nmt.text import MAX_LINE_CHARS
+from nmt.files.lines import MAX_LINE_CHARS
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     """The values of --src, --tgt, --columns and --encoding."""
 
     src: str

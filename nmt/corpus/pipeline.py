@@ -10,21 +10,19 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from nmt.corpus import prepared
-from nmt.corpus.cleaning import DROP_REASONS, Fate
-from nmt.corpus.encoding import encode_file
-from nmt.corpus.ledger import Ledger
-from nmt.corpus.model_paths import find_model_folder
-from nmt.corpus.request import Request
-from nmt.corpus.sequences import SIDES, Sequences, write_sequences
+from nmt.corpus.cleaning import DROP_REASONS, Ledger, Outcome
+from nmt.corpus.options import PrepareOptions
 from nmt.corpus.sources import read_corpus
 from nmt.corpus.summary import describe_ids, warn_of_surprises
-from nmt.corpus.tokenizer import Tokenizer
-from nmt.corpus.tokenizer_training import check_tokenizer_settings, sample_lines, train_tokenizer
 from nmt.errors import NmtError
 from nmt.files import atomic_folder, member, stored_kind
-from nmt.languages import base_language
 from nmt.progress import progress
+from nmt.store import model_folders
 from nmt.text import normalize
+from nmt.text.languages import base_language
+from nmt.tokenizer import Tokenizer
+from nmt.tokenizer.sequences import SIDES, Sequences, encode_file, write_sequences
+from nmt.tokenizer.training import check_tokenizer_settings, sample_lines, train_tokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +32,7 @@ HeldOut = dict[str, list[tuple[str, str]]]  # the pairs of "valid" and of "test"
 _LINE_END = re.compile(r"\r?\n")
 
 
-def prepare_corpus(request: Request) -> prepared.PreparedCorpus:
+def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
     borrowed = _borrow_tokenizer(request.tokenizer_from) if request.tokenizer_from else None
     if borrowed is None:
         check_tokenizer_settings(request.tokenizer, request.vocab_size)
@@ -47,7 +45,7 @@ def prepare_corpus(request: Request) -> prepared.PreparedCorpus:
         with TemporaryFile(dir=folder) as spool:
             ledger = Ledger(spool, request.limits)
             corpora = _read_corpora(ledger, request, repeats, languages)
-            _settle_fates(ledger, request, held_out)
+            _settle_outcomes(ledger, request, held_out)
             counts = ledger.counts()
             train_size = _write_text(folder, ledger, held_out, languages)
         train_paths = [folder / name for name in prepared.text_names("train", languages)]
@@ -60,7 +58,7 @@ def prepare_corpus(request: Request) -> prepared.PreparedCorpus:
         facts = {
             "read": sum(counts.values()),
             "dropped": {reason.label: counts[reason] for reason in DROP_REASONS if counts[reason]},
-            "repeated": train_size - counts[Fate.TRAIN],
+            "repeated": train_size - counts[Outcome.TRAIN],
             "pairs": {"train": train_size, "valid": len(held_out["valid"]), "test": len(held_out["test"])},
             **describe_ids(folder, tokenizer),
             "corpora": corpora,
@@ -78,11 +76,11 @@ def prepare_corpus(request: Request) -> prepared.PreparedCorpus:
 
 def _borrow_tokenizer(source: Path) -> Tokenizer:
     is_corpus = stored_kind(source / prepared.MANIFEST) == prepared.FORMAT
-    return Tokenizer.load(member(source if is_corpus else find_model_folder(source), prepared.TOKENIZER))
+    return Tokenizer.load(member(source if is_corpus else model_folders(source)[0], prepared.TOKENIZER))
 
 
 def _relabel(borrowed: Tokenizer, languages: Languages) -> Tokenizer:
-    learned_on = borrowed.source_language, borrowed.target_language
+    learned_on = borrowed.languages
     if list(map(base_language, learned_on)) != list(map(base_language, languages)):
         logger.warning(
             "The tokenizer was learned on %s to %s, and this corpus is %s to %s.", *learned_on, *languages
@@ -90,7 +88,7 @@ def _relabel(borrowed: Tokenizer, languages: Languages) -> Tokenizer:
     return replace(borrowed, source_language=languages[0], target_language=languages[1])
 
 
-def _read_given(request: Request, split: str, languages: Languages) -> list[tuple[str, str]]:
+def _read_given(request: PrepareOptions, split: str, languages: Languages) -> list[tuple[str, str]]:
     corpus = request.given_split(split)
     if corpus is None:
         return []
@@ -102,7 +100,7 @@ def _read_given(request: Request, split: str, languages: Languages) -> list[tupl
 
 
 def _read_corpora(
-    ledger: Ledger, request: Request, repeats: list[int], languages: Languages
+    ledger: Ledger, request: PrepareOptions, repeats: list[int], languages: Languages
 ) -> list[dict[str, Any]]:
     corpora = []
     for corpus, repeat in zip(request.corpora, repeats, strict=True):
@@ -115,7 +113,7 @@ def _read_corpora(
     return corpora
 
 
-def _settle_fates(ledger: Ledger, request: Request, given: HeldOut) -> None:
+def _settle_outcomes(ledger: Ledger, request: PrepareOptions, given: HeldOut) -> None:
     if not request.keep_duplicates:
         ledger.drop_duplicates()
     ledger.drop_overlap(normalize(source) for pairs in given.values() for source, _ in pairs)
@@ -123,15 +121,17 @@ def _settle_fates(ledger: Ledger, request: Request, given: HeldOut) -> None:
         0 if given["valid"] else request.valid_size, 0 if given["test"] else request.test_size, request.seed
     )
     counts = ledger.counts()
-    if not counts[Fate.TRAIN]:
+    if not counts[Outcome.TRAIN]:
         reasons = [
-            f"\n  {counts[fate]:,} {fate.label}: {why}" for fate, why in DROP_REASONS.items() if counts[fate]
+            f"\n  {counts[outcome]:,} {outcome.label}: {why}"
+            for outcome, why in DROP_REASONS.items()
+            if counts[outcome]
         ]
         raise NmtError("Nothing is left to train on, since every pair was dropped:" + "".join(reasons))
 
 
 def _write_text(folder: Path, ledger: Ledger, held_out: HeldOut, languages: Languages) -> int:
-    """Send each pair where its fate says, adding to `held_out`. Returns the number of training lines."""
+    """Send each pair where its outcome says, adding to `held_out`. Returns the number of training lines."""
     source_path, target_path = (folder / name for name in prepared.text_names("train", languages))
     train_size = 0
     with (
@@ -140,21 +140,23 @@ def _write_text(folder: Path, ledger: Ledger, held_out: HeldOut, languages: Lang
         (folder / prepared.DROPPED).open(
             "w", encoding="utf-8", errors="backslashreplace", newline=""
         ) as file,
-        progress(total=len(ledger.fates), desc="writing", unit=" pairs", unit_scale=True) as bar,
+        progress(total=len(ledger.outcomes), desc="writing", unit=" pairs", unit_scale=True) as bar,
     ):
         dropped = csv.writer(file, delimiter="\t", lineterminator="\n")
         dropped.writerow(["reason", "file", "line", *languages])
-        for rows, fates, repeat in ledger.blocks():
+        for rows, outcomes, repeat in ledger.blocks():
             kept = []
-            for row, fate in zip(rows, fates, strict=True):
-                if fate == Fate.TRAIN:
+            for row, outcome in zip(rows, outcomes, strict=True):
+                if outcome == Outcome.TRAIN:
                     kept += [row] * repeat
                     continue
                 source, target, written_source, written_target, origin, line = row
-                if fate in DROP_REASONS:
-                    dropped.writerow([Fate(fate).label, origin, line, _as_cell(source), _as_cell(target)])
+                if outcome in DROP_REASONS:
+                    dropped.writerow(
+                        [Outcome(outcome).label, origin, line, _as_cell(source), _as_cell(target)]
+                    )
                 else:
-                    held_out[Fate(fate).label].append((written_source, written_target))
+                    held_out[Outcome(outcome).label].append((written_source, written_target))
             sources.writelines(f"{row[0]}\n".encode() for row in kept)
             targets.writelines(f"{row[1]}\n".encode() for row in kept)
             train_size += len(kept)
@@ -171,7 +173,9 @@ def _as_cell(text: str) -> str:
     return " " + text if text.startswith(("=", "+", "-", "@")) else text
 
 
-def _learn_tokenizer(request: Request, paths: list[Path], count: int, languages: Languages) -> Tokenizer:
+def _learn_tokenizer(
+    request: PrepareOptions, paths: list[Path], count: int, languages: Languages
+) -> Tokenizer:
     sources, targets = sample_lines(paths, count, request.seed)
     logger.info("Learning a %s tokenizer from %s pairs.", request.tokenizer, f"{len(sources):,}")
     return train_tokenizer(

@@ -8,21 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from nmt.corpus.sequences import (
-    SIDES,
-    EncodedPairs,
-    Sequences,
-    map_sequences,
-    sequence_files,
-    write_sequences,
-)
-from nmt.corpus.subword_sampling import BLOCK_SENTENCES, SAMPLERS
-from nmt.corpus.tokenizer import Tokenizer
 from nmt.errors import NmtError
-from nmt.files import member, read_versioned, sha256, write_json
+from nmt.files import member, read_versioned, sha256, stored_pairs, write_json
 from nmt.progress import progress
-
-__all__ = ["EncodedPairs", "PreparedCorpus", "Sequences"]
+from nmt.tokenizer import Tokenizer
+from nmt.tokenizer.sampling import BLOCK_SENTENCES, SAMPLERS
+from nmt.tokenizer.sequences import SIDES, EncodedPairs, map_sequences, sequence_files, write_sequences
 
 FORMAT = "nmt prepared corpus"
 FORMAT_VERSION = 1
@@ -53,7 +44,7 @@ def _content_names(languages: tuple[str, str]) -> list[str]:
 
 
 def write_manifest(folder: Path, tokenizer: Tokenizer, facts: dict[str, Any]) -> None:
-    languages = tokenizer.source_language, tokenizer.target_language
+    languages = tokenizer.languages
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -76,7 +67,7 @@ class PreparedCorpus:
         self.folder = folder
         self.manifest = manifest
         self.tokenizer = tokenizer
-        self.languages = tokenizer.source_language, tokenizer.target_language
+        self.languages = tokenizer.languages
         files = {name: manifest["files"][name] for name in _content_names(self.languages)}
         self._sizes = {name: int(entry["bytes"]) for name, entry in files.items()}
         self._checksums = {name: str(entry["sha256"]) for name, entry in files.items()}
@@ -121,8 +112,7 @@ class PreparedCorpus:
     def text(self, split: str) -> list[tuple[str, str]]:
         """The pairs of valid or test, as written."""
         paths = [self._verify(name) for name in text_names(split, self.languages)]
-        sources, targets = (path.read_bytes().decode().split("\n")[:-1] for path in paths)
-        return list(zip(sources, targets, strict=True))
+        return stored_pairs(paths)
 
     def resampled_train(
         self, seed: int, strength: float, scratch: Path, targets: bool = True

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from nmt.corpus.cleaning import DROP_REASONS, Fate
+from nmt.corpus.cleaning import DROP_REASONS, Outcome
+from nmt.corpus.options import PrepareOptions
 from nmt.corpus.prepared import DROPPED, PreparedCorpus, ids_stem
-from nmt.corpus.request import Request
-from nmt.corpus.sequences import ID_TYPE, SIDES, map_sequences, sequence_files
-from nmt.corpus.tokenizer import UNK, Tokenizer
 from nmt.files import DEFAULT_PREPARED
+from nmt.tokenizer import UNK, Tokenizer
+from nmt.tokenizer.sequences import ID_TYPE, SIDES, map_sequences, sequence_files
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def _count_unknown(path: Path) -> int:
     return unknown
 
 
-def warn_of_surprises(facts: dict[str, Any], request: Request) -> None:
+def warn_of_surprises(facts: dict[str, Any], request: PrepareOptions) -> None:
     for split, corpus, size in (
         ("valid", request.valid, request.valid_size),
         ("test", request.test, request.test_size),
@@ -71,7 +71,7 @@ def warn_of_surprises(facts: dict[str, Any], request: Request) -> None:
             logger.warning(
                 "Too few pairs to hold out a %s set. Use --%s or --%s-size for one.", split, split, split
             )
-    if facts["dropped"].get(Fate.LENGTH_RATIO.label, 0) > _WORRYING_RATIO_SHARE * facts["read"]:
+    if facts["dropped"].get(Outcome.LENGTH_RATIO.label, 0) > _WORRYING_RATIO_SHARE * facts["read"]:
         logger.warning(
             "Many pairs have sides of very different lengths. Are the lines aligned? See %s.",
             request.out / DROPPED,
@@ -97,7 +97,8 @@ def as_text(corpus: PreparedCorpus) -> str:
     if dropped := facts["dropped"]:
         rows.append(("Dropped", f"{sum(dropped.values()):,}, listed in {corpus.folder / DROPPED}"))
         rows += [
-            ("", f"{count:,} {name}: {DROP_REASONS[Fate[name.upper()]]}") for name, count in dropped.items()
+            ("", f"{count:,} {name}: {DROP_REASONS[Outcome[name.upper()]]}")
+            for name, count in dropped.items()
         ]
     rows.append(
         ("Pairs", pairs + (f" ({facts['repeated']:,} of train are repeats)" if facts["repeated"] else ""))

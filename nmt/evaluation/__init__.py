@@ -1,0 +1,1 @@
+"""Scoring systems against references, with sacreBLEU."""

@@ -4,28 +4,17 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nmt.corpus import model_paths
+from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.evaluation.systems import TestSet
-from nmt.languages import base_language
-
-if TYPE_CHECKING:
-    from nmt.checkpoint import StoredModel
+from nmt.files import DEFAULT_PREPARED, member, stored_pairs
+from nmt.store import CHECKPOINTS, StoredModel, held_out_files, is_run, load_model
+from nmt.text.languages import direction
 
 logger = logging.getLogger(__name__)
 
 Languages = tuple[str, str]
-
-
-def languages_of(model: "StoredModel") -> Languages:
-    return model.tokenizer.source_language, model.tokenizer.target_language
-
-
-def direction(languages: Sequence[str]) -> str:
-    """The same for en to zh-CN as for eng to cmn."""
-    return " → ".join(map(base_language, languages))
 
 
 @dataclass(frozen=True)
@@ -56,13 +45,13 @@ class TestChoice:
         test.check()
         return test
 
-    def for_model(self, path: Path, model: "StoredModel") -> TestSet | None:
+    def for_model(self, path: Path, model: StoredModel) -> TestSet | None:
         if self.corpus:
-            return self.read(languages_of(model))
-        pairs = model_paths.held_out_text(path, self.split, model.facts.corpus_fingerprint)
+            return self.read(model.tokenizer.languages)
+        pairs = held_out_text(path, self.split, model.facts.corpus_fingerprint)
         return TestSet.of_pairs(self.name, pairs) if pairs else None
 
-    def missing(self, model: "StoredModel") -> str:
+    def missing(self, model: StoredModel) -> str:
         """Why `for_model` found nothing, and the mend; it follows the model's name."""
         other = "valid" if self.split == "test" else "test"
         hint = f", or try --split {other}" if model.facts.pairs.get(other) else ""
@@ -96,12 +85,10 @@ def _shared_by(
     paths: Sequence[Path], choice: TestChoice | None, src: str | None, tgt: str | None
 ) -> tuple[TestSet | None, str]:
     """Every model is loaded here once, so that a bad one shows before any has translated."""
-    from nmt.checkpoint import load_model
-
     test = None
     for path in paths:
         model = load_model(path)
-        own = languages_of(model)
+        own = model.tokenizer.languages
         src, tgt = src or own[0], tgt or own[1]
         if direction(own) != direction((src, tgt)):
             raise NmtError(
@@ -118,3 +105,23 @@ def _shared_by(
             )
         test = found
     return test, tgt or ""
+
+
+def held_out_text(model: Path, split: str, corpus_fingerprint: str) -> list[tuple[str, str]]:
+    """The valid or test pairs that MODEL was prepared with; none if they cannot be found.
+
+    An export, or a checkpoint taken out of its run, carries no text. For those, the default prepared
+    folder serves if it is the very corpus that they were trained on.
+    """
+    run = model.resolve().parent.parent if model.resolve().parent.name == CHECKPOINTS else model
+    paths = [member(run, name) for name in held_out_files(split)] if is_run(run) else []
+    if paths and all(path.is_file() for path in paths):
+        try:
+            return stored_pairs(paths)
+        except ValueError:
+            raise NmtError(f"{paths[0]} or {paths[1]} is damaged. Name the pairs with --test.") from None
+    try:
+        corpus = PreparedCorpus.open(DEFAULT_PREPARED)
+    except NmtError:
+        return []
+    return corpus.text(split) if corpus.fingerprint == corpus_fingerprint else []

@@ -8,14 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.text import read_lines
+from nmt.files.lines import read_lines
+from nmt.text.languages import is_unspaced
 
 logger = logging.getLogger(__name__)
 
-# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han
-_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
-)
 _PIECE_MARK = re.compile(r"▁|@@(?: |$)|\w ##\w")
 _LOOSE_FULL_STOP = re.compile(r"\S [.。]\s*$")
 
@@ -66,12 +63,6 @@ def _unequal_lengths(one: Text, other: Text) -> str:
         else "They must match line for line."
     )
     return f"{one.name} has {len(one.lines)} lines and {other.name} has {len(other.lines)}. {mend}"
-
-
-def is_unspaced(lines: Sequence[str]) -> bool:
-    """Whether the text is in a script, such as Chinese, that does not put spaces between words."""
-    letters = "".join("".join(lines[:1000]).split())
-    return len(_UNSPACED.findall(letters)) > 0.3 * len(letters)
 
 
 def lengths_of(lines: Sequence[str]) -> tuple[list[int], str]:

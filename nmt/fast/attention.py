@@ -3,12 +3,11 @@
 import torch
 from torch import Tensor
 
-from nmt.fast.scores import SCORES
-from nmt.fast.spans import GatheredSpan, WholeSpan
+from nmt.fast.scores import SCORES, GatheredSpan, WholeSpan
 from nmt.fast.tape import Gradients, outer_sum
 from nmt.fast.windows import WINDOWS, LocalMonotonic
 from nmt.model import attention as plain
-from nmt.model.noise import Noise
+from nmt.model.dropout import DropoutRng
 
 # Copying a local window out pays once the source is this many windows long.
 GATHER_FROM_WINDOWS = 4.0
@@ -16,7 +15,7 @@ GATHER_FROM_WINDOWS = 4.0
 
 class Attention:
     def __init__(
-        self, attention: plain.Attention, annotations: Tensor, lengths: Tensor, noise: Noise
+        self, attention: plain.Attention, annotations: Tensor, lengths: Tensor, rng: DropoutRng
     ) -> None:
         size = annotations.shape[1]
         window = WINDOWS[type(attention.window)]
@@ -25,7 +24,7 @@ class Attention:
         self.annotations = (GatheredSpan if gathers else WholeSpan)(annotations)
         self.score = SCORES[type(attention.score)](attention.score, self.annotations)
         lengths = lengths.clamp(max=self.score.reach or size).to(annotations.dtype)[:, None, None]
-        self.window = window(attention.window, lengths, size, gathers, noise)
+        self.window = window(attention.window, lengths, size, gathers, rng)
 
         self.projection = self.score.projection
         self.inputs = [annotations, *self.score.inputs, *self.window.inputs]

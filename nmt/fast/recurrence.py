@@ -6,10 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from nmt.fast.cells import CELLS, Cell, Lstm
-from nmt.fast.embedded import Embedded
-from nmt.fast.tape import Gradients, run, steps
+from nmt.fast.tape import Embedded, Gradients, run, steps
+from nmt.model.dropout import DropoutRng
 from nmt.model.encoder import Encoder, reversal
-from nmt.model.noise import Noise
 from nmt.model.state import Encoded, LayerState
 
 
@@ -35,15 +34,15 @@ class Recurrence:
         return cell.gradients()
 
 
-def encode(encoder: Encoder, source: Embedded, lengths: Tensor, noise: Noise) -> Encoded:
+def encode(encoder: Encoder, source: Embedded, lengths: Tensor, rng: DropoutRng) -> Encoded:
     if source.vectors.device.type != "cpu":
-        return encoder(source.dense(), lengths, noise)  # cuDNN is hard to beat
+        return encoder(source.dense(), lengths, rng)  # cuDNN is hard to beat
     dense = source.dense()
 
     def run_layer(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
         return _run_dense(layer, source if inputs is dense else Embedded(inputs), lengths)
 
-    return encoder(dense, lengths, noise, run_layer)
+    return encoder(dense, lengths, rng, run_layer)
 
 
 def _run_dense(layer: nn.RNNBase, inputs: Embedded, lengths: Tensor) -> tuple[Tensor, LayerState]:

@@ -1,10 +1,11 @@
-"""The bridge from a hand-written forward and backward pass to autograd."""
+"""What the hand-written passes share: the bridge to autograd, and embeddings multiplied once for each piece."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn import functional as F
 
 Gradients = dict[Tensor, Tensor]  # an input, by identity -> its gradient
 
@@ -50,3 +51,19 @@ def outer_sum(left: Tensor, right: Tensor) -> Tensor:
 def steps(sequence: Tensor) -> tuple[Tensor, ...]:
     """A view for each step of [..., T, B, n]. Made all at once, they cost far less than indexing in a loop."""
     return sequence.unbind(-3)
+
+
+class Embedded(NamedTuple):
+    vectors: Tensor  # [T, B, E]; or with `places`, a row for each different piece
+    places: Tensor | None = None  # [T, B]: each token's row. A batch has about three tokens for each piece
+
+    def dense(self) -> Tensor:
+        return self._spread(self.vectors)
+
+    def linear(self, weight: Tensor, bias: Tensor) -> Tensor:
+        return self._spread(F.linear(self.vectors, weight, bias))
+
+    def _spread(self, rows: Tensor) -> Tensor:
+        if self.places is None:
+            return rows
+        return rows.index_select(0, self.places.flatten()).unflatten(0, self.places.shape)

@@ -8,16 +8,18 @@ import torch
 from torch import Tensor
 
 from nmt.fast.tape import Gradients, outer_sum
-from nmt.model import windows as plain
-from nmt.model.noise import Noise
+from nmt.model import attention as plain
+from nmt.model.dropout import DropoutRng
 
 
 class Global:
     inputs: tuple[Tensor, ...] = ()
 
-    def __init__(self, window: plain.Window, lengths: Tensor, size: int, gathers: bool, noise: Noise) -> None:
+    def __init__(
+        self, window: plain.Window, lengths: Tensor, size: int, gathers: bool, rng: DropoutRng
+    ) -> None:
         """`lengths` is [B, 1, 1] in the working dtype; `size` is the padded S."""
-        self.lengths, self.noise = lengths, noise
+        self.lengths, self.rng = lengths, rng
         self.positions = torch.arange(size, device=lengths.device, dtype=lengths.dtype)
         self.outside = self.positions >= lengths
         self.soft: dict[int, Tensor] = {}
@@ -44,14 +46,16 @@ class Global:
 class Hard(Global):
     def forward(self, t: int, scores: Tensor) -> Tensor:
         super().forward(t, scores)
-        if self.noise.active:
-            scores += self.noise.gumbel("hard attention", scores.shape, like=scores)
+        if self.rng.training:
+            scores += self.rng.gumbel("hard attention", scores.shape, like=scores)
         return torch.zeros_like(scores).scatter_(2, scores.argmax(dim=2, keepdim=True), 1)
 
 
 class LocalMonotonic(Global):
-    def __init__(self, window: plain.Window, lengths: Tensor, size: int, gathers: bool, noise: Noise) -> None:
-        super().__init__(window, lengths, size, gathers, noise)
+    def __init__(
+        self, window: plain.Window, lengths: Tensor, size: int, gathers: bool, rng: DropoutRng
+    ) -> None:
+        super().__init__(window, lengths, size, gathers, rng)
         self.half_width, self.gathers, self.size = window.half_width, gathers, size
         self.last, self.padding = lengths - 1, self.outside
         self.offsets = torch.arange(-self.half_width, self.half_width + 1, device=lengths.device)
@@ -75,9 +79,9 @@ class LocalPredictive(LocalMonotonic):
     """u = tanh(W_p s);  y = sigmoid(v_p . u);  p_t = S y;  a = softmax(e) exp(-(j - p_t)^2 / (2 sigma^2))"""
 
     def __init__(
-        self, window: plain.LocalPredictive, lengths: Tensor, size: int, gathers: bool, noise: Noise
+        self, window: plain.LocalPredictive, lengths: Tensor, size: int, gathers: bool, rng: DropoutRng
     ) -> None:
-        super().__init__(window, lengths, size, gathers, noise)
+        super().__init__(window, lengths, size, gathers, rng)
         self.w_p, self.v_p = self.inputs = window.W_p.weight, window.v_p.weight
         self.precision = (2 / self.half_width) ** 2  # 1 / sigma^2
         self.stretch = lengths[:, 0] * self.precision

@@ -1,13 +1,17 @@
-"""Attention is a score times a window."""
+"""Attention is a score times a window. A new one of either is a class, and an entry in its dict.
+
+A score says how well the decoder's state s suits each annotation h_j. A window turns scores e_j into weights a_j.
+"""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from nmt.config import ModelConfig
-from nmt.model.noise import Noise
-from nmt.model.scores import SCORES
+from nmt.model.dropout import DropoutRng
 from nmt.model.state import Attended, Memory
-from nmt.model.windows import WINDOWS, positions
+
+Weights = tuple[Tensor, Tensor | None]  # a [B, N, S], and a local window's p_t [B, N, 1]
 
 
 class Attention(nn.Module):
@@ -16,14 +20,158 @@ class Attention(nn.Module):
         self.score = SCORES[config.attention.score](config)
         self.window = WINDOWS[config.attention.window](config)
 
-    def forward(self, query: Tensor, memory: Memory, step: int, noise: Noise) -> Attended:
+    def forward(self, query: Tensor, memory: Memory, step: int, rng: DropoutRng) -> Attended:
         query = query.unflatten(0, (len(memory.lengths), -1))  # [R, H] -> [B, N, H]
         scores = self.score(query, memory.keys)
         scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
         lengths = memory.lengths.to(scores.dtype)[:, None, None]
         scores = scores.masked_fill(positions(scores) >= lengths, -torch.inf)
-        weights, position = self.window(scores, query, lengths, step, noise)
-        context = weights @ memory.annotations  # c_t = sum_j a_tj h_j
+        weights, position = self.window(scores, query, lengths, step, rng)
+        context = weights @ memory.annotations  # c_t = sum_j a_tj h_j, Bahdanau (5)
         return Attended(
             context.flatten(0, 1), weights.flatten(0, 1), None if position is None else position.flatten()
         )
+
+
+class Score(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+
+    def keys(self, annotations: Tensor) -> Tensor:
+        """The part that depends on h_j alone, computed once for each sentence."""
+        return annotations
+
+    def forward(self, query: Tensor, keys: Tensor) -> Tensor:
+        """query [B, N, H], keys [B, S, any] -> e [B, N, S]"""
+        raise NotImplementedError
+
+
+class Dot(Score):
+    """e_j = s . h_j, Luong section 3.1"""
+
+    def forward(self, query: Tensor, keys: Tensor) -> Tensor:
+        return query @ keys.mT
+
+
+class General(Dot):
+    """e_j = s . W h_j, Luong section 3.1"""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.W = nn.Linear(config.annotation_size, config.hidden_size, bias=False)
+
+    def keys(self, annotations: Tensor) -> Tensor:
+        return self.W(annotations)
+
+
+class Concat(Score):
+    """e_j = v . tanh(W s + U h_j), Bahdanau appendix A.1.2. It is Luong's concat, with his matrix in halves."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.W = nn.Linear(config.hidden_size, config.attention_size, bias=False)
+        self.U = nn.Linear(config.annotation_size, config.attention_size, bias=False)
+        self.v = nn.Linear(config.attention_size, 1, bias=False)
+
+    def keys(self, annotations: Tensor) -> Tensor:
+        return self.U(annotations)
+
+    def forward(self, query: Tensor, keys: Tensor) -> Tensor:
+        return self.v(torch.tanh(self.W(query)[:, :, None] + keys[:, None])).squeeze(3)
+
+
+class Location(Score):
+    """e_j = (W s)_j, Luong (8), for a fixed number of slots. Words past them get weight 0."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.W = nn.Linear(config.hidden_size, config.attention.location_slots, bias=False)
+
+    def forward(self, query: Tensor, keys: Tensor) -> Tensor:
+        return F.pad(self.W(query), (0, keys.shape[1] - self.W.out_features), value=-torch.inf)
+
+
+SCORES: dict[str, type[Score]] = {
+    "dot": Dot,
+    "general": General,
+    "concat": Concat,
+    "additive": Concat,
+    "location": Location,
+}
+
+
+class Window(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.half_width = config.attention.half_width  # D
+
+    def forward(self, scores: Tensor, query: Tensor, lengths: Tensor, step: int, rng: DropoutRng) -> Weights:
+        """scores [B, N, S], -inf at padding; query [B, N, H]; lengths [B, 1, 1], in the scores' dtype."""
+        raise NotImplementedError
+
+    def softmax_around(self, centre: Tensor, scores: Tensor) -> Tensor:
+        """Over [centre - D, centre + D], cut at the sentence's edges."""
+        inside = ((positions(scores) - centre).abs() <= self.half_width) & ~scores.isneginf()
+        # A window wholly past the location score's slots has no word to weigh: all zeros, not NaN.
+        return scores.masked_fill(~inside, torch.finfo(scores.dtype).min).softmax(dim=2) * inside
+
+
+class Global(Window):
+    """a_j = softmax(e)_j, Bahdanau (6) and Luong (7)"""
+
+    def forward(self, scores: Tensor, query: Tensor, lengths: Tensor, step: int, rng: DropoutRng) -> Weights:
+        return scores.softmax(dim=2), None
+
+
+class LocalMonotonic(Window):
+    """Luong's local-m, section 3.2: p_t = min(t, S - 1), and no Gaussian."""
+
+    def forward(self, scores: Tensor, query: Tensor, lengths: Tensor, step: int, rng: DropoutRng) -> Weights:
+        centre = (lengths - 1).clamp(max=step).expand(-1, scores.shape[1], 1)
+        return self.softmax_around(centre, scores), centre
+
+
+class LocalPredictive(Window):
+    """Luong's local-p.
+
+        p_t = S sigmoid(v_p . tanh(W_p s))                                     Luong (9)
+        a_j = softmax(e)_j exp(-(j - p_t)^2 / (2 sigma^2)), sigma = D / 2      Luong (10)
+
+    The weights are not renormalised, and the gradient reaches p_t through the Gaussian alone.
+    """
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.W_p = nn.Linear(config.hidden_size, config.attention_size, bias=False)
+        self.v_p = nn.Linear(config.attention_size, 1, bias=False)
+
+    def forward(self, scores: Tensor, query: Tensor, lengths: Tensor, step: int, rng: DropoutRng) -> Weights:
+        with torch.autocast(query.device.type, enabled=False):  # 16 bits cannot tell word 300 from word 301
+            position = lengths * torch.sigmoid(self.v_p(torch.tanh(self.W_p(query.to(scores.dtype)))))
+        centre = torch.minimum(position.detach().floor(), lengths - 1)
+        sigma = self.half_width / 2
+        gaussian = torch.exp(-((positions(scores) - position) ** 2) / (2 * sigma**2))
+        return self.softmax_around(centre, scores) * gaussian, position
+
+
+class Hard(Window):
+    """Weight 1 on one word: a sample in training, with the softmax's gradient; the arg-max in decoding."""
+
+    def forward(self, scores: Tensor, query: Tensor, lengths: Tensor, step: int, rng: DropoutRng) -> Weights:
+        soft = scores.softmax(dim=2)
+        if rng.training:
+            scores = scores + rng.gumbel("hard attention", scores.shape, like=scores)
+        chosen = positions(scores) == scores.argmax(dim=2, keepdim=True)
+        return chosen + (soft - soft.detach()), None  # straight through
+
+
+def positions(scores: Tensor) -> Tensor:
+    return torch.arange(scores.shape[2], device=scores.device, dtype=scores.dtype)
+
+
+WINDOWS: dict[str, type[Window]] = {
+    "global": Global,
+    "local_m": LocalMonotonic,
+    "local_p": LocalPredictive,
+    "hard": Hard,
+}

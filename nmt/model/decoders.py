@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from nmt.config import ModelConfig
 from nmt.model.attention import Attention
+from nmt.model.dropout import DropoutRng
 from nmt.model.encoder import resize
-from nmt.model.noise import Noise
 from nmt.model.state import DecoderState, Encoded, LayerState, Memory, Step
 
 
@@ -29,16 +29,18 @@ class Decoder(nn.Module):
     def start(self, encoded: Encoded) -> DecoderState:
         raise NotImplementedError
 
-    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, noise: Noise) -> Step:
+    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng) -> Step:
         """`embedded` is E y_{t-1}, [R, E]."""
         raise NotImplementedError
 
-    def recur(self, inputs: Tensor, layers: tuple[LayerState, ...], noise: Noise) -> tuple[LayerState, ...]:
+    def recur(
+        self, inputs: Tensor, layers: tuple[LayerState, ...], rng: DropoutRng
+    ) -> tuple[LayerState, ...]:
         """One step of the stack of cells. The new s_t is `result[-1][0]`."""
         updated = []
         for depth, (cell, state) in enumerate(zip(self.cells, layers, strict=True)):
             if depth:
-                inputs = noise.drop(f"decoder {depth}", inputs, self.config.dropout)
+                inputs = rng.dropout(f"decoder {depth}", inputs, self.config.dropout)
             inputs, state = inputs.to(state[0].dtype), tuple(part.to(state[0].dtype) for part in state)
             state = cell(inputs, state) if self.config.cell == "lstm" else (cell(inputs, state[0]),)
             updated.append(state)
@@ -58,26 +60,26 @@ class BahdanauDecoder(Decoder):
         self.deep_output = nn.Linear(inputs, 2 * self.feature_size)
 
     def start(self, encoded: Encoded) -> DecoderState:
-        # s_0 = tanh(W_s backward_0). A one-way encoder gives its last state.
+        # s_0 = tanh(W_s backward_0), Bahdanau appendix A.2.2. A one-way encoder gives its last state.
         backward = encoded.last_states[-1][0][:, -self.config.encoder_size :]
         hidden = torch.tanh(self.W_s(backward)).chunk(self.config.layers, dim=1)
         layers = tuple((s, torch.zeros_like(s)) if self.config.cell == "lstm" else (s,) for s in hidden)
         return DecoderState(layers, None, 0)
 
-    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, noise: Noise) -> Step:
+    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng) -> Step:
         if self.attention:
-            attended = self.attention(state.layers[-1][0], memory, state.step, noise)
+            attended = self.attention(state.layers[-1][0], memory, state.step, rng)
             context = attended.context
-        else:  # RNNencdec: the same context at every step
+        else:  # RNNencdec, Bahdanau (3): the same context at every step
             attended = None
             context = memory.summary.repeat_interleave(len(embedded) // len(memory.summary), dim=0)
-        # s_t = cell([E y_{t-1} ; c_t], s_{t-1})
-        layers = self.recur(torch.cat([embedded, context], dim=1), state.layers, noise)
+        # s_t = cell([E y_{t-1} ; c_t], s_{t-1}), Bahdanau section 3.1
+        layers = self.recur(torch.cat([embedded, context], dim=1), state.layers, rng)
         features = self.read_out(layers[-1][0], embedded, context)
         return Step(features, DecoderState(layers, None, state.step + 1), attended)
 
     def read_out(self, hidden: Tensor, embedded: Tensor, context: Tensor) -> Tensor:
-        """maxout(U_o s_t + V_o E y_{t-1} + C_o c_t), over adjacent pairs"""
+        """maxout(U_o s_t + V_o E y_{t-1} + C_o c_t), over adjacent pairs: the g of Bahdanau (4)"""
         pairs = self.deep_output(torch.cat([hidden, embedded, context], dim=-1))
         return torch.maximum(pairs[..., 0::2], pairs[..., 1::2])
 
@@ -102,22 +104,22 @@ class LuongDecoder(Decoder):
         )
         return DecoderState(layers, torch.zeros_like(layers[0][0]) if self.config.feeds_input else None, 0)
 
-    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, noise: Noise) -> Step:
-        # s_t = cells([E y_{t-1} ; s~_{t-1}], s_{t-1})
+    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng) -> Step:
+        # s_t = cells([E y_{t-1} ; s~_{t-1}], s_{t-1}), Luong (3) with the input feeding of section 3.3
         inputs = embedded
         if state.attentional is not None:
-            inputs = torch.cat([embedded, noise.drop("feed", state.attentional, self.config.dropout)], dim=1)
-        layers = self.recur(inputs, state.layers, noise)
+            inputs = torch.cat([embedded, rng.dropout("feed", state.attentional, self.config.dropout)], dim=1)
+        layers = self.recur(inputs, state.layers, rng)
         hidden = layers[-1][0]
         if not self.attention:
             return Step(hidden, DecoderState(layers, None, state.step + 1), None)
-        attended = self.attention(hidden, memory, state.step, noise)
+        attended = self.attention(hidden, memory, state.step, rng)
         attentional = self.read_out(hidden, attended.context)
         fed = attentional if self.config.feeds_input else None
         return Step(attentional, DecoderState(layers, fed, state.step + 1), attended)
 
     def read_out(self, hidden: Tensor, context: Tensor) -> Tensor:
-        """s~_t = tanh(W_c [c_t ; s_t])"""
+        """s~_t = tanh(W_c [c_t ; s_t]), Luong (5)"""
         return torch.tanh(self.W_c(torch.cat([context, hidden], dim=-1)))
 
 

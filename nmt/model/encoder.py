@@ -1,14 +1,18 @@
-"""The encoder: source embeddings to annotations h_j."""
+"""The encoder: source embeddings to annotations.
+
+forward_j = cell(E x_j, forward_{j-1})     Bahdanau (1); backward_j likewise, from the other end
+h_j = [forward_j ; backward_j]             Bahdanau (7)
+"""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from nmt.config import ModelConfig
-from nmt.model.noise import Noise
-from nmt.model.self_attention import SelfAttentionLayer
+from nmt.model.dropout import DropoutRng
 from nmt.model.state import Encoded, LayerState
 
 # (layer, inputs [S, B, any], lengths on the CPU) -> (outputs [S, B, A], last state)
@@ -60,7 +64,7 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(size) if config.layer_norm else nn.Identity()
 
     def forward(
-        self, embedded: Tensor, lengths: Tensor, noise: Noise, run: LayerRunner = run_packed
+        self, embedded: Tensor, lengths: Tensor, rng: DropoutRng, run: LayerRunner = run_packed
     ) -> Encoded:
         """`embedded` is [S, B, E]; `lengths` is on the CPU, where packing needs it."""
         device_lengths = lengths.to(embedded.device, non_blocking=True)
@@ -69,7 +73,7 @@ class Encoder(nn.Module):
         for depth, layer in enumerate(self.layers):
             assert isinstance(layer, nn.RNNBase)
             if depth:
-                states = noise.drop(f"encoder {depth}", states, self.config.dropout)
+                states = rng.dropout(f"encoder {depth}", states, self.config.dropout)
             states, last = run(layer, states, lengths)
             last_states.append(last)
         # Mirrored back, so that every window and every plot sees the original word order.
@@ -79,8 +83,8 @@ class Encoder(nn.Module):
             states = states + self.shortcut(embedded)
         annotations = states.transpose(0, 1)
         for layer in self.self_attention:
-            annotations = layer(annotations, device_lengths, noise)
-        annotations = noise.drop("annotations", self.norm(annotations.contiguous()), self.config.dropout)
+            annotations = layer(annotations, device_lengths, rng)
+        annotations = rng.dropout("annotations", self.norm(annotations.contiguous()), self.config.dropout)
         return Encoded(annotations, last_states, device_lengths)
 
     def _in_reading_order(self, sequence: Tensor, lengths: Tensor) -> Tensor:
@@ -92,3 +96,29 @@ class Encoder(nn.Module):
 def resize(inputs: int, outputs: int) -> nn.Module:
     """A projection where sizes differ."""
     return nn.Identity() if inputs == outputs else nn.Linear(inputs, outputs, bias=False)
+
+
+class SelfAttentionLayer(nn.Module):
+    """An option that neither paper has: a Transformer layer over the annotations.
+
+    Pre-norm, with no position encoding: the recurrent layers below have supplied the order.
+    """
+
+    def __init__(self, size: int, heads: int, dropout: float, name: str) -> None:
+        super().__init__()
+        self.heads, self.dropout, self.name = heads, dropout, name
+        self.attention_norm = nn.LayerNorm(size)
+        self.query_key_value = nn.Linear(size, 3 * size)
+        self.merge = nn.Linear(size, size)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.ReLU(), nn.Linear(2 * size, size)
+        )
+
+    def forward(self, annotations: Tensor, lengths: Tensor, rng: DropoutRng) -> Tensor:
+        real = torch.arange(annotations.shape[1], device=lengths.device) < lengths[:, None]
+        projected = self.query_key_value(self.attention_norm(annotations))
+        query, key, value = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(query, key, value, attn_mask=real[:, None, None])
+        merged = self.merge(attended.transpose(1, 2).flatten(2))
+        annotations = annotations + rng.dropout(self.name, merged, self.dropout)
+        return annotations + rng.dropout(self.name, self.feed_forward(annotations), self.dropout)

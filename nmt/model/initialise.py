@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from nmt.model.scores import Concat, General
+from nmt.model.attention import Concat, General
 from nmt.model.seq2seq import Seq2Seq
 
 

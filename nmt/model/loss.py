@@ -1,11 +1,11 @@
-"""The training loss, in plain autograd."""
+"""The training loss, in plain autograd: the sum of -log p(y | x) over the pairs, Luong (4)."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from nmt.model.noise import Noise
+from nmt.model.dropout import DropoutRng
 from nmt.model.seq2seq import Batch, Seq2Seq
 
 
@@ -31,12 +31,12 @@ def summed_loss(
     batch: Batch,
     softmax: Softmax,
     smoothing: float,
-    noise: Noise,
+    rng: DropoutRng,
     teacher_forcing: float = 1.0,
 ) -> Tensor:
     """Label-smoothed cross-entropy, summed over the real target tokens."""
-    features = torch.cat([step.features for step in network.force(batch, noise, teacher_forcing)])
-    prepared = network.output.prepare(features.index_select(0, softmax.positions), noise)
+    features = torch.cat([step.features for step in network.force(batch, rng, teacher_forcing)])
+    prepared = network.output.prepare(features.index_select(0, softmax.positions), rng)
     logits = network.output.logits(prepared, softmax.pieces)
     # Dividing exp(logit) by the chance of being drawn keeps the normaliser unbiased (Jean et al. 2015).
     log_probs = (logits - softmax.chances.to(logits.dtype).log()).log_softmax(dim=1)

@@ -1,13 +1,13 @@
-"""The output layer: p(y_t) = softmax(W features + b)."""
+"""The output layer: p(y_t) = softmax(W features + b), Bahdanau (4) and Luong (6)."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from nmt.config import ModelConfig
-from nmt.corpus.tokenizer import EOS, PAD
+from nmt.model.dropout import EVAL, DropoutRng
 from nmt.model.encoder import resize
-from nmt.model.noise import SILENT, Noise
+from nmt.tokenizer import EOS, PAD
 
 
 class OutputLayer(nn.Module):
@@ -41,9 +41,9 @@ class OutputLayer(nn.Module):
         self.pieces = self.predictable.nonzero().squeeze(1)
         self.classes = (self.predictable.cumsum(0) - 1) * self.predictable
 
-    def prepare(self, features: Tensor, noise: Noise = SILENT) -> Tensor:
+    def prepare(self, features: Tensor, rng: DropoutRng = EVAL) -> Tensor:
         """What W multiplies."""
-        return noise.drop("output", self.norm(self.projection(features)), self.dropout)
+        return rng.dropout("output", self.norm(self.projection(features)), self.dropout)
 
     def logits(self, prepared: Tensor, pieces: Tensor | None = None) -> Tensor:
         """[..., C], or for the given pieces alone; never narrower than float32."""

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from nmt.config import ModelConfig
-from nmt.corpus.tokenizer import BOS, EOS, PAD
 from nmt.errors import NmtError
 from nmt.model.decoders import DECODERS
+from nmt.model.dropout import EVAL, DropoutRng
 from nmt.model.encoder import Encoder
-from nmt.model.noise import SILENT, Noise
 from nmt.model.output import OutputLayer
 from nmt.model.state import DecoderState, Memory, Step
+from nmt.tokenizer import BOS, EOS, PAD
 
 Ids = Sequence[int] | np.ndarray
 
@@ -80,56 +80,64 @@ class Seq2Seq(nn.Module):
     def device(self) -> torch.device:
         return self.output.bias.device
 
-    def embed(self, ids: Tensor, side: str, noise: Noise) -> Tensor:
+    def embed(self, ids: Tensor, side: str, rng: DropoutRng) -> Tensor:
         table = self.source_embedding if side == "source" else self.target_embedding
-        if noise.active and self.config.drop_embeddings_by == "piece":
+        if rng.training and self.config.drop_embeddings_by == "piece":
             pieces, places = ids.unique(return_inverse=True)
-            return self.as_input(table(pieces), side, noise)[places]
-        return self.as_input(table(ids), side, noise)
+            return self.as_input(table(pieces), side, rng)[places]
+        return self.as_input(table(ids), side, rng)
 
-    def as_input(self, vectors: Tensor, side: str, noise: Noise) -> Tensor:
+    def as_input(self, vectors: Tensor, side: str, rng: DropoutRng) -> Tensor:
         """Looked-up embeddings, scaled, with whole words and then single units dropped."""
-        words = noise.mask(f"{side} words", (*vectors.shape[:-1], 1), self.config.word_dropout, like=vectors)
+        words = rng.mask(f"{side} words", (*vectors.shape[:-1], 1), self.config.word_dropout, like=vectors)
         scale = self.embedding_scale if words is None else words * self.embedding_scale
-        return noise.drop(side, vectors * scale, self.config.dropout)
+        return rng.dropout(side, vectors * scale, self.config.dropout)
 
-    def start(self, source: Tensor, lengths: Tensor, noise: Noise = SILENT) -> tuple[Memory, DecoderState]:
-        encoded = self.encoder(self.embed(source, "source", noise), lengths, noise)
+    def start(self, source: Tensor, lengths: Tensor, rng: DropoutRng = EVAL) -> tuple[Memory, DecoderState]:
+        encoded = self.encoder(self.embed(source, "source", rng), lengths, rng)
         return self.decoder.remember(encoded), self.decoder.start(encoded)
 
-    def step(self, previous: Tensor, state: DecoderState, memory: Memory, noise: Noise = SILENT) -> Step:
+    def step(self, previous: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng = EVAL) -> Step:
         """`previous` is y_{t-1}, [R]. `output.log_probs(step.features)` is then log p(y_t)."""
-        embedded = self.embed(previous, "target", noise)
-        return self.decoder.step(embedded, state, memory, noise)
+        embedded = self.embed(previous, "target", rng)
+        return self.decoder.step(embedded, state, memory, rng)
 
-    def force(self, batch: Batch, noise: Noise = SILENT, teacher_forcing: float = 1.0) -> list[Step]:
+    def force(
+        self,
+        batch: Batch,
+        rng: DropoutRng = EVAL,
+        teacher_forcing: float = 1.0,
+        start: tuple[Memory, DecoderState] | None = None,
+    ) -> list[Step]:
         """Decode along the given targets.
 
         Below a `teacher_forcing` of 1, each token fed in is the true one with that probability and
         otherwise the model's own best guess (scheduled sampling).
         """
-        memory, state = self.start(batch.source, batch.source_lengths, noise)
+        memory, state = start or self.start(batch.source, batch.source_lengths, rng)
         steps: list[Step] = []
         if teacher_forcing == 1:
             # One lookup for all steps: each lookup's gradient is as large as the whole table.
-            for embedded in self.embed(batch.previous, "target", noise):
-                steps.append(self.decoder.step(embedded, steps[-1].state if steps else state, memory, noise))
+            for embedded in self.embed(batch.previous, "target", rng):
+                steps.append(self.decoder.step(embedded, steps[-1].state if steps else state, memory, rng))
             return steps
         for previous in batch.previous:
             if steps:
-                true = noise.uniform("teacher forcing", previous.shape, like=previous) < teacher_forcing
+                true = rng.uniform("teacher forcing", previous.shape, like=previous) < teacher_forcing
                 previous = torch.where(true, previous, self._best_guess(steps[-1]))
-            steps.append(self.step(previous, steps[-1].state if steps else state, memory, noise))
+            steps.append(self.step(previous, steps[-1].state if steps else state, memory, rng))
         return steps
 
     def log_probs(self, batch: Batch) -> Tensor:
-        """log p(y_t | y_<t, x) of each target token, [T, B]; 0 at padding."""
+        """log p(y_t | y_<t, x) of each target token, [T, B]; 0 at padding.
+
+        Their sum is log p(y | x), Bahdanau (2) and Luong (1).
+        """
         features = torch.stack([step.features for step in self.force(batch)])
         return self.output.log_probs_of(features, batch.target).masked_fill(batch.target == PAD, 0)
 
     def _best_guess(self, step: Step) -> Tensor:
-        prepared = self.output.prepare(
-            step.features
-        )  # not under no_grad, where autocast would cache its casts
+        # Not under no_grad, where autocast would cache its casts.
+        prepared = self.output.prepare(step.features)
         with torch.no_grad():
             return self.output.pieces[self.output.logits(prepared).argmax(dim=1)]

@@ -49,3 +49,11 @@ class Step(NamedTuple):
     features: Tensor  # what the output layer reads, [R, any]
     state: DecoderState
     attended: Attended | None  # None without attention
+
+
+class Prediction(NamedTuple):
+    """One step of decoding, for the C columns of search's output vocabulary."""
+
+    logits: Tensor  # [R, C]; may be written over
+    attention: Tensor | None  # a_t, [R, S]
+    positions: Tensor | None  # p_t of a local window, [R]

@@ -1,30 +1,80 @@
 """What the report says: each run translated and scored, in groups that share their sentences."""
 
+import json
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from nmt.checkpoint import StoredModel, load_model
-from nmt.corpus.model_paths import RunIndex, find_model_folder, is_run
+from nmt.config import Config, load_config
+from nmt.errors import NmtError
 from nmt.evaluation.comparison import Comparison, compare
-from nmt.evaluation.held_out import Languages, TestChoice, direction, languages_of
+from nmt.evaluation.held_out import Languages, TestChoice
+from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text, lengths_of, short_names
-from nmt.metrics import Scorer
+from nmt.files import member
 from nmt.progress import progress
-from nmt.report.attention_map import AttentionMap
-from nmt.report.looking import map_of
-from nmt.report.runs import History, describe, stored_config
-from nmt.translator import SearchOptions, Translator
+from nmt.report.attention import AttentionMap, map_of
+from nmt.store import CONFIG_FILE, METRICS_FILE, RunIndex, StoredModel, is_run, load_model, model_folders
+from nmt.text.languages import direction
+from nmt.translation.options import SearchOptions
+from nmt.translation.searcher import Searcher
+from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
 _LONGEST_MAPPED = 400  # characters; a longer sentence's heat map would not be legible
 _SAMPLE_LENGTHS = {"words": range(4, 31), "characters": range(6, 51)}
+
+
+@dataclass(frozen=True)
+class History:
+    """A run's metrics, which a trainer may be writing at this moment."""
+
+    records: list[dict[str, float]]
+
+    @classmethod
+    def read(cls, run: Path) -> "History":
+        path = member(run, METRICS_FILE)
+        lines = path.read_bytes().splitlines() if path.is_file() else []
+        records = []
+        for number, line in enumerate(lines, 1):
+            try:
+                fields = json.loads(line).items()
+                records.append({name: float(value) for name, value in fields if _is_finite(value)})
+            except (ValueError, AttributeError, OverflowError, RecursionError):
+                if line.strip() and number < len(lines):  # the last may be half written
+                    logger.warning("%s, line %d is damaged, and is left out of the curves.", path, number)
+        return cls(records)
+
+    def curve(self, x: str, y: str) -> list[tuple[float, float]]:
+        return [(record[x], record[y]) for record in self.records if x in record and y in record]
+
+    def latest(self, field: str) -> float | None:
+        return next((record[field] for record in reversed(self.records) if field in record), None)
+
+    @property
+    def speed(self) -> float | None:
+        """Target tokens a second while training: the median, which neither start-up nor a pause moves."""
+        speeds = sorted(speed for _, speed in self.curve("step", "target_tokens_per_second"))
+        return speeds[len(speeds) // 2] if speeds else None
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def stored_config(run: Path) -> Config | None:
+    """For a run with no checkpoint to take it from."""
+    path = member(run, CONFIG_FILE)
+    try:
+        return load_config(str(path)) if path.is_file() else None
+    except NmtError:
+        return None
 
 
 @dataclass(frozen=True)
@@ -35,7 +85,7 @@ class Settings:
     lowercase: bool = False
     ter: bool | None = False
     samples: int = 8
-    device: torch.device | str = "cpu"
+    device: str = "cpu"
     workers: int = 1
 
 
@@ -90,17 +140,17 @@ def gather(paths: Sequence[Path], settings: Settings) -> tuple[list[Run], list[S
     groups: list[Group] = []
     for path in paths:  # a mistyped name shows before any work
         if not is_run(path):
-            find_model_folder(path)
+            model_folders(path)
     for path, name in zip(paths, short_names(paths), strict=True):
         run = Run(len(runs), name, History.read(path))
         runs.append(run)
         if is_run(path) and RunIndex.read(path) == RunIndex():
             config = stored_config(path)
-            run.description, run.note = describe(config.model) if config else "", "No checkpoint yet"
+            run.description, run.note = config.model.description if config else "", "No checkpoint yet"
             continue
-        model = load_model(path, settings.device)
-        run.description = describe(model.config.model)
-        run.weights = sum(parameter.numel() for parameter in model.network.parameters())
+        model = load_model(path)
+        run.description = model.config.model.description
+        run.weights = model.parameter_count
         if (test := settings.choice.for_model(path, model)) is None:
             logger.warning("%s %s", path, settings.choice.missing(model))
             run.note = "No sentences to score on"
@@ -111,7 +161,7 @@ def gather(paths: Sequence[Path], settings: Settings) -> tuple[list[Run], list[S
 
 
 def _group_for(groups: list[Group], test: TestSet, model: StoredModel, settings: Settings) -> Group:
-    languages = languages_of(model)
+    languages = model.tokenizer.languages
     for group in groups:
         if group.test == test and direction(group.languages) == direction(languages):
             return group
@@ -123,7 +173,11 @@ def _translate(
     model: StoredModel, test: TestSet, name: str, settings: Settings
 ) -> list[tuple[str, AttentionMap | None]]:
     assert test.source is not None
-    lines, translator, done = test.source.lines, Translator([model], workers=settings.workers), {}
+    lines, translator, done = (
+        test.source.lines,
+        Translator(Searcher([model], settings.device, workers=settings.workers)),
+        {},
+    )
     with progress(total=len(lines), desc=name, unit=" lines") as bar:
         for mapped in (True, False):
             chosen = {i for i, line in enumerate(lines) if (len(line) <= _LONGEST_MAPPED) == mapped}

@@ -1,13 +1,16 @@
 """Heat maps as PNG, SVG or PDF: Bahdanau's figure 3, and side by side Luong's figure 7."""
 
+import logging
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import LinearSegmentedColormap
@@ -15,9 +18,9 @@ from matplotlib.figure import Figure
 
 from nmt.errors import NmtError
 from nmt.files import atomic_file
-from nmt.report.attention_map import AttentionMap
-from nmt.report.fonts import families_for
+from nmt.report.attention import AttentionMap
 from nmt.text import normalize
+from nmt.text.languages import has_cjk
 
 FORMATS = ("png", "svg", "pdf")
 MAX_PANELS = 12
@@ -27,6 +30,22 @@ _WINDOW_COLOUR = "#e8710a"
 _CELL, _LETTER, _LONGEST_SIDE = 0.3, 0.08, 24  # inches
 _LONGEST_LABEL = 30
 _MOST_PIXELS = 25e6
+
+logger = logging.getLogger(__name__)
+
+_DEFAULT = "DejaVu Sans"
+_PREFERRED = (
+    _DEFAULT,
+    "Noto Sans CJK SC",
+    "Noto Sans CJK",
+    "Source Han Sans",
+    "PingFang",
+    "Hiragino Sans",
+    "Microsoft YaHei",
+    "WenQuanYi",
+    "Noto Sans",
+    "Arial Unicode",
+)
 
 
 def format_of(path: Path) -> str:
@@ -141,3 +160,52 @@ def _labels(surfaces: Sequence[str], mark_words: bool) -> list[str]:
 
 def _inches(labels: Sequence[str]) -> float:
     return _LETTER * max(len(label) * (2.2 if _is_wide(label) else 1) for label in labels)
+
+
+def families_for(labels: Iterable[str]) -> list[str]:
+    """Font families that between them can draw the labels. Warns of characters that no font has.
+
+    matplotlib's own has no Chinese, and it falls back only on families that it is given.
+    """
+    missing = {ord(character) for label in labels for character in label if character.isprintable()}
+    families = [_DEFAULT]
+    for font in _installed_fonts():
+        with suppress(OSError, RuntimeError):  # removed since matplotlib listed it, or unreadable
+            if found := missing & font_manager.get_font(font.fname).get_charmap().keys():
+                missing -= found
+                families.append(font.name)
+        if not missing:
+            return list(dict.fromkeys(families))
+    characters = "".join(map(chr, sorted(missing)))
+    name, package = (
+        ("Noto Sans CJK", "fonts-noto-cjk") if has_cjk(characters) else ("Noto Sans", "fonts-noto-core")
+    )
+    logger.warning(
+        "No installed font has %s, so the figure shows boxes there. Install %s (on Debian or Ubuntu: "
+        "apt install %s) and plot again.",
+        characters[:12],
+        name,
+        package,
+    )
+    return list(dict.fromkeys(families))
+
+
+def _installed_fonts() -> Iterator[font_manager.FontEntry]:
+    manager = font_manager.fontManager
+    listed = list(manager.ttflist)
+    yield from _best_first(listed)
+    # matplotlib lists the system's fonts once and keeps the list, so it misses any installed since.
+    for path in sorted(set(font_manager.findSystemFonts()) - {str(font.fname) for font in listed}):
+        with suppress(OSError, RuntimeError, ValueError):
+            manager.addfont(path)
+    yield from _best_first(manager.ttflist[len(listed) :])
+
+
+def _best_first(fonts: list[font_manager.FontEntry]) -> list[font_manager.FontEntry]:
+    def rank(font: font_manager.FontEntry) -> tuple[int, bool, str]:
+        places = (place for place, name in enumerate(_PREFERRED) if font.name.startswith(name))
+        return next(places, len(_PREFERRED)), font.weight not in (400, "normal"), font.name
+
+    # A last-resort font has every character, each as a box.
+    usable = [font for font in fonts if "lastresort" not in font.name.lower().replace(" ", "")]
+    return sorted((font for font in usable if font.style == "normal"), key=rank)

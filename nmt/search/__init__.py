@@ -1,7 +1,64 @@
 """Search over any model that can start, step and select. It knows nothing of networks or of text.
 
-    B  sentences still searched    N  places for each sentence's hypotheses    R  live hypotheses, a row each
+    B  sentences still searched    N  places for each sentence's hypotheses    R  active hypotheses, a row each
     C  columns: the pieces that a sentence may choose among                    S  source positions
 
-Bookkeeping is in NumPy; only what is as wide as C stays on the model's device.
+Bookkeeping is in NumPy; what is as wide as C stays with the back end, behind `Scores`.
 """
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+
+class Selection(NamedTuple):
+    """The next step's rows. They are ordered by sentence, and a sentence may have fewer than N."""
+
+    parents: np.ndarray  # [R]: the row of the last step that each one continues
+    places: np.ndarray  # [R]: where each one lies in the flattened [B, N] grid
+    width: int  # N
+    kept: np.ndarray | None  # [B]: which of the last step's sentences go on; None for all
+
+
+class Choices(NamedTuple):
+    """Up to N continuations for each sentence, all [B, N]."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    log_probs: np.ndarray  # of the whole hypothesis; -inf where a place stays empty
+
+
+class Scores(Protocol):
+    """One step's log-probabilities, [R, C], left on the model's device."""
+
+    def top_k(self, so_far: np.ndarray, places: np.ndarray, sentences: int, k: int) -> Choices:
+        """Each sentence's k best. A row has the log-probability `so_far`, and lies at `places` in [B, k]."""
+
+    def forbid(self, rows: np.ndarray, forbidden: np.ndarray) -> None:
+        """Give -inf to what is `forbidden`, [len(rows), C]."""
+
+    def sample(
+        self, rows: np.ndarray, draws: np.ndarray, temperature: float, top_k: int, top_p: float
+    ) -> np.ndarray:
+        """For each of `rows`, the column at which the cumulative probability reaches its draw."""
+
+    def gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray: ...
+
+    def attention(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """a_t [R, S] and a local window's p_t [R], where the model has them."""
+
+
+class Stepper(Protocol):
+    """State is a value that only the stepper understands, so one stepper serves many threads."""
+
+    on_cpu: bool
+
+    def start(self, sources: Sequence[Sequence[int]], own_pieces: np.ndarray | None) -> Any:
+        """One empty hypothesis for each sentence. `own_pieces` [B, any] are the columns that a shortlist adds."""
+
+    def step(self, state: Any, previous: np.ndarray) -> tuple[Scores, Any]:
+        """`previous` is y_{t-1}, [R]."""
+
+    def select(self, state: Any, selection: Selection) -> Any:
+        """Widen, reorder and drop rows, and drop finished sentences."""

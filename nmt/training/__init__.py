@@ -1,1 +1,1 @@
-"""Training. `job.train` puts the parts together; `loop` is the loop, and `learner` one step of it."""
+"""Training. `trainer` has the loop and one update; `job.train` checks everything and sets them up."""

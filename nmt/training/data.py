@@ -1,4 +1,4 @@
-"""From the prepared corpus to the work of each step."""
+"""From the prepared corpus to each step's batches: a pure function of the lengths, the seed and the epoch."""
 
 import queue
 import threading
@@ -11,19 +11,107 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from nmt.config.schema import TrainingConfig
-from nmt.corpus.prepared import EncodedPairs, PreparedCorpus
-from nmt.corpus.tokenizer import EOS
+from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
+from nmt.model.dropout import DropoutRng
 from nmt.model.loss import Softmax
-from nmt.model.noise import Noise
+from nmt.model.output import OutputLayer
 from nmt.model.seq2seq import Batch
-from nmt.training.batches import EpochPlan, plan_epoch, usable_pairs
-from nmt.training.softmax import SoftmaxChooser
+from nmt.tokenizer import EOS, PAD
+from nmt.tokenizer.sequences import EncodedPairs
+
+DEFAULT_BATCH_TOKENS = 1024
+# The budget counts padded target tokens; the padded source may hold this many times as much.
+SOURCE_ALLOWANCE = 2
+
+FREQUENCY_POWER = 0.6  # flatter than the corpus, so that rare pieces are pushed down now and then
 
 STEPS_AHEAD = 4
 _IDS_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True)
+class EpochPlan:
+    pairs: np.ndarray  # indices of pairs, by length
+    bounds: np.ndarray  # [batches, 2]: each batch's slice of `pairs`, in training order
+
+    def __len__(self) -> int:
+        return len(self.bounds)
+
+    def __getitem__(self, batch: int) -> np.ndarray:
+        start, stop = self.bounds[batch]
+        return self.pairs[start:stop]
+
+
+def usable_pairs(source_lengths: np.ndarray, target_lengths: np.ndarray, max_length: int) -> np.ndarray:
+    return np.flatnonzero((source_lengths > 0) & (np.maximum(source_lengths, target_lengths) <= max_length))
+
+
+def plan_epoch(
+    source_lengths: np.ndarray,
+    target_lengths: np.ndarray,
+    pairs: np.ndarray,
+    config: TrainingConfig,
+    epoch: int,
+) -> EpochPlan:
+    """Batches of nearly equal lengths, in random order, that hold each of `pairs` once."""
+    generator = np.random.default_rng([config.seed, epoch])
+    pairs = generator.permutation(pairs)
+    source, target = source_lengths[pairs].astype(np.int32), target_lengths[pairs].astype(np.int32) + 1
+    # Source lengths rise and fall in turn, so that they stay close where one target length meets the next.
+    order = np.lexsort((np.where(target % 2, source, -source), target))
+    if config.batch_sentences:
+        cuts = [*range(0, len(pairs), config.batch_sentences), len(pairs)]
+    else:
+        widths = np.maximum(target, -(-source // SOURCE_ALLOWANCE))[order]
+        cuts = _cut(widths, config.batch_tokens or DEFAULT_BATCH_TOKENS)
+    return EpochPlan(pairs[order], generator.permutation(np.column_stack([cuts[:-1], cuts[1:]])))
+
+
+def _cut(widths: np.ndarray, budget: int) -> list[int]:
+    cuts = [0]
+    while cuts[-1] < len(widths):
+        start = cuts[-1]
+        candidates = widths[start : start + budget // int(widths[start])]
+        padded = np.maximum.accumulate(candidates) * np.arange(1, len(candidates) + 1)
+        cuts.append(start + max(1, int(np.searchsorted(padded, budget, side="right"))))
+    return cuts
+
+
+class SoftmaxSampler:
+    """Chooses the pieces of each batch's softmax. This is done with the batch, on the CPU, ahead of the step."""
+
+    def __init__(self, output: OutputLayer, piece_counts: np.ndarray, samples: int) -> None:
+        """With `samples` above 0, a softmax has the batch's own pieces and about that many drawn ones."""
+        self.pieces, self.classes = output.pieces.cpu().numpy(), output.classes.cpu().numpy()
+        self.chances: np.ndarray | None = None
+        if 0 < samples < len(self.pieces):
+            self.chances = _chances((piece_counts[self.pieces] + 1.0) ** FREQUENCY_POWER, samples)
+
+    def choose(self, target: Tensor, rng: DropoutRng) -> Softmax:
+        targets = target.numpy().ravel()
+        positions = np.flatnonzero(targets != PAD)
+        pieces, answers = self.pieces, self.classes[targets[positions]]
+        if self.chances is None:
+            chances = np.ones(len(pieces), dtype=np.float32)
+        else:
+            chances = self.chances.copy()
+            chances[answers] = 1
+            drawn = rng.stream("softmax").random(len(chances)) < chances
+            pieces, chances, answers = pieces[drawn], chances[drawn], (np.cumsum(drawn) - 1)[answers]
+        return Softmax(*map(torch.from_numpy, (positions, pieces, answers, chances)))
+
+
+def _chances(weights: np.ndarray, total: int) -> np.ndarray:
+    """In proportion to the weights but none above 1, adding up to `total`."""
+    chances = weights * (total / weights.sum())
+    while chances.max() > 1:
+        certain = chances >= 1
+        chances = np.where(certain, 1, weights * ((total - certain.sum()) / weights[~certain].sum()))
+    return chances.astype(np.float32)
 
 
 class Place(NamedTuple):
@@ -36,18 +124,18 @@ class Place(NamedTuple):
         return self.epoch + self.batch / self.batches
 
 
-class Piece(NamedTuple):
+class MicroBatch(NamedTuple):
     """One forward and backward pass."""
 
     batch: Batch
     softmax: Softmax
-    noise: Noise
+    rng: DropoutRng
     counts: bool  # False for the filler that keeps a rank in step at an epoch's end
 
 
 @dataclass(frozen=True)
-class StepWork:
-    pieces: list[Piece]  # this rank's
+class StepBatches:
+    micro_batches: list[MicroBatch]  # this rank's
     tokens: int  # real target tokens, over all ranks
     sentences: int
     after: Place
@@ -75,8 +163,8 @@ class TrainingData:
         return counts
 
     def steps(
-        self, place: Place, chooser: SoftmaxChooser, rank: int, ranks: int
-    ) -> Generator[StepWork, None, None]:
+        self, place: Place, sampler: SoftmaxSampler, rank: int, ranks: int
+    ) -> Generator[StepBatches, None, None]:
         """Endless. A step takes the next `ranks * accumulate` batches, so those two can be traded freely."""
         epoch, first = place.epoch, place.batch
         first = first * len(self.epoch(epoch)[1]) // place.batches  # moves only if the batch size was changed
@@ -86,22 +174,24 @@ class TrainingData:
             for start in range(first, len(plan), width):
                 numbers = range(start, min(start + width, len(plan)))
                 mine = numbers[rank::ranks]
-                pieces = [self.piece(epoch, n, chooser, counts=bool(mine)) for n in mine or numbers[:1]]
+                own = [self.micro_batch(epoch, n, sampler, counts=bool(mine)) for n in mine or numbers[:1]]
                 members = np.concatenate([plan[number] for number in numbers])
                 tokens = (pairs.target.offsets[members + 1] - pairs.target.offsets[members] + 1).sum()
                 after = (
                     Place(epoch, numbers.stop, len(plan)) if numbers.stop < len(plan) else Place(epoch + 1)
                 )
-                yield StepWork(pieces, int(tokens), len(members), after)
+                yield StepBatches(own, int(tokens), len(members), after)
             epoch, first = epoch + 1, 0
 
-    def piece(self, epoch: int, number: int, chooser: SoftmaxChooser, counts: bool = True) -> Piece:
+    def micro_batch(
+        self, epoch: int, number: int, sampler: SoftmaxSampler, counts: bool = True
+    ) -> MicroBatch:
         pairs, plan = self.epoch(epoch)
         members = plan[number].tolist()
         batch = Batch.of([pairs.source[i] for i in members], [pairs.target[i] for i in members])
         # Seeded by the batch's place, so a resumed run and any rank draw what an unbroken single process would.
-        noise = Noise((self.config.seed, epoch, number))
-        return Piece(batch, chooser.choose(batch.target, noise), noise, counts)
+        rng = DropoutRng((self.config.seed, epoch, number))
+        return MicroBatch(batch, sampler.choose(batch.target, rng), rng, counts)
 
     def batches_in_plain_epoch(self) -> int:
         """Without subword sampling, which makes the count differ from epoch to epoch."""
@@ -138,9 +228,9 @@ class TrainingData:
         return pairs, plan_epoch(pairs.source.lengths, pairs.target.lengths, self.usable, self.config, epoch)
 
 
-def made_ahead(steps: Iterator[StepWork], pin: bool) -> Generator[StepWork, None, None]:
+def prefetch(steps: Iterator[StepBatches], pin: bool) -> Generator[StepBatches, None, None]:
     """The same steps, made by a thread while the GPU works; in pinned memory, their copy does not block."""
-    ready: queue.Queue[StepWork | Exception] = queue.Queue(STEPS_AHEAD)
+    ready: queue.Queue[StepBatches | Exception] = queue.Queue(STEPS_AHEAD)
     closed = threading.Event()
 
     def produce() -> None:
@@ -148,7 +238,7 @@ def made_ahead(steps: Iterator[StepWork], pin: bool) -> Generator[StepWork, None
             while not closed.is_set():
                 work = next(steps)
                 if pin:
-                    work.pieces[:] = map(_pinned, work.pieces)
+                    work.micro_batches[:] = map(_pinned, work.micro_batches)
                 ready.put(work)
         except Exception as error:
             ready.put(error)
@@ -166,6 +256,8 @@ def made_ahead(steps: Iterator[StepWork], pin: bool) -> Generator[StepWork, None
         producer.join()
 
 
-def _pinned(piece: Piece) -> Piece:
-    batch, softmax = (map(torch.Tensor.pin_memory, parts) for parts in (piece.batch, piece.softmax))
-    return piece._replace(batch=Batch(*batch), softmax=Softmax(*softmax))
+def _pinned(micro_batch: MicroBatch) -> MicroBatch:
+    batch, softmax = (
+        map(torch.Tensor.pin_memory, parts) for parts in (micro_batch.batch, micro_batch.softmax)
+    )
+    return micro_batch._replace(batch=Batch(*batch), softmax=Softmax(*softmax))

@@ -1,25 +1,34 @@
 """`nmt train`: check everything, find the starting point, and run the loop."""
 
 import logging
+import signal
+import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from types import FrameType
 
-from nmt.checkpoint import ModelFacts, StoredModel, build_network, set_weights
+from nmt.backends.weights import build_network, set_weights
 from nmt.config import Config
+from nmt.config.loading import differences
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
-from nmt.fast.shortlist import build_shortlist
-from nmt.training.data import Place, TrainingData, made_ahead
-from nmt.training.learner import Learner, is_lack_of_memory
-from nmt.training.loop import Loop
+from nmt.store import ModelFacts, StoredModel, load_model
+from nmt.training.data import Place, SoftmaxSampler, TrainingData, prefetch
 from nmt.training.ranks import Ranks, join_ranks
-from nmt.training.recorder import Recorder
-from nmt.training.run_folder import RunFolder
-from nmt.training.signals import StopRequests
-from nmt.training.softmax import SoftmaxChooser
-from nmt.training.start import Start, differences, fine_tuning_start, fresh_start, resumed_start
-from nmt.training.validation import Validator
+from nmt.training.recorder import Recorder, Validator
+from nmt.training.run_folder import Checkpoint, RunFolder
+from nmt.training.shortlist import build_shortlist
+from nmt.training.start import (
+    Start,
+    fine_tuning_config,
+    fine_tuning_start,
+    fresh_start,
+    resumed_config,
+    resumed_start,
+)
+from nmt.training.trainer import Trainer, is_lack_of_memory
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +36,9 @@ LARGEST_USUAL_L2_PENALTY = 0.01
 
 # By default validation comes after an epoch's worth of steps, kept within these.
 FEWEST_STEPS_BETWEEN_VALIDATIONS, MOST_STEPS_BETWEEN_VALIDATIONS = 250, 5000
+
+# Job runners send one signal twice, to the process and to its group; a person takes longer.
+SECONDS_BEFORE_INSISTING = 2.0
 
 
 @dataclass(frozen=True)
@@ -38,20 +50,25 @@ class Job:
     resume: bool = False
     force: bool = False
     init_from: Path | None = None
+    overrides: Sequence[str] = ()  # what --set put into `config`
 
 
 def train(job: Job) -> int:
     """Gives 0 when the run is finished, or the number of the signal that paused it."""
     with join_ranks(job.device) as ranks, ExitStack() as resources:
-        if not ranks.leads:
+        if not ranks.is_main:
             logging.getLogger("nmt").setLevel(logging.ERROR)
-        data = TrainingData(PreparedCorpus.open(job.data), job.config.training)
-        _check_same_job(job, data, ranks)
+        corpus = PreparedCorpus.open(job.data)
+        _check_same_job(job, corpus, ranks)
         folder = RunFolder(job.out)
-        if ranks.leads:
+        if ranks.is_main:
             resources.enter_context(folder.locked(resume=job.resume, force=job.force))
         try:
-            start = ranks.from_leader(_find_start(job, data, folder) if ranks.leads else None)
+            origin, config = _find_origin(job, folder) if ranks.is_main else (None, job.config)
+            job = replace(job, config=ranks.from_main(config))
+            data = TrainingData(corpus, job.config.training)
+            start = ranks.from_main(_find_start(job, data, origin) if ranks.is_main else None)
+            del origin  # it holds a copy of the weights
             if start is None:
                 return 0
             return _run(job, ranks, data, folder, start, resources)
@@ -70,25 +87,32 @@ def train(job: Job) -> int:
             ) from None
 
 
-def _check_same_job(job: Job, data: TrainingData, ranks: Ranks) -> None:
-    config, fingerprint = ranks.from_leader((job.config, data.corpus.fingerprint))
-    if fingerprint != data.corpus.fingerprint:
+def _check_same_job(job: Job, corpus: PreparedCorpus, ranks: Ranks) -> None:
+    config, fingerprint = ranks.from_main((job.config, corpus.fingerprint))
+    if fingerprint != corpus.fingerprint:
         raise NmtError(f"rank {ranks.rank} has another corpus in {job.data} than rank 0. Copy the same one.")
     if changes := differences(config, job.config):
         raise NmtError(f"rank {ranks.rank} has another config than rank 0: {'; '.join(changes.values())}.")
 
 
-def _find_start(job: Job, data: TrainingData, folder: RunFolder) -> Start | None:
+def _find_origin(job: Job, folder: RunFolder) -> tuple[Checkpoint | StoredModel | None, Config]:
+    """The checkpoint to resume or the model to fine-tune, if any, and the config that goes with it."""
+    if job.resume and (checkpoint := folder.newest_checkpoint()):
+        return checkpoint, resumed_config(job.config, job.overrides, checkpoint.model.config, job.out)
+    if not job.init_from:
+        return None, job.config
+    if job.init_from.resolve().is_relative_to(job.out.resolve()):
+        raise NmtError(f"--init-from {job.init_from} would be overwritten by this run. Name another --out.")
+    model = load_model(job.init_from)
+    return model, fine_tuning_config(job.config, job.overrides, model.config, job.init_from)
+
+
+def _find_start(job: Job, data: TrainingData, origin: Checkpoint | StoredModel | None) -> Start | None:
     """None if there is nothing left to do."""
     config = job.config
-    checkpoint = folder.newest_checkpoint() if job.resume else None
-    if checkpoint is None:
-        if job.init_from and job.init_from.resolve().is_relative_to(job.out.resolve()):
-            raise NmtError(
-                f"--init-from {job.init_from} would be overwritten by this run. Name another --out."
-            )
-        return fine_tuning_start(config, data, job.init_from) if job.init_from else fresh_start(config, data)
-    start = resumed_start(config, data.corpus, checkpoint, job.out)
+    if not isinstance(origin, Checkpoint):
+        return fine_tuning_start(config, data, origin, job.init_from) if origin else fresh_start(config, data)
+    start = resumed_start(config, data.corpus, origin, job.out)
     step = start.progress.step
     if start.progress.spent(config) >= 1:
         logger.info(
@@ -111,43 +135,39 @@ def _run(
     network = build_network(config, corpus.tokenizer)
     set_weights(network, start.weights)
     start.weights.clear()
-    learner = Learner(network.to(ranks.device), config, ranks)
-    if start.learner:
-        learner.restore(start.learner)
-    validator = Validator(corpus, config.validation) if config.validation.enabled else None
+    trainer = Trainer(network.to(ranks.device), config, ranks)
+    if start.trainer:
+        trainer.restore(start.trainer)
+    validator = Validator(corpus, config.validation, str(ranks.device)) if config.validation.enabled else None
     if validator and not len(validator.scored):
         logger.warning("%s has no validation pairs, so the last checkpoint will stand for the best", job.data)
         validator = None
     validate_every = _steps_between_validations(config, data, ranks) if validator else None
 
     place = Place(*progress.place)
-    chooser = SoftmaxChooser(network.output, data.piece_counts, config.training.sampled_softmax)
+    sampler = SoftmaxSampler(network.output, data.piece_counts, config.training.sampled_softmax)
     for number in data.largest_batches(place.epoch):
-        learner.rehearse(data.piece(place.epoch, number, chooser))
-    learner.share_gradients()
+        trainer.dry_run(data.micro_batch(place.epoch, number, sampler))
+    trainer.share_gradients()
 
     requests = resources.enter_context(StopRequests())
     recorder = None
-    if ranks.leads:
-        recorder = Recorder(folder, _stored_model(learner, data, start), learner, validator)
+    if ranks.is_main:
+        recorder = Recorder(folder, _stored_model(trainer, data, start), trainer, validator)
         folder.begin(config, corpus, progress)
-        _introduce(learner, data)
+        _introduce(trainer, data)
         recorder.open(progress)
         resources.callback(recorder.close)
-    steps = data.steps(place, chooser, ranks.rank, ranks.count)
+    steps = data.steps(place, sampler, ranks.rank, ranks.count)
     if ranks.device.type != "cpu":
-        steps = made_ahead(steps, pin=ranks.device.type == "cuda")
+        steps = prefetch(steps, pin=ranks.device.type == "cuda")
     with closing(steps):
-        signal = Loop(learner, progress, recorder, validate_every).run(steps, requests)
-    ranks.from_leader(None)  # no rank leaves before the last checkpoint is safe
+        signal = trainer.run(steps, progress, recorder, validate_every, lambda: requests.signal)
+    ranks.from_main(None)  # no rank leaves before the last checkpoint is safe
     if not signal:
         best = f"; its best checkpoint is {progress.best[0][0]}" if progress.best else ""
         logger.info(
-            "finished %s after %d steps and %.1f minutes%s",
-            job.out,
-            progress.step,
-            progress.seconds / 60,
-            best,
+            f"finished {job.out} after {progress.step} steps and {progress.seconds / 60:.1f} minutes{best}"
         )
     return signal
 
@@ -159,7 +179,8 @@ def _steps_between_validations(config: Config, data: TrainingData, ranks: Ranks)
     return min(max(epoch, FEWEST_STEPS_BETWEEN_VALIDATIONS), MOST_STEPS_BETWEEN_VALIDATIONS)
 
 
-def _stored_model(learner: Learner, data: TrainingData, start: Start) -> StoredModel:
+def _stored_model(trainer: Trainer, data: TrainingData, start: Start) -> StoredModel:
+    """All but the weights, which each checkpoint fills in."""
     corpus = data.corpus
     facts = ModelFacts(
         step=start.progress.step,
@@ -169,23 +190,47 @@ def _stored_model(learner: Learner, data: TrainingData, start: Start) -> StoredM
         length_ratio=data.length_ratio,
     )
     shortlist = build_shortlist(data.pairs, corpus.tokenizer)
-    return StoredModel(learner.config, learner.published, corpus.tokenizer, facts, shortlist)
+    return StoredModel(trainer.config, {}, corpus.tokenizer, facts, shortlist)
 
 
-def _introduce(learner: Learner, data: TrainingData) -> None:
-    ranks, weights = learner.ranks, sum(parameter.numel() for parameter in learner.parameters)
+def _introduce(trainer: Trainer, data: TrainingData) -> None:
+    ranks, weights = trainer.ranks, sum(parameter.numel() for parameter in trainer.parameters)
     processes = f" in {ranks.count} processes" if ranks.count > 1 else ""
-    precision = str(learner.engine.dtype).removeprefix("torch.")
+    precision = str(trainer.criterion.dtype).removeprefix("torch.")
     logger.info(
         f"training {weights:,} weights on {len(data.usable):,} pairs, {precision} on {ranks.device}{processes}"
     )
-    logger.info("engine: %s", learner.engine.description)
+    logger.info("engine: %s", trainer.criterion.description)
     if left_out := len(data.pairs) - len(data.usable):
         logger.warning("%d pairs are longer than training.max_length and are left out", left_out)
-    optimizer = learner.config.optimizer
+    optimizer = trainer.config.optimizer
     # The shipped configs' decay is AdamW's, and is inherited unnoticed when only the name is changed.
     if optimizer.name != "adamw" and optimizer.weight_decay > LARGEST_USUAL_L2_PENALTY:
         logger.warning(
             f"with {optimizer.name}, optimizer.weight_decay is an L2 penalty, and {optimizer.weight_decay} "
             "is enough to stop the model from learning. Try --set optimizer.weight_decay=0."
         )
+
+
+class StopRequests:
+    """SIGINT and SIGTERM as requests to stop once the step is done."""
+
+    def __init__(self) -> None:
+        self.signal = 0
+        self._since = 0.0
+
+    def __enter__(self) -> "StopRequests":
+        self._before = {
+            number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+    def _note(self, number: int, _: FrameType | None) -> None:
+        if not self.signal:
+            self.signal, self._since = number, time.monotonic()
+        elif number == signal.SIGINT and time.monotonic() - self._since > SECONDS_BEFORE_INSISTING:
+            raise KeyboardInterrupt  # the last checkpoint is whole at every instant

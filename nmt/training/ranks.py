@@ -1,4 +1,4 @@
-"""The processes that torchrun started, or the only one. Rank 0 leads: it alone reads and writes the run."""
+"""The processes that torchrun started, or the only one. Rank 0 is the main one: it alone reads and writes the run."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from nmt.devices import choose_device
+from nmt.backends.devices import choose_device
 from nmt.errors import NmtError
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class Ranks:
     decisions: Any = None
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     def largest(self, *values: float) -> list[float]:
@@ -35,7 +35,7 @@ class Ranks:
     def total(self, *values: float) -> list[float]:
         return self._reduce(values, dist.ReduceOp.SUM) if self.count > 1 else list(values)
 
-    def from_leader(self, value: T) -> T:
+    def from_main(self, value: T) -> T:
         box = [value]
         if self.count > 1:
             dist.broadcast_object_list(box, src=0, group=self.decisions, device=torch.device("cpu"))

@@ -1,17 +1,27 @@
 """What rank 0 does between steps: the bar, metrics, validation and checkpoints."""
 
 import logging
-from dataclasses import replace
-from typing import Any
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
-from nmt.checkpoint import StoredModel
+import numpy as np
+
+from nmt.backends.weights import arrays_of
+from nmt.config.schema import ValidationConfig
+from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
+from nmt.evaluation.metrics import Scorer
 from nmt.progress import progress as progress_bar
-from nmt.training.data import Place
-from nmt.training.learner import Learner
-from nmt.training.progress import Progress
-from nmt.training.run_folder import TENSORBOARD, Checkpoint, RunFolder
-from nmt.training.validation import Validator
+from nmt.store import StoredModel
+from nmt.text import normalize
+from nmt.training.data import Place, usable_pairs
+from nmt.training.run_folder import TENSORBOARD, Checkpoint, Progress, RunFolder
+from nmt.translation.searcher import Searcher
+from nmt.translation.translator import Translator
+
+if TYPE_CHECKING:
+    from nmt.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
 
@@ -21,10 +31,14 @@ DIVERGENCE_ADVICE = (
     "training.precision=float32. The checkpoints from before are untouched; --resume starts from the last."
 )
 
+LONGEST_SCORED = 1000  # pieces; the validation split is never filtered, so it can hold anything
+
 
 class Recorder:
-    def __init__(self, folder: RunFolder, model: StoredModel, learner: Learner, validator: Validator | None):
-        self.folder, self.model, self.learner, self.validator = folder, model, learner, validator
+    def __init__(
+        self, folder: RunFolder, model: StoredModel, trainer: "Trainer", validator: "Validator | None"
+    ):
+        self.folder, self.model, self.trainer, self.validator = folder, model, trainer, validator
         self.config = model.config
         self.board: Any = None
         self.summary_writer = _summary_writer() if self.config.training.tensorboard else None
@@ -56,7 +70,6 @@ class Recorder:
         self, progress: Progress, learning_rate: float, *, log: bool, validate: bool, save: bool
     ) -> None:
         """Updates `progress` with what the validation found."""
-        model = replace(self.model, facts=self.model.facts.model_copy(update={"step": progress.step}))
         name = self.folder.unused_name(progress.step)
         line: dict[str, float] = {}
         if log and progress.recent_tokens:
@@ -75,6 +88,9 @@ class Recorder:
                 )
         if log:
             progress.recent_loss = progress.recent_tokens = progress.recent_seconds = 0.0
+        if validate or save:
+            facts = self.model.facts.model_copy(update={"step": progress.step})
+            model = replace(self.model, weights=arrays_of(self.trainer.averaged), facts=facts)
         if validate and self.validator:
             validated = self.validator.validate(model)
             if validated is None:
@@ -98,17 +114,14 @@ class Recorder:
             self.board.add_scalar(key, value, progress.step)
 
     def _save(self, name: str, model: StoredModel, progress: Progress) -> None:
-        if not all(parameter.abs().max() < LARGEST_WEIGHT for parameter in self.learner.parameters):
+        if not all(parameter.abs().max() < LARGEST_WEIGHT for parameter in self.trainer.parameters):
             raise NmtError(f"the weights have blown up at step {progress.step}. {DIVERGENCE_ADVICE}")
-        self.folder.save(name, Checkpoint(model, self.learner.state(), progress))
+        self.folder.save(name, Checkpoint(model, self.trainer.state(), progress))
 
 
 def _loss_and_speed(progress: Progress) -> str:
-    loss, speed = (
-        progress.recent_loss / progress.recent_tokens,
-        progress.recent_tokens / progress.recent_seconds,
-    )
-    return f"loss {loss:.3f}, {speed:,.0f} tokens/s"
+    loss, tokens, seconds = progress.recent_loss, progress.recent_tokens, progress.recent_seconds
+    return f"loss {loss / tokens:.3f}, {tokens / seconds:,.0f} tokens/s"
 
 
 def _summary_writer() -> Any:
@@ -119,3 +132,44 @@ def _summary_writer() -> Any:
             "training.tensorboard: TensorBoard is not installed. Run `pip install tensorboard`, or set it to false."
         ) from None
     return SummaryWriter
+
+
+@dataclass(frozen=True)
+class Validated:
+    scores: dict[str, float]
+    signatures: dict[str, str]
+    merit: tuple[float, float]  # higher is better; the other metric breaks ties
+
+
+class Validator:
+    """Perplexity and BLEU on the validation split, by the same path that users translate with."""
+
+    def __init__(self, corpus: PreparedCorpus, config: ValidationConfig, device: str) -> None:
+        self.config, self.device = config, device
+        self.scorer = Scorer(corpus.tokenizer.target_language, config.tokenize)
+        text, encoded = corpus.text("valid"), corpus.encoded("valid")
+        # Evenly spaced, since files are often sorted by length or topic.
+        chosen = np.linspace(0, len(text) - 1, min(len(text), config.max_sentences)).round().astype(int)
+        self.sources, self.references = ([text[index][side] for index in chosen] for side in (0, 1))
+        lengths = encoded.source.lengths, encoded.target.lengths
+        self.scored = [
+            text[index] for index in np.intersect1d(chosen, usable_pairs(*lengths, LONGEST_SCORED))
+        ]
+
+    def validate(self, model: StoredModel) -> Validated | None:
+        """None if the model's predictions are not finite."""
+        searcher = Searcher([model], self.device)
+        perplexity = searcher.perplexity(self.scored)
+        if math.isnan(perplexity):
+            return None
+        translations = Translator(searcher, quiet=True).translate(self.sources, beam=self.config.beam)
+        hypotheses = [translation.text for translation in translations]
+        bleu = self.scorer.bleu(hypotheses, [self.references])
+        logger.info("step %d: valid BLEU %.2f, perplexity %.2f", model.facts.step, bleu, perplexity)
+        shown = min(self.config.samples, len(hypotheses))
+        for index in (len(hypotheses) * n // shown for n in range(shown)):
+            texts = self.sources[index], self.references[index], hypotheses[index]
+            logger.info("  source     %s\n  reference  %s\n  model      %s", *map(normalize, texts))
+        merit = (bleu, -perplexity) if self.config.metric == "bleu" else (-perplexity, bleu)
+        scores = {"valid_bleu": bleu, "valid_perplexity": perplexity}
+        return Validated(scores, self.scorer.signatures(), merit)

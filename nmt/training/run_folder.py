@@ -7,7 +7,7 @@ import pickle
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,12 @@ import torch
 import yaml
 from filelock import FileLock, Timeout
 
-from nmt.checkpoint import CHECKPOINT_FORMAT, StoredModel, load_folder, save_model
 from nmt.config import Config
-from nmt.corpus.model_paths import (
+from nmt.corpus.prepared import PreparedCorpus
+from nmt.errors import NmtError
+from nmt.files import PARTIAL_SUFFIX, NewerFormatError, atomic_file, member, stored_kind, sync
+from nmt.store import (
+    CHECKPOINT_FORMAT,
     CHECKPOINT_NAME,
     CHECKPOINTS,
     CONFIG_FILE,
@@ -26,14 +29,15 @@ from nmt.corpus.model_paths import (
     RUN_FILE,
     RUN_FORMAT,
     RunIndex,
+    StoredModel,
     checkpoint_folder,
     held_out_files,
     is_run,
+    load_folder,
+    save_model,
 )
-from nmt.corpus.prepared import PreparedCorpus
-from nmt.errors import NmtError
-from nmt.files import PARTIAL_SUFFIX, NewerFormatError, atomic_file, member, stored_kind, sync
-from nmt.training.progress import Progress
+from nmt.training.data import Place
+from nmt.training.optimizer import budget_spent
 
 logger = logging.getLogger(__name__)
 
@@ -42,10 +46,39 @@ LOCK_FILE = ".lock"
 KEEP_LAST = 2  # the newest, and one to fall back on
 
 
+@dataclass
+class Progress:
+    """How far a run has come. Every checkpoint stores this."""
+
+    step: int = 0
+    place: tuple[int, int, int] = tuple(Place())  # type: ignore[assignment]
+    seconds: float = 0.0  # on the clock, validation included
+    target_tokens: int = 0
+    # Checkpoints by name with their merits, the best first.
+    best: list[tuple[str, tuple[float, float]]] = field(default_factory=list)
+    validations_since_best: int = 0
+    # Since the last line of metrics.jsonl:
+    recent_loss: float = 0.0
+    recent_tokens: float = 0.0
+    recent_seconds: float = 0.0  # in steps alone
+
+    def spent(self, config: Config) -> float:
+        return budget_spent(config.training, self.step, Place(*self.place).epochs_done, self.seconds)
+
+    def out_of_patience(self, config: Config) -> bool:
+        patience = config.validation.patience
+        return patience is not None and self.validations_since_best >= patience
+
+    def rank(self, name: str, merit: tuple[float, float], keep: int) -> None:
+        improved = not self.best or merit > self.best[0][1]
+        self.validations_since_best = 0 if improved else self.validations_since_best + 1
+        self.best = sorted([*self.best, (name, merit)], key=lambda entry: entry[1], reverse=True)[:keep]
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     model: StoredModel
-    learner: dict[str, Any]
+    trainer: dict[str, Any]
     progress: Progress
 
 
@@ -131,7 +164,7 @@ class RunFolder:
     def save(self, name: str, checkpoint: Checkpoint) -> None:
         """The checkpoint is written whole, then run.json names it, and only then do old ones go."""
         state = io.BytesIO()  # torch.save straight to a full disk would hide the cause
-        torch.save({"learner": checkpoint.learner, "progress": asdict(checkpoint.progress)}, state)
+        torch.save({"learner": checkpoint.trainer, "progress": asdict(checkpoint.progress)}, state)
 
         def add_state(folder: Path) -> None:
             (folder / STATE_FILE).write_bytes(state.getbuffer())

@@ -1,6 +1,7 @@
 """Where a run starts from: fresh weights, another model's, or its own last checkpoint."""
 
 import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,15 +9,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nmt.checkpoint import build_network, load_model, weights_of
+from nmt.backends.weights import build_network, network_of, weights_of
 from nmt.config import Config
-from nmt.config.loading import flatten
+from nmt.config.loading import differences, flatten, inherit
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.model.initialise import initialise
+from nmt.store import StoredModel
 from nmt.training.data import TrainingData
-from nmt.training.progress import Progress
-from nmt.training.run_folder import Checkpoint
+from nmt.training.run_folder import Checkpoint, Progress
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +40,47 @@ class Start:
     weights: dict[str, Tensor]
     progress: Progress
     longest_source: int
-    learner: dict[str, Any] | None = None
+    trainer: dict[str, Any] | None = None
+
+
+def resumed_config(config: Config, overrides: Sequence[str], stored: Config, run: Path) -> Config:
+    try:
+        return _inherit(config, overrides, stored, run, lambda key: key.startswith(FIXED_FOR_A_RUN))
+    except NmtError as error:
+        raise _not_resumable(run, str(error)) from None
+
+
+def fine_tuning_config(config: Config, overrides: Sequence[str], stored: Config, model: Path) -> Config:
+    try:
+        return _inherit(
+            config,
+            overrides,
+            stored,
+            model,
+            lambda key: key.startswith("model.") and key not in FREE_IN_FINE_TUNING,
+        )
+    except NmtError as error:
+        raise NmtError(
+            f"--init-from: {model} is another model than --set describes: {error}. Leave that out."
+        ) from None
+
+
+def _inherit(
+    config: Config, overrides: Sequence[str], stored: Config, owner: Path, is_fixed: Callable[[str], bool]
+) -> Config:
+    """What cannot change comes from the run or model itself, so that a shipped config is free to improve."""
+    keys = [key for key in differences(stored, config) if is_fixed(key)]
+    config, values = inherit(config, stored, keys, overrides), flatten(stored.model_dump())
+    if keys:
+        kept = ", ".join(f"{key}={values[key]}" for key in keys)
+        logger.warning("%s keeps its own %s, whatever the config says.", owner, kept)
+    return config
+
+
+def _not_resumable(run: Path, cause: str) -> NmtError:
+    return NmtError(
+        f"{run} cannot be resumed: {cause}. Restore that, or name another --out (with --init-from to keep the weights)."
+    )
 
 
 def fresh_start(config: Config, data: TrainingData) -> Start:
@@ -51,49 +92,38 @@ def fresh_start(config: Config, data: TrainingData) -> Start:
     return Start(weights_of(network), Progress(), data.longest_source)
 
 
-def fine_tuning_start(config: Config, data: TrainingData, model_path: Path) -> Start:
-    model, corpus = load_model(model_path), data.corpus
+def fine_tuning_start(
+    config: Config, data: TrainingData, model: StoredModel, model_path: Path | None
+) -> Start:
+    corpus = data.corpus
     if model.tokenizer.fingerprint != corpus.tokenizer.fingerprint:
         raise NmtError(
             f"{corpus.folder} was prepared with another tokenizer than {model_path}'s, so its ids mean other "
             f"pieces. Prepare it again with --tokenizer-from {model_path}."
         )
-    changes = differences(model.config, config)
-    if refused := [
-        text for key, text in changes.items() if key.startswith("model.") and key not in FREE_IN_FINE_TUNING
-    ]:
-        raise NmtError(
-            f"--init-from: {model_path} is another model than the config describes: {'; '.join(refused)}. "
-            "Use the config that it was trained with."
-        )
-    output = model.network.output
+    network = network_of(model)
+    output = network.output
     new = _predictable(config, data) & ~output.predictable
     # A piece that leaves the shared class has an untrained row; start it as rare as it was.
     output.bias[new] = output.bias[0] - output.log_sharers()
     output.restrict(output.predictable | new)
     longest_source = max(data.longest_source, model.facts.longest_source)
-    return Start(weights_of(model.network), Progress(), longest_source)
+    return Start(weights_of(network), Progress(), longest_source)
 
 
 def resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint, run: Path) -> Start:
     facts = checkpoint.model.facts
-    changes = differences(checkpoint.model.config, config)
-    refused = [text for key, text in changes.items() if key.startswith(FIXED_FOR_A_RUN)]
     if facts.corpus_fingerprint != corpus.fingerprint:
         same_pieces = checkpoint.model.tokenizer.fingerprint == corpus.tokenizer.fingerprint
-        refused.append(
+        raise _not_resumable(
+            run,
             f"the corpus in {corpus.folder} has {'other text' if same_pieces else 'another tokenizer'} "
-            f"({facts.pairs.get('train')} training pairs then, {corpus.manifest['pairs']['train']} now)"
+            f"({facts.pairs.get('train')} training pairs then, {corpus.manifest['pairs']['train']} now)",
         )
-    if refused:
-        raise NmtError(
-            f"{run} cannot be resumed: {'; '.join(refused)}. Restore that, or name another --out "
-            "(with --init-from to keep the weights)."
-        )
-    for text in changes.values():
+    for text in differences(checkpoint.model.config, config).values():
         logger.info("changed since the checkpoint: %s", text)
-    weights = weights_of(checkpoint.model.network)
-    return Start(weights, checkpoint.progress, facts.longest_source, checkpoint.learner)
+    weights = weights_of(network_of(checkpoint.model))
+    return Start(weights, checkpoint.progress, facts.longest_source, checkpoint.trainer)
 
 
 def _predictable(config: Config, data: TrainingData) -> Tensor:
@@ -101,8 +131,3 @@ def _predictable(config: Config, data: TrainingData) -> Tensor:
     # Subword sampling makes targets of pieces that the usual segmentation never uses.
     everything = config.model.output_vocabulary == "all" or config.training.samples_targets
     return torch.ones_like(seen) if everything else seen
-
-
-def differences(before: Config, after: Config) -> dict[str, str]:
-    old, new = flatten(before.model_dump()), flatten(after.model_dump())
-    return {key: f"{key} was {old[key]} and is now {new[key]}" for key in old if old[key] != new[key]}

@@ -9,32 +9,31 @@ import torch
 
 from benchmarking.measuring import print_table, say
 from benchmarking.workspace import Workspace
-from nmt.checkpoint import build_network, set_weights
+from nmt.backends.devices import tune_process
+from nmt.backends.weights import build_network, set_weights
 from nmt.config import load_config
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.devices import tune_process
-from nmt.training.data import Place, TrainingData
-from nmt.training.learner import Learner
+from nmt.training.data import Place, SoftmaxSampler, TrainingData
 from nmt.training.ranks import Ranks
-from nmt.training.softmax import SoftmaxChooser
 from nmt.training.start import fresh_start
+from nmt.training.trainer import Trainer
 
 WARM_UP_STEPS, LEARNING_RATE = 2, 1e-4
 
 
-class Trainer:
+class Contestant:
     def __init__(self, name: str, corpus: PreparedCorpus, engine: str) -> None:
         config = load_config(name, [f"training.engine={engine}"])
         data, network = TrainingData(corpus, config.training), build_network(config, corpus.tokenizer)
         set_weights(network, fresh_start(config, data).weights)
-        chooser = SoftmaxChooser(network.output, data.piece_counts, config.training.sampled_softmax)
-        self.learner = Learner(network, config, Ranks(torch.device("cpu")))
-        self.steps = data.steps(Place(), chooser, rank=0, ranks=1)
+        sampler = SoftmaxSampler(network.output, data.piece_counts, config.training.sampled_softmax)
+        self.trainer = Trainer(network, config, Ranks(torch.device("cpu")))
+        self.steps = data.steps(Place(), sampler, rank=0, ranks=1)
 
     def timed_step(self) -> tuple[int, float]:
         """Tokens and seconds, with the batching and the optimiser."""
         start, work = time.perf_counter(), next(self.steps)
-        self.learner.step(work, 0, LEARNING_RATE, 1.0)
+        self.trainer.update(work, 0, LEARNING_RATE, 1.0)
         return work.tokens, time.perf_counter() - start
 
 
@@ -43,7 +42,7 @@ def speed(steps: Sequence[tuple[int, float]]) -> float:
 
 
 def compare_on(names: Sequence[str], corpus: PreparedCorpus, steps: int, rounds: int) -> list[list[str]]:
-    trainers = [Trainer(name, corpus, engine) for name in names for engine in ("reference", "fast")]
+    trainers = [Contestant(name, corpus, engine) for name in names for engine in ("reference", "fast")]
 
     def one_round(batches: int) -> list[float]:
         turns = [[trainer.timed_step() for trainer in trainers] for _ in range(batches)]

@@ -13,8 +13,8 @@ import yaml
 
 from benchmarking.measuring import WARM_UP_STEPS, Usage, run, say
 from benchmarking.workspace import BEAM, REPOSITORY, Workspace, read_lines, write_lines
-from nmt.corpus.tokenizer import EOS
 from nmt.text import normalize
+from nmt.tokenizer import EOS
 
 VENV = REPOSITORY / ".venv-peers"
 NAMES = {"opennmt": "OpenNMT-py 3.5.1", "joey": "Joey NMT 2.3.0"}

@@ -7,13 +7,13 @@ import torch
 
 from benchmarking.measuring import print_table
 from benchmarking.workspace import Workspace
+from nmt.backends.devices import tune_process
 from nmt.config import load_config
-from nmt.devices import tune_process
 from nmt.fast.decoders import decode
-from nmt.fast.embedded import Embedded
+from nmt.fast.tape import Embedded
 from nmt.model import Seq2Seq
+from nmt.model.dropout import EVAL, DropoutRng
 from nmt.model.initialise import initialise
-from nmt.model.noise import SILENT, Noise
 from nmt.model.state import Encoded
 
 CONFIGS = ["luong_general", "luong_local_m", "luong_local_p"]
@@ -26,13 +26,13 @@ def seconds_per_token(network: Seq2Seq, source_length: int, steps: int) -> float
     source = torch.randint(4, VOCABULARY, (source_length, SENTENCES))
     with torch.no_grad():
         lengths = torch.full((SENTENCES,), source_length)
-        annotations, last_states, _ = network.encoder(network.source_embedding(source), lengths, SILENT)
+        annotations, last_states, _ = network.encoder(network.source_embedding(source), lengths, EVAL)
     encoded = Encoded(annotations.requires_grad_(), last_states, lengths)
     embedded = torch.randn(steps, SENTENCES, network.config.embedding_size, requires_grad=True)
     times = []
     for _ in range(2):  # the first warms the allocator up
         start = time.perf_counter()
-        decode(network.decoder, Embedded(embedded), encoded, Noise([1])).sum().backward()
+        decode(network.decoder, Embedded(embedded), encoded, DropoutRng([1])).sum().backward()
         times.append(time.perf_counter() - start)
     return times[-1] / (steps * SENTENCES)
 

@@ -5,11 +5,12 @@ import pytest
 import torch
 
 from nmt import Translator
-from nmt.checkpoint import ModelFacts, StoredModel, build_network
+from nmt.backends.weights import arrays_of, build_network
 from nmt.config import parse_config
-from nmt.corpus.sequences import EncodedPairs, Sequences
-from nmt.corpus.tokenizer_training import train_tokenizer
-from nmt.fast.shortlist import build_shortlist
+from nmt.store import ModelFacts, StoredModel
+from nmt.tokenizer.sequences import EncodedPairs, Sequences
+from nmt.tokenizer.training import train_tokenizer
+from nmt.training.shortlist import build_shortlist
 
 ENGLISH = ["A dog runs.", "The cat sleeps, and a dog barks.", "Is it raining?", "Two men run home."]
 CHINESE = ["一只狗在跑。", "猫在睡觉，狗在叫。", "下雨了吗？", "两个人跑回家。"]
@@ -50,6 +51,6 @@ def untrained():
         facts = ModelFacts(
             step=1, corpus_fingerprint="", pairs={}, longest_source=longest_source, length_ratio=1
         )
-        return StoredModel(config, network, tokenizer, facts, shortlist)
+        return StoredModel(config, arrays_of(network), tokenizer, facts, shortlist)
 
     return make

@@ -8,19 +8,18 @@ import pytest
 import torch
 from networks import CELLS, COMBINATIONS, VARIANTS, VOCABULARY, name_of, random_ids, tiny_network
 
-from nmt.corpus.tokenizer import BOS, EOS
-from nmt.decoding.steppers import Ensemble, ReferenceStepper
+from nmt.backends.pytorch import ReferenceStepper, TorchStepper
 from nmt.fast.inference import cells
-from nmt.fast.inference.products import FloatProducts
+from nmt.fast.inference.kernels import FloatKernels
 from nmt.fast.inference.stepper import FastStepper
-from nmt.fast.shortlist import Columns
+from nmt.model.attention import SCORES, Dot
 from nmt.model.decoders import DECODERS
-from nmt.model.scores import SCORES, Dot
 from nmt.model.seq2seq import Batch, pad
-from nmt.search.interface import Sources
-from nmt.search.loop import Ranking, search
-from nmt.search.rules import Grammar, Rules
-from nmt.search.strategies import Beam, Sampler
+from nmt.search.beam import Beam, Ranking, search
+from nmt.search.constraints import Automaton, Constraints
+from nmt.search.strategies import Sampler
+from nmt.search.vocabulary import OutputVocabulary
+from nmt.tokenizer import BOS, EOS
 
 SOURCES = random_ids([4, 9, 1, 3, 6])
 pytestmark = pytest.mark.usefixtures("no_gradients")
@@ -33,20 +32,22 @@ def no_gradients():
 
 
 def fast(network, columns):
-    return FastStepper(network, columns, FloatProducts())
+    return FastStepper(network, columns, FloatKernels())
 
 
 def run(networks, strategy, sources=SOURCES, stepper=fast, limit=5, rules=None, **ranking):
     networks = networks if isinstance(networks, list) else [networks]
     predictable = np.any([network.output.predictable.numpy() for network in networks], axis=0)
-    columns = Columns(predictable, SimpleNamespace(joint=True))
+    columns = OutputVocabulary(predictable, SimpleNamespace(joint=True))
     members = [stepper(network, columns) for network in networks]
     anything = np.where(np.arange(len(predictable)) >= EOS, 0, -1)[None]
     return search(
-        members[0] if len(members) == 1 else Ensemble(members),
-        Sources(*pad(sources)),
-        columns.pieces(len(sources), None),
-        Rules(Grammar.of(anything), np.array([limit + len(ids) % 2 for ids in sources]), **(rules or {})),
+        TorchStepper(members),
+        sources,
+        columns,
+        Constraints(
+            Automaton.of(anything), np.array([limit + len(ids) % 2 for ids in sources]), **(rules or {})
+        ),
         strategy,
         Ranking(**{"n_best": strategy.width, "attention": True} | ranking),
     )

@@ -13,12 +13,11 @@ import torch
 from commands import NMT, nmt
 
 from nmt import NmtError, Translator
-from nmt.checkpoint import load_model, weights_of
-from nmt.corpus.model_paths import RunIndex, checkpoint_folder
-from nmt.decoding.destinations import check_outputs, destinations
-from nmt.export import export_model
-from nmt.export.card import model_card
-from nmt.metrics import Scorer
+from nmt.backends.weights import network_of, weights_of
+from nmt.cli.streams import check_outputs, destinations
+from nmt.evaluation.metrics import Scorer
+from nmt.export import export_model, model_card
+from nmt.store import RunIndex, checkpoint_folder, load_model
 
 
 def test_a_pipe_is_answered_line_by_line(stored_run, trained, sentences):
@@ -90,7 +89,8 @@ def test_export_averages_and_scores_the_average(stored_run, sentences, tmp_path)
     run = shutil.copytree(stored_run, tmp_path / "run")
     nmt("export", run, "-o", tmp_path / "out", "--average", 2)
     best = [
-        weights_of(load_model(checkpoint_folder(run, name)).network) for name in RunIndex.read(run).best[:2]
+        weights_of(network_of(load_model(checkpoint_folder(run, name))))
+        for name in RunIndex.read(run).best[:2]
     ]
     sources, references = (
         (run / f"valid.{side}").read_text(encoding="utf-8").splitlines() for side in ("src", "tgt")
@@ -99,7 +99,7 @@ def test_export_averages_and_scores_the_average(stored_run, sentences, tmp_path)
     moved = (tmp_path / "out").rename(tmp_path / "moved")
 
     model = load_model(moved)
-    for name, weight in weights_of(model.network).items():
+    for name, weight in weights_of(network_of(model)).items():
         assert torch.allclose(weight.float(), (best[0][name].float() + best[1][name].float()) / 2)
     bleu = Scorer("de").bleu([each.text for each in Translator.load(moved).translate(sources)], [references])
     assert model.facts.scores["valid_bleu"] == pytest.approx(bleu)
@@ -109,7 +109,7 @@ def test_export_averages_and_scores_the_average(stored_run, sentences, tmp_path)
 
 def test_export_replaces_only_another_export(stored_run, tmp_path):
     def export(source, out, force=False, average=1):
-        export_model(source, out, average=average, force=force, device=torch.device("cpu"))
+        export_model(source, out, average=average, force=force, device="cpu")
 
     export(stored_run, tmp_path / "first")
     export(tmp_path / "first", tmp_path / "second")

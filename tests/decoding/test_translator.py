@@ -11,18 +11,18 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from runs import translator_of
 
 from nmt import NmtError, SearchOptions, Translator
-from nmt.checkpoint import load_model
-from nmt.corpus.tokenizer import BOS, EOS, PAD, UNK
-from nmt.decoding.dictionary import read_dictionary
-from nmt.decoding.engine import Engine
-from nmt.decoding.links import word_links
-from nmt.decoding.results import Attention
-from nmt.decoding.scoring import score_pairs
-from nmt.decoding.splitting import split_line
+from nmt.backends.weights import network_of
 from nmt.model.seq2seq import Batch
+from nmt.store import load_model
 from nmt.text import normalize
+from nmt.text.sentences import split_line
+from nmt.tokenizer import BOS, EOS, PAD, UNK
+from nmt.translation.options import read_dictionary
+from nmt.translation.results import Attention, word_links
+from nmt.translation.searcher import Searcher
 
 ANY_TEXT = st.text(max_size=30) | st.text(
     " \t\r\n\0\u200b\u200d\ufeff\u2028\u3000▁<s>.。a\u0301", max_size=30
@@ -64,7 +64,7 @@ def test_text_is_clean_whatever_the_model_prefers(untrained, kind, options):
         [space, byte[32], EOS],
         *([byte[b] for b in set(bs)] for bs in (broken, invisible)),
     ):
-        translator = Translator([untrained(kind, favour)])
+        translator = translator_of(untrained(kind, favour))
         for limit in (1, 2, 6):
             for translation in translator.translate(["A dog runs.", "?"], max_length=limit, **options):
                 for hypothesis in translation.hypotheses:
@@ -73,10 +73,10 @@ def test_text_is_clean_whatever_the_model_prefers(untrained, kind, options):
 
 def test_the_length_limit_follows_the_corpus(untrained):
     model = untrained("char")
-    model.network.output.bias[EOS] = -50
+    model.weights["output.bias"][EOS] = -50
     for ratio, limit in ((0.3, 18), (4, 42)):
-        translator = Translator(
-            [replace(model, facts=model.facts.model_copy(update={"length_ratio": ratio}))]
+        translator = translator_of(
+            replace(model, facts=model.facts.model_copy(update={"length_ratio": ratio}))
         )
         [translation] = translator.translate(["dog"], attention=True)
         assert len(translation.hypotheses[0].attention.target_pieces) == limit
@@ -121,7 +121,7 @@ def test_a_stream_reads_only_a_little_ahead(trained):
 
 def test_using_it_changes_no_process_wide_setting(stored_run):
     script = """
-import gc, logging, sys, warnings, torch, nmt.checkpoint
+import gc, logging, sys, warnings, torch, nmt.backends.pytorch
 def settings():
     return (torch.get_num_threads(), torch.is_grad_enabled(), torch.get_rng_state().tolist(), gc.isenabled(),
             (torch.tensor(1e-39) * 2).item(), list(warnings.filters), list(logging.root.handlers))
@@ -159,18 +159,18 @@ def test_mistakes_are_named(trained, lines, options, error, message):
 def test_an_ensemble_needs_one_tokenizer_and_one_direction(untrained):
     model = untrained()
     with pytest.raises(NmtError, match="another tokenizer"):
-        Translator([model, untrained("char")])
+        translator_of(model, untrained("char"))
     backwards = replace(model.tokenizer, source_language="zh", target_language="en")
     with pytest.raises(NmtError, match="zh-en"):
-        Translator([model, replace(model, tokenizer=backwards)])
+        translator_of(model, replace(model, tokenizer=backwards))
 
 
 def test_weights_that_are_not_numbers_are_named(untrained):
     model = untrained()
-    model.network.output.bias[5] = torch.nan
+    model.weights["output.bias"][5] = torch.nan
     for sample in (False, True):
         with pytest.raises(NmtError, match="not finite"):
-            Translator([model]).translate(["A dog."], sample=sample)
+            translator_of(model).translate(["A dog."], sample=sample)
 
 
 def test_a_long_line_is_translated_in_sentences_with_a_warning(trained, sentences, caplog):
@@ -185,7 +185,7 @@ def test_a_long_line_is_translated_in_sentences_with_a_warning(trained, sentence
 
 
 def test_chinese_is_split_and_joined_without_spaces(untrained):
-    translator = Translator([untrained("char", longest_source=12, attention={"window": "local_m"})])
+    translator = translator_of(untrained("char", longest_source=12, attention={"window": "local_m"}))
     parts = ["一只狗在跑。", "猫在睡觉，狗在叫。", "下雨了吗？"]
     [whole] = translator.translate(["".join(parts)], attention=True)
     assert whole.text == "".join(texts(translator.translate(parts)))
@@ -210,7 +210,7 @@ def test_sentence_ends(untrained, parts):
 
 @given(st.text(max_size=200) | st.text("ab ,.。”\u0301", max_size=200), st.integers(5, 30))
 def test_splitting_loses_nothing(trained, line, longest):
-    parts = split_line(normalize(line), trained._engine.tokenizer.source, longest)
+    parts = split_line(normalize(line), trained._searcher.tokenizer.source, longest)
     assert "".join(" " * part.after_space + part.text for part in parts).lstrip(" ") == normalize(line)
     assert all(0 < len(part.ids) <= longest for part in parts)
 
@@ -219,14 +219,14 @@ def test_unknown_words_are_copied_or_looked_up(untrained, tmp_path):
     (tmp_path / "words.tsv").write_bytes('\ufeffzebra\t"斑 马"\r\n\r\nyak 牦牛\nyak 牛\n'.encode())
     dictionary = read_dictionary(tmp_path / "words.tsv")
     assert dictionary == {"zebra": "斑 马", "yak": "牦牛"}
-    translator, line = Translator([untrained("word", [UNK])]), "Zebra Okapi yak"
+    translator, line = translator_of(untrained("word", [UNK])), "Zebra Okapi yak"
     [copied] = translator.translate([line], attention=True, max_length=6)
     words = [line.split()[number] for number in np.argmax(copied.hypotheses[0].attention.weights, axis=1)]
     assert copied.text == " ".join(words)
     [looked_up] = translator.translate([line], dictionary=dictionary, max_length=6)
     assert looked_up.text == " ".join(dictionary.get(word.lower(), word) for word in words)
 
-    blind = Translator([untrained("word", [UNK], attention={"score": "none"})])
+    blind = translator_of(untrained("word", [UNK], attention={"score": "none"}))
     assert blind.translate([line], max_length=3, attention=True)[0].text == line
     (tmp_path / "words.tsv").write_text("a b\nc d e\n")
     with pytest.raises(NmtError, match="line 2"):
@@ -243,9 +243,9 @@ def test_links_join_pieces_into_words():
 def test_scores_of_given_pairs_are_the_models_own(stored_run, sentences):
     model = load_model(stored_run)
     pairs = [(sentences[0], "Der Hund."), (sentences[1], ""), ("A dog.", "Жук the ☃ " * 9), ("", "Hund")]
-    for pair, scored in zip(pairs, score_pairs(Engine([model]), pairs), strict=True):
+    for pair, scored in zip(pairs, Searcher([model]).score(pairs), strict=True):
         source, target = map(model.tokenizer.source.encode, pair)
-        expected = model.network.log_probs(Batch.of([source or [UNK]], [target]))
+        expected = network_of(model).log_probs(Batch.of([source or [UNK]], [target]))
         assert scored == (pytest.approx(float(expected.sum()), rel=1e-4), len(expected))
 
 
@@ -256,7 +256,7 @@ def test_no_tensor_is_made_on_the_default_device(untrained, engine):
         untrained(attention={"window": "local_p"}),
         untrained(decoder="bahdanau", attention={"score": "concat"}),
     ]
-    translator, lines = Translator(models, engine=engine), ["A dog runs.", "Two men run home."]
+    translator, lines = translator_of(*models, engine=engine), ["A dog runs.", "Two men run home."]
     for options in ({}, {"sample": True, "top_k": 3}):
         expected = translator.translate(lines, max_length=4, **options)
         with torch.device("meta"):

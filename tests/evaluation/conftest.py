@@ -7,9 +7,9 @@ import pytest
 import torch
 from networks import tiny_network
 
-from nmt.checkpoint import CHECKPOINT_FORMAT, load_model, save_model
+from nmt.backends.weights import arrays_of
 from nmt.config import Config
-from nmt.corpus.model_paths import RunIndex
+from nmt.store import CHECKPOINT_FORMAT, RunIndex, load_model, save_model
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 
@@ -33,7 +33,9 @@ def untrained(trained):
         network = (
             tiny_network(*kind, vocabulary=len(tokenizer.target)).to(torch.float32).requires_grad_(False)
         )
-        return replace(trained, config=Config(model=network.config), network=network, tokenizer=tokenizer)
+        return replace(
+            trained, config=Config(model=network.config), weights=arrays_of(network), tokenizer=tokenizer
+        )
 
     return make
 

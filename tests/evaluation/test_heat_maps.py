@@ -3,13 +3,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from commands import nmt
+from runs import translator_of
 
 from nmt.errors import NmtError
-from nmt.report import fonts
-from nmt.report.attention_map import AttentionMap
+from nmt.report import figure as fonts
+from nmt.report.attention import AttentionMap, attention_of
 from nmt.report.figure import draw, save_heat_maps
-from nmt.report.looking import look
-from nmt.translator import SearchOptions
+from nmt.translation.options import SearchOptions
 
 
 def flat(source, target=(" x",), positions=None):
@@ -46,7 +46,7 @@ def test_the_window_and_its_position_follow_the_pieces_into_words():
 @pytest.mark.parametrize("window", ["local_p", "local_m"])
 def test_all_the_weight_lies_inside_the_window_that_is_drawn(untrained, window):
     model = untrained("bahdanau", "concat", window)
-    shown = look(
+    shown = attention_of(
         model, "The old dog sleeps in the garden.", "Der Hund schläft.", "attention", SearchOptions()
     )
     assert "".join(shown.target) == " Der Hund schläft."
@@ -57,7 +57,7 @@ def test_all_the_weight_lies_inside_the_window_that_is_drawn(untrained, window):
 @pytest.mark.parametrize(("sentence", "message"), [(" \u200b", "empty"), ("dog " * 400, "a plot holds")])
 def test_what_cannot_be_drawn_is_refused(trained, sentence, message):
     with pytest.raises(NmtError, match=message):
-        look(trained, sentence, None, "attention", SearchOptions())
+        attention_of(trained, sentence, None, "attention", SearchOptions())
 
 
 def test_labels_stay_text_in_every_format(tmp_path):
@@ -79,9 +79,8 @@ def test_without_a_chinese_font_the_warning_names_one(monkeypatch, caplog):
 
 
 def test_the_command_draws_models_side_by_side(tmp_path, stored_run, trained):
-    from nmt.translator import Translator
 
     done = nmt("plot", stored_run, trained.folder, "The dog sleeps.", "-o", tmp_path / "a.svg")
-    assert done.stdout.splitlines()[0] == Translator([trained]).translate(["The dog sleeps."])[0].text
+    assert done.stdout.splitlines()[0] == translator_of(trained).translate(["The dog sleeps."])[0].text
     drawing = (tmp_path / "a.svg").read_text("utf-8")
     assert f"<!-- {trained.folder.name} -->" in drawing and drawing.count("<!-- sleeps -->") >= 2

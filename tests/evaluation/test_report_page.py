@@ -8,9 +8,8 @@ import pytest
 from commands import nmt
 from lxml import html
 
-from nmt.report.charts import Line, line_chart
 from nmt.report.contents import Settings, choose_samples, gather
-from nmt.report.page import render
+from nmt.report.page import Line, line_chart, render
 
 ODD_NAME = "<img src=x onerror=alert(1)> $x$"
 PAIRS = [

@@ -12,14 +12,15 @@ import pytest
 from commands import nmt
 from hypothesis import given
 from hypothesis import strategies as st
+from runs import translator_of
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 
 from nmt.errors import NmtError
 from nmt.evaluation.comparison import compare, length_buckets
 from nmt.evaluation.held_out import TestChoice, gather_test_set
+from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text, short_names, warn_of_doubtful_text
-from nmt.metrics import Scorer
 
 WORDS = ["der", "Hund", "läuft", "über", "die", "Straße,", "und", "eine", "Katze", "schläft", "im", "Garten"]
 _draw = random.Random(0)
@@ -65,11 +66,10 @@ def test_unequal_line_counts_name_both_files_and_counts(tmp_path):
 
 def test_a_model_scores_as_its_own_output_does(tmp_path, trained, write_run):
     from nmt.corpus.demo import demo_pairs
-    from nmt.translator import Translator
 
     pairs = demo_pairs("test")[:12]
     run = write_run(tmp_path / "run", trained, pairs)
-    translations = Translator([trained]).translate([source for source, _ in pairs], beam=2, max_length=6)
+    translations = translator_of(trained).translate([source for source, _ in pairs], beam=2, max_length=6)
     hyp = write(tmp_path / "hyp", [translation.text for translation in translations])
     table = nmt("evaluate", run, "--hyp", hyp, "--beam", 2, "--max-length", 6).stdout.splitlines()
     assert table[0].split() == ["system", "BLEU", "chrF", "TER"]

@@ -7,15 +7,16 @@ import torch
 from commands import nmt
 from networks import ATTENDING, name_of, random_ids, tiny_network
 
-from nmt.corpus.sources import Pair
-from nmt.corpus.tokenizer import BOS
+from nmt.alignment import aligner as alignment
+from nmt.alignment import links
+from nmt.alignment.aligner import Aligner, split_into_pieces
+from nmt.alignment.links import choose_links, error_rate, merge_pieces, read_gold
+from nmt.corpus.pairs import Pair
 from nmt.errors import NmtError
-from nmt.evaluation import alignment, forced, links
-from nmt.evaluation.alignment import Aligner, split_into_pieces
-from nmt.evaluation.gold import error_rate, read_gold
-from nmt.evaluation.links import choose_links, merge_pieces
+from nmt.model import alignment as forced
+from nmt.model.attention import Global
 from nmt.model.state import Attended
-from nmt.model.windows import Global
+from nmt.tokenizer import BOS
 
 SOURCES, TARGETS = random_ids((4, 9, 1), 1), random_ids((3, 2, 4), 2)
 
@@ -47,23 +48,25 @@ def slow_posterior(network, source, target):
 def test_the_batched_posterior_is_its_definition(combination, monkeypatch):
     monkeypatch.setattr(forced, "_LOGITS_AT_ONCE", 70)
     network = tiny_network(*combination, layers=2)
-    results = forced.force(network, SOURCES, TARGETS, "posterior")
+    results = forced.attention_along(network, SOURCES, TARGETS, "posterior")
     for source, target, result in zip(SOURCES, TARGETS, results, strict=True):
         np.testing.assert_allclose(result.weights, slow_posterior(network, source, target), atol=1e-9)
 
 
 def test_a_long_source_has_only_its_best_candidates_weighed(monkeypatch):
     network = tiny_network()
-    whole, prior = (forced.force(network, SOURCES, TARGETS, name)[1].weights for name in forced.METHODS[:2])
+    whole, prior = (
+        forced.attention_along(network, SOURCES, TARGETS, name)[1].weights for name in forced.METHODS[:2]
+    )
     monkeypatch.setattr(forced, "CANDIDATES", 3)
     expected = whole * (prior >= np.sort(prior)[:, [-3]])
-    found = forced.force(network, SOURCES, TARGETS, "posterior")[1].weights
+    found = forced.attention_along(network, SOURCES, TARGETS, "posterior")[1].weights
     np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True))
 
 
 def test_the_two_offsets_are_one_step_apart():
     network = tiny_network(window="local_p")
-    now, later = (forced.force(network, SOURCES, TARGETS, name)[0] for name in forced.METHODS[1:])
+    now, later = (forced.attention_along(network, SOURCES, TARGETS, name)[0] for name in forced.METHODS[1:])
     assert now.weights.shape == later.weights.shape == (3, 4)
     np.testing.assert_array_equal(now.weights[1:], later.weights[:-1])
     np.testing.assert_array_equal(now.positions[1:], later.positions[:-1])

@@ -9,10 +9,10 @@ import transcription
 from networks import ATTENDING, CELLS, COMBINATIONS, VARIANTS, VOCABULARY, name_of, random_ids, tiny_network
 from torch.testing import assert_close
 
-from nmt.corpus.tokenizer import BOS
+from nmt.model.dropout import DropoutRng
 from nmt.model.initialise import initialise
-from nmt.model.noise import Noise
 from nmt.model.seq2seq import Batch, pad
+from nmt.tokenizer import BOS
 
 SOURCES, TARGETS = random_ids([4, 9, 1], seed=1), random_ids([5, 3, 6], seed=2)
 
@@ -167,20 +167,20 @@ def test_step_by_step_equals_teacher_forcing(combination):
 @over(COMBINATIONS)
 def test_one_layer_models_have_dropout(combination):
     noisy, plain = tiny_network(*combination, dropout=0.3), tiny_network(*combination, dropout=0)
-    first, again, other = (distributions(noisy, noise=Noise([seed])) for seed in (1, 1, 2))
+    first, again, other = (distributions(noisy, rng=DropoutRng([seed])) for seed in (1, 1, 2))
     assert torch.equal(first, again) and not torch.allclose(first, other)
     assert torch.equal(distributions(noisy), distributions(plain))
 
 
 def test_dropout_has_its_rate_and_keeps_the_mean():
-    dropped = Noise([1]).drop("any", torch.ones(300, 301), 0.2)
+    dropped = DropoutRng([1]).dropout("any", torch.ones(300, 301), 0.2)
     assert (dropped == 0).float().mean().item() == pytest.approx(0.2, abs=0.005)
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
 
 
 def test_hard_attention_samples_from_the_softmax_in_training():
     hard, soft = (tiny_network("bahdanau", "general", window, dropout=0) for window in ("hard", "global"))
-    samples = attention(hard, SOURCES[:1] * 4000, [[]] * 4000, noise=Noise([1]))[0].detach()
+    samples = attention(hard, SOURCES[:1] * 4000, [[]] * 4000, rng=DropoutRng([1]))[0].detach()
     assert samples.sum(dim=1).eq(1).all() and samples.max(dim=1).values.eq(1).all()
     assert_close(samples.mean(dim=0), attention(soft, SOURCES[:1], [[]])[0, 0], atol=0.03, rtol=0)
 
@@ -190,7 +190,7 @@ def test_scheduled_sampling_chooses_for_each_token():
     network.output.bias.data[4] = 100  # the model always guesses 4, and the truth is always 5
     fed = []
     network.target_embedding.register_forward_hook(lambda module, inputs, _: fed.append(inputs[0]))
-    network.force(Batch.of(SOURCES[:1] * 200, [[5] * 10] * 200), Noise([1]), teacher_forcing=0.7)
+    network.force(Batch.of(SOURCES[:1] * 200, [[5] * 10] * 200), DropoutRng([1]), teacher_forcing=0.7)
     true = torch.stack(fed[2:]) == 5
     assert true.float().mean().item() == pytest.approx(0.7, abs=0.04)
     assert true.any(dim=1).all() and not true.all(dim=1).any() and not true.all(dim=0).float().mean() > 0.1

@@ -8,23 +8,24 @@ import torch
 from networks import CELLS, COMBINATIONS, VARIANTS, VOCABULARY, name_of, random_batch, tiny_network
 
 from nmt.fast import attention as fast_attention
-from nmt.fast import cross_entropy
 from nmt.fast import loss as fast
 from nmt.model import loss as plain
-from nmt.model.noise import SILENT, Noise
-from nmt.training.softmax import SoftmaxChooser
+from nmt.model.dropout import EVAL, DropoutRng
+from nmt.training.data import SoftmaxSampler
 
 NOISY = {"dropout": 0.3, "word_dropout": 0.2}
 TUNED = [c for c in COMBINATIONS if not (c[1] == "location" and c[2].startswith("local"))]
 
 
 def softmax_for(network, batch, samples=0):
-    return SoftmaxChooser(network.output, np.arange(VOCABULARY), samples).choose(batch.target, Noise([3]))
+    return SoftmaxSampler(network.output, np.arange(VOCABULARY), samples).choose(
+        batch.target, DropoutRng([3])
+    )
 
 
-def loss_and_gradients(engine, network, batch, softmax, noise):
+def loss_and_gradients(engine, network, batch, softmax, rng):
     network.zero_grad()
-    loss = engine.summed_loss(network, batch, softmax, 0.1, noise)
+    loss = engine.summed_loss(network, batch, softmax, 0.1, rng)
     (0.37 * loss).backward()
     for parameter in network.parameters():
         if parameter.grad is not None:
@@ -40,7 +41,7 @@ def assert_engines_agree(network, batch=None, samples=0):
     batch = batch or random_batch()
     softmax = softmax_for(network, batch, samples)
     assert fast.unsupported(network) is None
-    expected, found = (loss_and_gradients(e, network, batch, softmax, Noise([7])) for e in (plain, fast))
+    expected, found = (loss_and_gradients(e, network, batch, softmax, DropoutRng([7])) for e in (plain, fast))
     torch.testing.assert_close(found, expected, rtol=1e-9, atol=1e-10)
 
 
@@ -75,8 +76,8 @@ def test_smallest_and_unpadded_batches(decoder, lengths):
 
 
 def test_shared_class_sampled_softmax_and_several_blocks(monkeypatch):
-    monkeypatch.setattr(cross_entropy, "LOGITS_IN_CPU_BLOCK", 20)
-    monkeypatch.setattr(cross_entropy, "CLASSES_IN_CPU_TILE", 4)
+    monkeypatch.setattr(fast, "LOGITS_IN_CPU_BLOCK", 20)
+    monkeypatch.setattr(fast, "CLASSES_IN_CPU_TILE", 4)
     network = tiny_network(**NOISY)
     network.output.restrict(torch.arange(VOCABULARY) % 5 != 1)
     assert_engines_agree(network)
@@ -96,15 +97,15 @@ def test_reference_loss_is_torchs_cross_entropy():
         logits, batch.target.flatten(), ignore_index=0, reduction="sum", label_smoothing=0.1
     )
     torch.testing.assert_close(
-        plain.summed_loss(network, batch, softmax_for(network, batch), 0.1, SILENT), expected
+        plain.summed_loss(network, batch, softmax_for(network, batch), 0.1, EVAL), expected
     )
 
 
 def test_sampled_softmax_estimates_the_normaliser_without_bias():
     network, batch = tiny_network(), random_batch((2,), (1,))
-    chooser = SoftmaxChooser(network.output, np.arange(VOCABULARY) ** 3, 5)
+    chooser = SoftmaxSampler(network.output, np.arange(VOCABULARY) ** 3, 5)
     mass = torch.linspace(1, 2, VOCABULARY)
-    draws = [chooser.choose(batch.target, Noise([seed])) for seed in range(3000)]
+    draws = [chooser.choose(batch.target, DropoutRng([seed])) for seed in range(3000)]
     assert all(torch.equal(draw.pieces[draw.answers], batch.target[:, 0]) for draw in draws)
     assert np.mean([len(draw.pieces) for draw in draws]) < VOCABULARY / 2
     estimate = np.mean([(mass[draw.pieces] / draw.chances).sum() for draw in draws])
@@ -117,10 +118,10 @@ def test_autocast_and_device_placement(engine, combination):
     """A tensor made on the default device by mistake would be a meta tensor here, and fail."""
     network, batch = tiny_network(*combination, layers=2, layer_norm=True, **NOISY).float(), random_batch()
     softmax = softmax_for(network, batch)
-    exact = engine.summed_loss(network, batch, softmax, 0.1, Noise([7]))
+    exact = engine.summed_loss(network, batch, softmax, 0.1, DropoutRng([7]))
     with torch.device("meta"):
         with torch.autocast("cpu", torch.bfloat16):
-            mixed = engine.summed_loss(network, batch, softmax, 0.1, Noise([7]))
+            mixed = engine.summed_loss(network, batch, softmax, 0.1, DropoutRng([7]))
         mixed.backward()
     assert mixed.dtype == torch.float32
     assert mixed.item() == pytest.approx(exact.item(), rel=0.1)

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from nmt.corpus import encoding, ledger
-from nmt.corpus.cleaning import Fate, Limits
+from nmt.corpus import cleaning
+from nmt.corpus.cleaning import Limits, Outcome
 from nmt.corpus.demo import demo_pairs
+from nmt.corpus.options import PrepareOptions
 from nmt.corpus.pipeline import prepare_corpus
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.corpus.request import Request
-from nmt.corpus.tokenizer import KINDS
 from nmt.errors import NmtError
 from nmt.files import NewerFormatError
 from nmt.text import normalize
+from nmt.tokenizer import KINDS, sequences
 
 THREE = [("The tea is cold.", "Der Tee ist kalt."), ("A dog.", "Ein Hund."), ("Yes.", "Ja.")]
 
@@ -31,7 +31,7 @@ def write(name, pairs):
 
 
 def prepare(*corpora, out="out", src="en", tgt="de", **options):
-    return prepare_corpus(Request(list(corpora), Path(out), src, tgt, **options))
+    return prepare_corpus(PrepareOptions(list(corpora), Path(out), src, tgt, **options))
 
 
 def dropped(corpus):
@@ -56,23 +56,23 @@ def test_the_filters_can_be_turned_off():
 
 
 @pytest.mark.parametrize(
-    ("source", "target", "fate"),
+    ("source", "target", "outcome"),
     [
-        ("UNESCO", "Organisation der Vereinten Nationen für Bildung, Wissenschaft und Kultur", Fate.TRAIN),
+        ("UNESCO", "Organisation der Vereinten Nationen für Bildung, Wissenschaft und Kultur", Outcome.TRAIN),
         (
             "If it should happen to rain tomorrow, then we will simply stay at home and read books.",
             "明天下雨就在家看书。",
-            Fate.TRAIN,
+            Outcome.TRAIN,
         ),
-        ("word " * 100, "これは日本語の文です。" * 20, Fate.TRAIN),
-        ("word " * 100, "好。", Fate.LENGTH_RATIO),
-        ("字" * 900, "字" * 900, Fate.TOO_LONG),
-        ("x" * 3000, "y" * 3000, Fate.TOO_LONG),
+        ("word " * 100, "これは日本語の文です。" * 20, Outcome.TRAIN),
+        ("word " * 100, "好。", Outcome.LENGTH_RATIO),
+        ("字" * 900, "字" * 900, Outcome.TOO_LONG),
+        ("x" * 3000, "y" * 3000, Outcome.TOO_LONG),
     ],
     ids=range(6),
 )
-def test_limits_are_fair_to_glossaries_and_text_without_spaces(source, target, fate):
-    assert Limits().judge(source, target) == Limits().judge(target, source) == fate
+def test_limits_are_fair_to_glossaries_and_text_without_spaces(source, target, outcome):
+    assert Limits().judge(source, target) == Limits().judge(target, source) == outcome
 
 
 def test_held_out_sets_share_no_source_with_train_or_each_other():
@@ -113,9 +113,9 @@ def test_corpora_are_joined_in_order_and_repeated():
 def test_stored_ids_are_the_tokenizers_whatever_the_blocks_and_threads(kind, monkeypatch):
     write("c", [*demo_pairs("valid"), ("a▁b ▁ <s>", "等等，我来了！")])
     whole = prepare("c", tokenizer=kind, vocab_size=500, joint=False, threads=1)
-    monkeypatch.setattr(encoding, "BLOCK_BYTES", 500)
-    monkeypatch.setattr(encoding, "LEXICON_CHARS", 500)
-    monkeypatch.setattr(ledger, "_BLOCK_CHARS", 500)
+    monkeypatch.setattr(sequences, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(sequences, "LEXICON_CHARS", 500)
+    monkeypatch.setattr(cleaning, "_BLOCK_CHARS", 500)
     corpus = prepare("c", out="blocks", tokenizer=kind, vocab_size=500, joint=False, threads=3)
     assert corpus.fingerprint == whole.fingerprint
     train, tokenizer = corpus.encoded("train"), corpus.tokenizer

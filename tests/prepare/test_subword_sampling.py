@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from nmt.corpus.demo import demo_pairs
+from nmt.corpus.options import PrepareOptions
 from nmt.corpus.pipeline import prepare_corpus
-from nmt.corpus.request import Request
-from nmt.corpus.sequences import Sequences
-from nmt.corpus.subword_sampling import BpeDropout, UnigramSampler
-from nmt.corpus.tokenizer_training import train_tokenizer
 from nmt.errors import NmtError
+from nmt.tokenizer.sampling import BpeDropout, UnigramSampler
+from nmt.tokenizer.sequences import Sequences
+from nmt.tokenizer.training import train_tokenizer
 
 SAMPLE_IN_ANOTHER_PROCESS = """
 import sys
@@ -27,7 +27,9 @@ def prepare(folder, kind):
     (folder / "c.en").write_text("".join(f"{pair[0]}\n" for pair in pairs), "utf-8")
     (folder / "c.de").write_text("".join(f"{pair[1]}\n" for pair in pairs), "utf-8")
     sizes = {"valid_size": 0, "test_size": 0, "vocab_size": 500}
-    return prepare_corpus(Request([str(folder / "c")], folder / "out", "en", "de", tokenizer=kind, **sizes))
+    return prepare_corpus(
+        PrepareOptions([str(folder / "c")], folder / "out", "en", "de", tokenizer=kind, **sizes)
+    )
 
 
 @pytest.fixture(scope="module", params=["bpe", "unigram"])

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from nmt.corpus import tokenizer_training
 from nmt.corpus.demo import demo_pairs
-from nmt.corpus.tokenizer import BOS, EOS, KINDS, PAD, UNK, Tokenizer
-from nmt.corpus.tokenizer_training import sample_lines, train_tokenizer
 from nmt.errors import NmtError
 from nmt.files import NewerFormatError
 from nmt.text import normalize
+from nmt.tokenizer import BOS, EOS, KINDS, PAD, UNK, Tokenizer
+from nmt.tokenizer import training as tokenizer_training
+from nmt.tokenizer.training import sample_lines, train_tokenizer
 
 TRAPS = [
     "a▁b ▁ ▁▁c",

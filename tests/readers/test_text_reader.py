@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.archives import FREE_EXPANSION_BYTES
 from nmt.errors import NmtError
-from nmt.languages import base_language, best_matches, writes_without_spaces
-from nmt.text import MAX_LINE_CHARS, normalize, read_line_blocks, read_lines
+from nmt.files.archives import FREE_EXPANSION_BYTES
+from nmt.files.lines import MAX_LINE_CHARS, read_line_blocks, read_lines
+from nmt.text import normalize
+from nmt.text.languages import base_language, best_matches, writes_without_spaces
 
 
 class Trickle(io.RawIOBase):

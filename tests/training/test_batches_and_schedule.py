@@ -4,14 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from runs import CORPUS
 
-from nmt.checkpoint import build_network
+from nmt.backends.weights import build_network
 from nmt.config import load_config
 from nmt.config.schema import TrainingConfig
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.training import schedule
-from nmt.training.batches import SOURCE_ALLOWANCE, plan_epoch
-from nmt.training.data import Place, TrainingData, made_ahead
-from nmt.training.softmax import SoftmaxChooser
+from nmt.training import optimizer as schedule
+from nmt.training.data import SOURCE_ALLOWANCE, Place, SoftmaxSampler, TrainingData, plan_epoch, prefetch
 from nmt.training.start import fresh_start
 
 LENGTHS = st.lists(st.tuples(st.integers(1, 60), st.integers(0, 60)), min_size=1, max_size=80)
@@ -32,14 +30,14 @@ def test_an_epoch_holds_each_pair_once_within_the_budget(lengths, budget, by_sen
 def data_and_chooser(*settings):
     config = load_config("luong_general", ["model.hidden_size=4", *settings])
     data = TrainingData(PreparedCorpus.open(CORPUS), config.training)
-    return data, SoftmaxChooser(build_network(config, data.corpus.tokenizer).output, data.piece_counts, 0)
+    return data, SoftmaxSampler(build_network(config, data.corpus.tokenizer).output, data.piece_counts, 0)
 
 
 def first_sources(place=None, *settings, ahead=False):
-    data, chooser = data_and_chooser(*settings)
-    steps = data.steps(place or Place(), chooser, 0, 1)
-    steps = made_ahead(steps, pin=False) if ahead else steps
-    sources = [next(steps).pieces[0].batch.source.tolist() for _ in range(8)]
+    data, sampler = data_and_chooser(*settings)
+    steps = data.steps(place or Place(), sampler, 0, 1)
+    steps = prefetch(steps, pin=False) if ahead else steps
+    sources = [next(steps).micro_batches[0].batch.source.tolist() for _ in range(8)]
     steps.close()
     return sources
 
@@ -69,9 +67,9 @@ def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary(
     assert source.equal(plain) and both.all() and not plain.all()
 
 
-def test_the_rehearsal_takes_the_largest_batch():
-    data, chooser = data_and_chooser("training.batch_sentences=50")
-    batches = [data.piece(0, number, chooser).batch for number in range(len(data.epoch(0)[1]))]
+def test_the_dry_run_takes_the_largest_batch():
+    data, sampler = data_and_chooser("training.batch_sentences=50")
+    batches = [data.micro_batch(0, number, sampler).batch for number in range(len(data.epoch(0)[1]))]
     sizes = [batch.source.numel() + batch.target.numel() for batch in batches]
     assert max(sizes) in [sizes[number] for number in data.largest_batches(0)]
 
@@ -87,16 +85,16 @@ def test_luongs_rate_halves_each_epoch_after_the_eighth():
 @pytest.mark.parametrize(
     ("decay", "expected"),
     [
-        ("linear", [0.1, 1, 1, 0.5]),
-        ("cosine", [0.1, 1, 1, 0.5]),
+        ("linear", [0.1, 1, 1, 0.75]),
+        ("cosine", [0.1, 1, 1, (1 + 0.5**0.5) / 2]),
         ("none", [0.1, 1, 1, 1]),
-        ("inverse_sqrt", [0.1, 1, 0.5, (10 / 75) ** 0.5]),
+        ("inverse_sqrt", [0.1, 1, 0.5, (10 / 62) ** 0.5]),
     ],
 )
 def test_warm_up_and_decay(decay, expected):
     settings = ["optimizer.learning_rate=1", "schedule.warmup_steps=10", "schedule.decay_start=0.48"]
     config = load_config("luong_general", [*settings, f"schedule.decay={decay}"])
-    assert [schedule.learning_rate(config, step, step / 100) for step in (0, 9, 39, 74)] == pytest.approx(
+    assert [schedule.learning_rate(config, step, step / 100) for step in (0, 9, 39, 61)] == pytest.approx(
         expected
     )
 

@@ -1,24 +1,37 @@
 import re
 from itertools import pairwise
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
-import yaml
 from commands import nmt
 
 from nmt.config import Config, load_config
-from nmt.config.loading import config_keys, flatten
+from nmt.config.loading import config_keys, differences, flatten
 from nmt.errors import NmtError
 from nmt.model import Seq2Seq
+from nmt.model.attention import SCORES, WINDOWS
 from nmt.model.decoders import DECODERS
-from nmt.model.scores import SCORES
-from nmt.model.windows import WINDOWS
-from nmt.training.start import FIXED_FOR_A_RUN, differences
+from nmt.model.output import OutputLayer
 
 ROOT = Path(__file__).parents[2]
 CONFIGS = ROOT / "configs"
 SHIPPED = sorted(path.relative_to(CONFIGS).with_suffix("").as_posix() for path in CONFIGS.rglob("*.yaml"))
+PAPERS_SHAPES = {
+    "bahdanau_paper": {
+        "encoder.layers.0.weight_ih_l0_reverse": (3 * 1000, 620),
+        "decoder.attention.score.U.weight": (1000, 2 * 1000),
+        "decoder.deep_output.weight": (2 * 500, 1000 + 620 + 2 * 1000),
+        "output.weight": (30_000, 500),
+    },
+    "luong_paper": {
+        "encoder.layers.3.weight_hh_l0": (4 * 1000, 1000),
+        "decoder.cells.0.weight_ih": (4 * 1000, 1000 + 1000),
+        "decoder.cells.3.weight_hh": (4 * 1000, 1000),
+        "output.weight": (30_000, 1000),
+    },
+}
 
 
 def written(tmp_path, text, encoding="utf-8"):
@@ -29,19 +42,15 @@ def written(tmp_path, text, encoding="utf-8"):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_configs_load_and_build(name):
-    with torch.device("meta"):
-        config = load_config(f"{name}.yaml")
+    config = load_config(f"{name}.yaml")
     assert config == load_config(name)
-    small = config.model.model_copy(update={"hidden_size": 8, "embedding_size": 8, "maxout_size": None})
-    assert Seq2Seq(small, 20, 20, joint=True).decoder.feature_size == 8
-
-
-def test_a_released_config_still_resumes_its_old_runs():
-    released = yaml.safe_load((ROOT / "tests/stored/shipped_configs.yaml").read_text("utf-8"))
-    assert sorted(released) == SHIPPED
-    for name, fixed in released.items():
-        now = flatten(load_config(name).model_dump(exclude_defaults=True))
-        assert {key: value for key, value in now.items() if key.startswith(FIXED_FOR_A_RUN)} == flatten(fixed)
+    with torch.device("meta"), mock.patch.object(OutputLayer, "restrict"):
+        shapes = {
+            name: tuple(p.shape)
+            for name, p in Seq2Seq(config.model, 30_000, 30_000, joint=True).named_parameters()
+        }
+    assert shapes["target_embedding.weight"] == (30_000, config.model.embedding_size)
+    assert shapes.items() >= PAPERS_SHAPES.get(name, {}).items()
 
 
 def test_each_rung_of_the_ladder_changes_what_it_names():

@@ -6,18 +6,17 @@ from networks import COMBINATIONS, VOCABULARY, name_of, random_batch, tiny_netwo
 from runs import CORPUS, metrics, overrides
 
 from nmt import Translator
-from nmt.checkpoint import build_network, set_weights
+from nmt.backends.weights import build_network, set_weights
 from nmt.config import load_config
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.fast import loss as fast
 from nmt.model import loss as plain
-from nmt.model.noise import SILENT
-from nmt.training.data import Place, TrainingData, made_ahead
+from nmt.model.dropout import EVAL
+from nmt.training.data import Place, SoftmaxSampler, TrainingData, prefetch
 from nmt.training.job import Job, train
-from nmt.training.learner import Learner
 from nmt.training.ranks import Ranks
-from nmt.training.softmax import SoftmaxChooser
 from nmt.training.start import fresh_start
+from nmt.training.trainer import Trainer
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 CUDA = torch.device("cuda")
@@ -26,10 +25,10 @@ CUDA = torch.device("cuda")
 @pytest.mark.parametrize("combination", [c for c in COMBINATIONS if c[1] != "location"], ids=name_of)
 def test_fast_engine_on_the_gpu_equals_the_reference_on_the_cpu(combination):
     network, batch = tiny_network(*combination, layers=2), random_batch()
-    softmax = SoftmaxChooser(network.output, torch.ones(VOCABULARY).numpy(), 0).choose(batch.target, SILENT)
-    loss = plain.summed_loss(network, batch, softmax, 0.1, SILENT)
+    softmax = SoftmaxSampler(network.output, torch.ones(VOCABULARY).numpy(), 0).choose(batch.target, EVAL)
+    loss = plain.summed_loss(network, batch, softmax, 0.1, EVAL)
     expected = loss, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
-    loss = fast.summed_loss(network.to(CUDA), batch.to(CUDA), softmax.to(CUDA), 0.1, SILENT)
+    loss = fast.summed_loss(network.to(CUDA), batch.to(CUDA), softmax.to(CUDA), 0.1, EVAL)
     found = loss, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
     torch.testing.assert_close(found, expected, check_device=False)
 
@@ -40,14 +39,14 @@ def test_a_step_never_waits_for_the_gpu(config):
     data = TrainingData(PreparedCorpus.open(CORPUS), config.training)
     network = build_network(config, data.corpus.tokenizer)
     set_weights(network, fresh_start(config, data).weights)
-    learner = Learner(network.to(CUDA), config, Ranks(CUDA))
-    steps = made_ahead(
-        data.steps(Place(), SoftmaxChooser(network.output, data.piece_counts, 50), 0, 1), pin=True
+    trainer = Trainer(network.to(CUDA), config, Ranks(CUDA))
+    steps = prefetch(
+        data.steps(Place(), SoftmaxSampler(network.output, data.piece_counts, 50), 0, 1), pin=True
     )
-    learner.step(next(steps), 0, 1e-3, 1.0)
+    trainer.update(next(steps), 0, 1e-3, 1.0)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        result = learner.step(next(steps), 1, 1e-3, 1.0)
+        result = trainer.update(next(steps), 1, 1e-3, 1.0)
     finally:
         torch.cuda.set_sync_debug_mode("default")
         steps.close()

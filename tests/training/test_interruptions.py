@@ -22,9 +22,9 @@ from runs import (
 )
 
 from nmt import Translator
-from nmt.corpus.model_paths import RunIndex
 from nmt.errors import NmtError
-from nmt.training.engine import Engine
+from nmt.store import RunIndex
+from nmt.training.trainer import Criterion
 
 # Three epochs with everything that has state.
 EVERYTHING = {
@@ -132,9 +132,9 @@ def test_a_finished_run_says_so_until_its_budget_grows(tmp_path):
 )
 def test_a_non_finite_step_changes_no_weight(tmp_path, monkeypatch, caplog, optimizer, spoil):
     train_here(tmp_path, {"optimizer.name": optimizer})
-    before, forward = last_weights(tmp_path), Engine.forward
+    before, forward = last_weights(tmp_path), Criterion.forward
     with monkeypatch.context() as patch:
-        patch.setattr(Engine, "forward", lambda *inputs: spoil(forward(*inputs)))
+        patch.setattr(Criterion, "forward", lambda *inputs: spoil(forward(*inputs)))
         train_here(tmp_path, {"optimizer.name": optimizer, "training.max_steps": 10}, resume=True)
     assert "not finite" in caplog.text
     torch.testing.assert_close(last_weights(tmp_path), before, rtol=0, atol=0)
@@ -144,8 +144,8 @@ def test_a_non_finite_step_changes_no_weight(tmp_path, monkeypatch, caplog, opti
 
 def test_several_non_finite_steps_in_a_row_stop_the_run(tmp_path, monkeypatch):
     train_here(tmp_path)
-    good, forward = snapshot(tmp_path / "checkpoints"), Engine.forward
-    monkeypatch.setattr(Engine, "forward", lambda *inputs: forward(*inputs) * torch.nan)
+    good, forward = snapshot(tmp_path / "checkpoints"), Criterion.forward
+    monkeypatch.setattr(Criterion, "forward", lambda *inputs: forward(*inputs) * torch.nan)
     with pytest.raises(NmtError, match="5 steps in a row"):
         train_here(tmp_path, {"training.max_steps": 99, "training.checkpoint_every": 1}, resume=True)
     assert snapshot(tmp_path / "checkpoints") == good

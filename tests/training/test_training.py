@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+import sacrebleu
 import torch
+from commands import nmt
 from runs import (
     CORPUS,
     STORED,
@@ -18,14 +20,16 @@ from runs import (
 )
 
 from nmt import Translator
-from nmt.checkpoint import load_model, weights_of
+from nmt.backends.weights import network_of, weights_of
 from nmt.config import load_config
-from nmt.corpus.model_paths import RunIndex
+from nmt.corpus.options import PrepareOptions
 from nmt.corpus.pipeline import prepare_corpus
-from nmt.corpus.request import Request
+from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
-from nmt.training.engine import Engine
-from nmt.training.validation import Validated, Validator
+from nmt.model.seq2seq import Batch
+from nmt.store import RunIndex, load_model
+from nmt.training.recorder import Validated, Validator
+from nmt.training.trainer import Criterion
 
 NINE = ["no_attention", "bahdanau"] + [
     f"luong_{n}" for n in ("dot", "general", "concat", "location", "local_m", "local_p", "hard")
@@ -46,7 +50,15 @@ def test_each_shipped_config_learns_with_the_fast_engine(tmp_path, config, log):
     assert "engine: fast" in log.text
     assert [line["step"] for line in lines] == list(range(2, 17, 2))
     assert lines[-1]["loss"] < lines[0]["loss"] and lines[0]["target_tokens_per_second"] > 0
-    assert lines[-1]["valid_perplexity"] > 1 and lines[-1]["valid_bleu"] >= 0
+    model, valid = load_model(tmp_path), PreparedCorpus.open(CORPUS).text("valid")
+    pairs = [valid[index] for index in (0, 10, 19, 29)]  # evenly spaced
+    batch = Batch.of(*(model.tokenizer.source.encode_batch(side) for side in zip(*pairs, strict=True)))
+    loss = -network_of(model).log_probs(batch).sum() / batch.target.count_nonzero()
+    assert lines[-1]["valid_perplexity"] == pytest.approx(loss.exp().item(), rel=1e-4)
+    texts = [each.text for each in Translator.load(tmp_path).translate([pair[0] for pair in pairs], beam=1)]
+    assert lines[-1]["valid_bleu"] == pytest.approx(
+        sacrebleu.corpus_bleu(texts, [[pair[1] for pair in pairs]]).score
+    )
     assert load_config(str(tmp_path / "config.yaml")) == load_model(tmp_path).config
 
 
@@ -155,7 +167,7 @@ def test_tensorboard_gets_the_metrics(tmp_path):
 
 
 def test_lack_of_memory_names_the_setting_before_anything_is_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(Engine, "forward", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
+    monkeypatch.setattr(Criterion, "forward", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
     with pytest.raises(NmtError, match=r"training\.batch_tokens"):
         train_here(tmp_path / "run")
     assert not (tmp_path / "run").exists()
@@ -180,7 +192,7 @@ def small_corpus(folder, **options):
     folder.mkdir()
     (folder / "c.en").write_text("The quay is hot.\nWe rent a jeep.\n")
     (folder / "c.de").write_text("Der Quai ist heiß.\nWir mieten einen Jeep.\n", encoding="utf-8")
-    prepare_corpus(Request([str(folder / "c")], folder / "prepared", "en", "de", **options))
+    prepare_corpus(PrepareOptions([str(folder / "c")], folder / "prepared", "en", "de", **options))
     return folder / "prepared"
 
 
@@ -188,7 +200,7 @@ def test_fine_tuning_starts_from_the_model_with_a_fresh_budget(tmp_path):
     data = small_corpus(tmp_path / "new", tokenizer_from=STORED / "run")
     gentle = AS_STORED | {"optimizer.learning_rate": 1e-5, "model.dropout": 0.4}
     train_here(tmp_path / "tuned", gentle, data=data, init_from=STORED / "run")
-    before, after = weights_of(load_model(STORED / "run").network), last_weights(tmp_path / "tuned")
+    before, after = weights_of(network_of(load_model(STORED / "run"))), last_weights(tmp_path / "tuned")
     assert metrics(tmp_path / "tuned")[-1]["step"] == 8
     assert 0 < (before["decoder.W_c.weight"] - after["decoder.W_c.weight"]).abs().max() < 1e-3
     assert (after["output.predictable"] >= before["output.predictable"]).all()
@@ -208,8 +220,7 @@ def test_fine_tuning_refuses_another_tokenizer_another_model_and_its_own_folder(
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"tokenizer": "word", "joint": False}, {"tokenizer": "char"}, {"tokenizer": "unigram"}],
+    "options", [{"tokenizer": "word", "joint": False}, {"tokenizer": "char"}, {"tokenizer": "unigram"}]
 )
 def test_every_tokenizer_trains_and_the_model_outlives_its_corpus(tmp_path, options):
     data = small_corpus(tmp_path / "new", **options)
@@ -240,3 +251,38 @@ def test_resuming_refuses_a_changed_model_or_corpus(tmp_path):
     with pytest.raises(NmtError, match=r"other text \(2000 training pairs then, 2 now"):
         train_here(tmp_path / "run", data=small_corpus(tmp_path / "new", tokenizer_from=CORPUS), resume=True)
     assert snapshot(tmp_path / "run") == before
+
+
+def test_an_old_command_line_resumes_after_its_config_has_changed(tmp_path):
+    run = shutil.copytree(STORED / "run", tmp_path / "runs/luong_general")
+    (tmp_path / "luong_general.yaml").write_text(
+        "extends: bahdanau.yaml\nmodel: {layers: 2}\noptimizer: {name: sgd}\ntraining: {subword_sampling: 0.1}\n"
+    )
+    command = [
+        "train",
+        "--config",
+        "luong_general.yaml",
+        "--data",
+        CORPUS,
+        "--resume",
+        "--set",
+        "training.max_steps=602",
+    ]
+    refused = nmt(*command, "--set", "model.layers=2", cwd=tmp_path, code=2)
+    assert "model.layers was 1 and is now 2" in refused.stderr
+    assert "keeps its own model.decoder=luong" in nmt(*command, cwd=tmp_path).stderr
+    assert metrics(run)[-1]["step"] == 602
+    assert load_config(str(run / "config.yaml")).model == load_model(STORED / "run").config.model
+    nmt("train", "--data", CORPUS, "--out", run, "--resume", "--set", "training.max_steps=603")
+    assert metrics(run)[-1]["step"] == 603
+
+
+@pytest.mark.parametrize(
+    ("flags", "out", "dropout"), [([], "export-tuned", None), (["--config", "multi30k"], "multi30k", 0.3)]
+)
+def test_fine_tuning_takes_the_model_from_the_model(tmp_path, flags, out, dropout):
+    sets = ["--set", "training.max_steps=1", "--set", "validation.enabled=false"]
+    nmt("train", "--init-from", STORED / "export", "--data", CORPUS, *sets, *flags, cwd=tmp_path)
+    before, after = (load_model(path).config.model for path in (STORED / "export", tmp_path / "runs" / out))
+    assert (after.hidden_size, after.encoder) == (before.hidden_size, before.encoder)
+    assert after.dropout == (dropout or before.dropout)

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 
-from nmt.archives import InputFile, binary_kind
 from nmt.corpus.formats.delimited import read_delimited
-from nmt.corpus.formats.json_records import read_json
-from nmt.corpus.formats.parquet import read_parquet
+from nmt.corpus.formats.records import read_json, read_parquet
 from nmt.corpus.formats.tmx import read_tmx
 from nmt.corpus.formats.xlsx import read_xlsx
-from nmt.corpus.pairs import Pair, Request
+from nmt.corpus.pairs import Pair, ReadOptions
 from nmt.errors import NmtError
+from nmt.files.archives import InputFile, binary_kind
 
-Reader = Callable[[InputFile, Request], Iterator[Pair]]
+Reader = Callable[[InputFile, ReadOptions], Iterator[Pair]]
 
 FORMATS: dict[str, Reader] = {
     ".tsv": read_delimited,

@@ -1,5 +1,6 @@
-"""TSV, CSV and their kin, Anki's exports among them."""
+"""TSV, CSV and their kin, Anki's exports among them: finding the separator, and whether cells are quoted."""
 
+import csv
 import html
 import re
 from collections import Counter
@@ -7,12 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, takewhile
 
-from nmt.archives import InputFile
-from nmt.corpus.formats.quoting import Lines, bare_rows, quoted_rows, uses_quoting
 from nmt.corpus.formats.table import Row, has_header, table_pairs, without_blank_rows
-from nmt.corpus.pairs import SAMPLE_ROWS, Pair, Request
+from nmt.corpus.pairs import SAMPLE_ROWS, Pair, ReadOptions, text_too_long
 from nmt.errors import NmtError
-from nmt.text import lines_of
+from nmt.files.archives import InputFile
+from nmt.files.lines import MAX_LINE_CHARS, lines_of
 
 _TRIPLE_BAR = " ||| "
 _SEPARATORS = ("\t", _TRIPLE_BAR, ";", ",", "|")
@@ -24,8 +24,15 @@ _SETTING = re.compile(
     re.IGNORECASE,
 )
 
+Lines = Iterator[tuple[int, str]]
 
-def read_delimited(file: InputFile, request: Request) -> Iterator[Pair]:
+_CR = "\ud800"  # csv ends a row at a lone CR, so a character that no decoded text holds stands in for it
+_OPEN = re.compile(r'"(?:[^"]|"")*+')
+_CLOSED = re.compile(r'"(?:[^"]|"")*+"')
+_ENOUGH_SIGNS = 200
+
+
+def read_delimited(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
     def every_line() -> Iterator[str]:
         # Python's csv module ends rows with CR CR LF on Windows, unless it is told not to.
         return (line.rstrip("\r") for line in lines_of(file, request.encoding))
@@ -59,7 +66,7 @@ def _stated_separator(settings: dict[str, str], name: str) -> str | None:
     return separator
 
 
-def _find_separator(sample: list[str], file: InputFile, request: Request) -> str:
+def _find_separator(sample: list[str], file: InputFile, request: ReadOptions) -> str:
     if not sample:
         return "\t"
     is_csv = file.suffix == ".csv"
@@ -77,7 +84,7 @@ def _find_separator(sample: list[str], file: InputFile, request: Request) -> str
     )
 
 
-def _fit(sample: list[str], separator: str, request: Request) -> float:
+def _fit(sample: list[str], separator: str, request: ReadOptions) -> float:
     """The share of rows that `separator` divides alike; 2 if it brings out a header."""
     is_bare = separator in ("\t", _TRIPLE_BAR)
     if is_bare:
@@ -100,7 +107,7 @@ def _fit(sample: list[str], separator: str, request: Request) -> float:
 
 
 def _anki_rows(
-    rows: Iterator[Row], settings: dict[str, str], separator: str, request: Request
+    rows: Iterator[Row], settings: dict[str, str], separator: str, request: ReadOptions
 ) -> Iterator[Row]:
     """The notes' fields as plain text, with the deck, tags and other bookkeeping blanked."""
     if "columns" in settings and has_header([header := (1, settings["columns"].split(separator))], request):
@@ -118,3 +125,81 @@ def _anki_text(field: str, is_html: bool) -> str:
         field = re.sub(r"<(br|/?div|/?p|/?li)\b[^<>]*>", " ", field)
         field = html.unescape(re.sub(r"</?[a-zA-Z][^<>]*>", "", field))
     return field.strip()
+
+
+def bare_rows(lines: Lines, separator: str) -> Iterator[Row]:
+    return ((number, line.split(separator)) for number, line in lines)
+
+
+def quoted_rows(lines: Lines, separator: str, name: str) -> Iterator[Row]:
+    for number, line in lines:
+        if '"' not in line:
+            yield number, line.split(separator)
+            continue
+        typed_by_hand = f'{separator} "' in line and f'{separator} ""' not in line
+        reader = csv.reader(
+            _from(line, lines), delimiter=separator, strict=True, skipinitialspace=typed_by_hand
+        )
+        try:
+            cells = [cell.replace(_CR, "\r") for cell in next(reader)]
+        except csv.Error:
+            raise NmtError(
+                f"{name}, line {number}: a cell opens with a double quote and does not end with one. "
+                'Close it, and write each quote inside it twice, as in "She said ""no""."'
+            ) from None
+        if reader.line_num > 1 and max(map(len, cells)) > MAX_LINE_CHARS:
+            raise text_too_long(name, number)
+        yield number, cells
+
+
+def _from(line: str, lines: Lines) -> Iterator[str]:
+    yield line.replace("\r", _CR) + "\n"
+    for _, following in lines:
+        yield following.replace("\r", _CR) + "\n"
+
+
+def uses_quoting(lines: Lines, sample: list[str]) -> bool:
+    """Whether the double quotes of a tab-separated file wrap its cells or belong to its sentences."""
+    signs: Counter[str] = Counter()
+    widths = Counter(line.count("\t") + 1 for line in sample if "\t" in line and '"' not in line)
+    width = max(widths, key=widths.__getitem__, default=2)
+    is_open = is_torn = False
+    for _, line in lines:
+        if '"' not in line and not is_open:
+            if "\t" in line:
+                signs["unwrapped"] += 1
+                signs["unwrapped comma"] += "," in line
+            continue
+        cells = line.split("\t")
+        # A quote that spans whole rows is speech. One that wraps a tab or a line break tears the rows.
+        is_torn = (is_torn and is_open) or (len(cells) != width and bool(line))
+        for cell in cells:
+            if is_open:
+                is_open = bool(_OPEN.fullmatch('"' + cell))
+                if not is_open:
+                    signs["quoted" if is_torn and _CLOSED.fullmatch('"' + cell) else "bare"] += 1
+            elif _OPEN.fullmatch(cell):
+                is_open = True
+            else:
+                signs[_sign(cell)] += 1
+        if abs(signs["quoted"] - signs["bare"]) >= _ENOUGH_SIGNS:
+            break
+    signs["bare"] += is_open
+    if signs["quoted"] or signs["bare"]:
+        return signs["quoted"] > signs["bare"]
+    # Only whole cells are in quotes. R wraps all text, and Excel the cells that hold a comma.
+    if signs["wrapped"]:
+        return signs["unwrapped"] + signs["unwrapped comma"] == 0
+    return signs["wrapped comma"] > 0 and signs["unwrapped comma"] == 0
+
+
+def _sign(cell: str) -> str:
+    if _CLOSED.fullmatch(cell):
+        if '"' in cell[1:-1] or cell == '""':
+            return "quoted"
+        return "wrapped comma" if "," in cell else "wrapped"
+    if '"' in cell:
+        return "bare"
+    if "," in cell:
+        return "unwrapped comma"
+    return "unwrapped" if any(map(str.isalpha, cell)) else "number"

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from nmt.corpus.pairs import Request
+from nmt.corpus.pairs import ReadOptions
 from nmt.errors import NmtError
-from nmt.languages import base_language, best_matches, is_known_language
 from nmt.text import normalize
+from nmt.text.languages import base_language, best_matches, is_known_language
 
 Places = tuple[int, int]
 
@@ -30,7 +30,7 @@ def _telling_words(name: str) -> list[str]:
     return [word for word in _words(name) if not _FILLERS.fullmatch(word)]
 
 
-def language_label(name: str, request: Request) -> str:
+def language_label(name: str, request: ReadOptions) -> str:
     """The language that a name such as `en`, `text_en` or `Source (English, UK)` gives, or ""."""
     if _words(name) in (_words(request.src), _words(request.tgt)):
         return "-".join(_words(name))
@@ -60,7 +60,7 @@ def _role_places(names: Sequence[str], side: int) -> list[int]:
     ]
 
 
-def by_language(names: Sequence[str], request: Request) -> tuple[list[int], list[int]]:
+def by_language(names: Sequence[str], request: ReadOptions) -> tuple[list[int], list[int]]:
     labels = [language_label(name, request) for name in names]
     sources, targets = best_matches(request.src, labels), best_matches(request.tgt, labels)
     if sources == targets:  # one language twice, as in the pair "English", "Englisch"
@@ -78,7 +78,7 @@ def _preferring_text(places: list[int], names: Sequence[str], labels: Sequence[s
     return best_matches(labels[places[0]], others) or places
 
 
-def candidates(names: Sequence[str], request: Request) -> tuple[list[int], list[int]]:
+def candidates(names: Sequence[str], request: ReadOptions) -> tuple[list[int], list[int]]:
     """The columns that could be each side: by language where they name one, else as source and target."""
     sources, targets = by_language(names, request)
     if sources and targets:
@@ -96,20 +96,20 @@ def candidates(names: Sequence[str], request: Request) -> tuple[list[int], list[
     return sources or other, targets or (other if sources else [])
 
 
-def column_languages(request: Request) -> Places | None:
+def column_languages(request: ReadOptions) -> Places | None:
     """Where --columns names the two languages: the places of the source and the target in it."""
     sources, targets = by_language(request.columns or (), request)
     return (sources[0], targets[0]) if sources and targets else None
 
 
-def column_numbers(request: Request) -> Places | None:
+def column_numbers(request: ReadOptions) -> Places | None:
     """Where --columns counts columns from 1: their places."""
     if request.columns and all(re.fullmatch("[1-9][0-9]{0,4}", name) for name in request.columns):
         return int(request.columns[0]) - 1, int(request.columns[1]) - 1
     return None
 
 
-def _named_by_user(names: Sequence[str], request: Request) -> tuple[list[int], list[int]]:
+def _named_by_user(names: Sequence[str], request: ReadOptions) -> tuple[list[int], list[int]]:
     def places(wanted: str) -> list[int]:
         exact = [place for place, name in enumerate(names) if name == wanted]
         return exact or [place for place, name in enumerate(names) if _words(name) == _words(wanted)]
@@ -119,7 +119,7 @@ def _named_by_user(names: Sequence[str], request: Request) -> tuple[list[int], l
     return places(request.columns[first]), places(request.columns[second])
 
 
-def choose_columns(names: Sequence[str], request: Request, where: str) -> Places | None:
+def choose_columns(names: Sequence[str], request: ReadOptions, where: str) -> Places | None:
     """The places of the two sides, if `names` is a header that has both."""
     sources: list[int] = []
     targets: list[int] = []
@@ -156,7 +156,7 @@ def has_roles(names: Sequence[str], places: Places) -> Places | None:
     return None
 
 
-def no_such_columns(names: Sequence[str], request: Request, where: str) -> NmtError:
+def no_such_columns(names: Sequence[str], request: ReadOptions, where: str) -> NmtError:
     asked = request.columns if request.columns and not column_languages(request) else None
     first, second = asked or (request.src, request.tgt)
     return NmtError(

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from nmt.archives import InputFile
 from nmt.corpus.pairs import Pair, look_ahead, text_too_long
 from nmt.errors import NmtError
-from nmt.text import MAX_LINE_CHARS, lines_of
+from nmt.files.archives import InputFile
+from nmt.files.lines import MAX_LINE_CHARS, lines_of
 
 Segment = tuple[int, str, str]  # a line number, the document and segment ids, the text
 

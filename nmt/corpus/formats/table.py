@@ -9,11 +9,11 @@ from itertools import islice
 
 from nmt.corpus.formats import headers
 from nmt.corpus.formats.headers import Places
-from nmt.corpus.pairs import Pair, Request, look_ahead
+from nmt.corpus.pairs import Pair, ReadOptions, look_ahead
 from nmt.errors import NmtError
-from nmt.languages import base_language, best_matches
+from nmt.text.languages import base_language, best_matches
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
@@ -41,7 +41,7 @@ def without_blank_rows(rows: Iterator[Row]) -> Iterator[Row]:
     return (row for row in rows if row[1] and (row[1][0].strip() or filled(row[1])))
 
 
-def has_header(sample: Sequence[Row], request: Request) -> bool:
+def has_header(sample: Sequence[Row], request: ReadOptions) -> bool:
     try:
         return _find_header(sample, request, "") is not None
     except NmtError:  # a header with rival columns is a header still
@@ -49,7 +49,7 @@ def has_header(sample: Sequence[Row], request: Request) -> bool:
 
 
 def table_pairs(
-    rows: Iterator[Row], name: str, request: Request, *, separator: str | None = None
+    rows: Iterator[Row], name: str, request: ReadOptions, *, separator: str | None = None
 ) -> Iterator[Pair]:
     """`separator` is what the cells were split at, which a sentence might hold too."""
     sample, rows = look_ahead(without_blank_rows(rows))
@@ -66,11 +66,11 @@ def table_pairs(
         layout = replace(layout, width=_ANY_WIDTH)
     above = sample[: layout.skip - 1] if layout.header else []
     if lost := [line for line, cells in above if filled(cells) >= filled(layout.header)]:
-        log.warning("%s: left out what stands above the header, from line %d on.", name, lost[0])
+        logger.warning("%s: left out what stands above the header, from line %d on.", name, lost[0])
     yield from select_pairs(islice(rows, layout.skip, None), layout, name, request)
 
 
-def named_places(names: Sequence[str], request: Request, name: str) -> Places:
+def named_places(names: Sequence[str], request: ReadOptions, name: str) -> Places:
     """For formats whose column names are never in doubt."""
     places = headers.choose_columns(names, request, name) or headers.column_numbers(request)
     if not places or max(places) >= len(names):
@@ -78,7 +78,7 @@ def named_places(names: Sequence[str], request: Request, name: str) -> Places:
     return places
 
 
-def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: Request) -> Iterator[Pair]:
+def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: ReadOptions) -> Iterator[Pair]:
     source, target = layout.places
     needed = max(layout.places) + 1
     rows = _checked_widths(rows, layout.width, needed, name)
@@ -110,7 +110,7 @@ def _checked_widths(rows: Iterator[Row], width: int, needed: int, name: str) -> 
             cells.extend([""] * (needed - len(cells)))
         yield row
     if short:
-        log.warning(
+        logger.warning(
             "%s: %d rows have too few cells, the first on line %d. Is a sentence broken over two lines?",
             name,
             short,
@@ -119,7 +119,7 @@ def _checked_widths(rows: Iterator[Row], width: int, needed: int, name: str) -> 
 
 
 def _by_row_language(
-    rows: Iterator[Row], texts: Places, languages: Places, name: str, request: Request
+    rows: Iterator[Row], texts: Places, languages: Places, name: str, request: ReadOptions
 ) -> Iterator[Pair]:
     others: Counter[str] = Counter()
     directions: dict[tuple[str, ...], tuple[list[int], list[int]]] = {}
@@ -140,10 +140,10 @@ def _by_row_language(
             f"{headers.quoted(list(others))}. Check --src and --tgt."
         )
     if others:
-        log.warning("%s: left out %d rows in other languages.", name, others.total())
+        logger.warning("%s: left out %d rows in other languages.", name, others.total())
 
 
-def _find_header(sample: Sequence[Row], request: Request, name: str) -> Layout | None:
+def _find_header(sample: Sequence[Row], request: ReadOptions, name: str) -> Layout | None:
     for index, (line, cells) in enumerate(sample[:HEADER_WITHIN_ROWS]):
         places = headers.choose_columns(cells[:_NAMED_COLUMNS], request, f"{name}, line {line}")
         if places:
@@ -151,7 +151,7 @@ def _find_header(sample: Sequence[Row], request: Request, name: str) -> Layout |
     return None
 
 
-def _code_columns(sample: Sequence[Row], request: Request) -> Places | None:
+def _code_columns(sample: Sequence[Row], request: ReadOptions) -> Places | None:
     """For rows like `en, de, Good day, Guten Tag`, where the codes are data and no header."""
     rows = [cells for _, cells in sample if filled(cells) >= 4]
     columns = islice(zip(*rows, strict=False), _NAMED_COLUMNS)
@@ -159,7 +159,7 @@ def _code_columns(sample: Sequence[Row], request: Request) -> Places | None:
     return (places[0], places[1]) if len(places) == 2 and len(rows) > 1 else None
 
 
-def _holds_codes(values: Sequence[str], request: Request) -> bool:
+def _holds_codes(values: Sequence[str], request: ReadOptions) -> bool:
     if len(values) < 2 or not headers.language_label(values[0], request):
         return False
     codes = sum(count for value, count in Counter(values).items() if headers.language_label(value, request))
@@ -177,7 +177,7 @@ def _titles(sample: Sequence[Row]) -> int:
     return count
 
 
-def _numbered_layout(sample: Sequence[Row], places: Places, request: Request, name: str) -> Layout:
+def _numbered_layout(sample: Sequence[Row], places: Places, request: ReadOptions, name: str) -> Layout:
     widest = max(len(cells) for _, cells in sample)
     if max(places) >= widest:
         raise NmtError(f"{name} has {widest} columns, and --columns asks for column {max(places) + 1}.")
@@ -188,7 +188,7 @@ def _numbered_layout(sample: Sequence[Row], places: Places, request: Request, na
     return Layout(places, _titles(sample), _ANY_WIDTH)
 
 
-def _headless_layout(sample: Sequence[Row], request: Request, name: str, separator: str | None) -> Layout:
+def _headless_layout(sample: Sequence[Row], request: ReadOptions, name: str, separator: str | None) -> Layout:
     skip = _titles(sample)
     body = [row for row in sample[skip:] if filled(row[1]) > 1] or sample[skip:]
     line, first = body[0]
@@ -216,18 +216,20 @@ def _headless_layout(sample: Sequence[Row], request: Request, name: str, separat
     source, target = (texts[side] for side in order or (0, 1))
     reading = f"Reading column {source + 1} as {request.src} and column {target + 1} as {request.tgt}"
     if len(texts) > 2 and not order:
-        log.warning(
+        logger.warning(
             "%s has no header and %d columns of text. %s; choose others by number with --columns.",
             *(name, len(texts), reading),
         )
     elif not (_is_text(columns[source], request) and _is_text(columns[target], request)):
-        log.warning("%s has no header. %s, though one of them seems to hold ids or numbers.", name, reading)
+        logger.warning(
+            "%s has no header. %s, though one of them seems to hold ids or numbers.", name, reading
+        )
     else:
-        log.info("%s has no header. %s, from line %d on.", name, reading, line)
+        logger.info("%s has no header. %s, from line %d on.", name, reading, line)
     return Layout((source, target), skip, width)
 
 
-def _is_text(column: Sequence[str], request: Request) -> bool:
+def _is_text(column: Sequence[str], request: ReadOptions) -> bool:
     """False for a column of ids, scores, dates, links, credits or language codes."""
     values = [value for value in column if value]
     if _holds_codes(values, request):
@@ -247,7 +249,7 @@ def _heads_numbers(columns: Sequence[Sequence[str]]) -> bool:
     )
 
 
-def _looks_like_header(first: Sequence[str], columns: Sequence[Sequence[str]], request: Request) -> bool:
+def _looks_like_header(first: Sequence[str], columns: Sequence[Sequence[str]], request: ReadOptions) -> bool:
     varied = [
         cell
         for cell, column in zip(first, columns, strict=False)

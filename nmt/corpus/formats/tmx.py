@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from xml.parsers import expat
 
-from nmt.archives import InputFile
 from nmt.corpus.formats.headers import quoted
-from nmt.corpus.pairs import Pair, Request, text_too_long
+from nmt.corpus.pairs import Pair, ReadOptions, text_too_long
 from nmt.errors import NmtError
-from nmt.languages import best_matches
-from nmt.text import MAX_LINE_CHARS, decode
+from nmt.files.archives import InputFile
+from nmt.files.lines import MAX_LINE_CHARS, decode
+from nmt.text.languages import best_matches
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 MAX_NESTING = 32
 MAX_UNIT_CHARS = 10_000_000
@@ -25,7 +25,7 @@ _BREAK = re.compile(r"<(\w+:)?(br|tab)\b|^\\[nt]$", re.IGNORECASE)
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!utf|UTF|[uU]nicode)([\w.-]+)""")
 
 
-def read_tmx(file: InputFile, request: Request) -> Iterator[Pair]:
+def read_tmx(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
     seen: dict[str, None] = {}
     found = skipped = 0
     read: set[tuple[str, str]] = set()
@@ -56,11 +56,11 @@ def read_tmx(file: InputFile, request: Request) -> Iterator[Pair]:
         )
     for flag, codes in zip(("--src", "--tgt"), map(set, zip(*read, strict=True)), strict=True):
         if len(codes) > 1:
-            log.warning(
+            logger.warning(
                 "%s: read %s as one language. Choose one with %s.", file.name, quoted(sorted(codes)), flag
             )
     if skipped:
-        log.info(
+        logger.info(
             "%s: %d of %d units lack %s or %s.", file.name, skipped, found + skipped, request.src, request.tgt
         )
 
@@ -85,7 +85,7 @@ def _units(file: InputFile, encoding: str | None) -> Iterator[Unit]:
 
 
 class _Collector:
-    """Gathers the text of each <seg> from the parser's events."""
+    """Gathers the text of each <seg> from expat's events. lxml loses count of lines past 65,535."""
 
     def __init__(self, name: str) -> None:
         self.name = name

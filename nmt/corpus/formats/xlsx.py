@@ -11,7 +11,6 @@ from itertools import islice
 from typing import Any, BinaryIO
 from xml.parsers import expat
 
-from nmt.archives import InputFile, check_expansion, damaged
 from nmt.corpus.formats.headers import quoted
 from nmt.corpus.formats.table import (
     HEADER_WITHIN_ROWS,
@@ -21,11 +20,12 @@ from nmt.corpus.formats.table import (
     table_pairs,
     without_blank_rows,
 )
-from nmt.corpus.pairs import Pair, Request, text_too_long
+from nmt.corpus.pairs import Pair, ReadOptions, text_too_long
 from nmt.errors import NmtError
-from nmt.text import MAX_LINE_CHARS
+from nmt.files.archives import InputFile, check_expansion, damaged
+from nmt.files.lines import MAX_LINE_CHARS
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _LAST_ROW = 2**20  # Excel's own
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
@@ -35,7 +35,7 @@ class _Converted(str):
     """The text of a cell that Excel stores as a date, a fraction or a truth value, not as it was typed."""
 
 
-def read_xlsx(file: InputFile, request: Request, sheet_name: str | None = None) -> Iterator[Pair]:
+def read_xlsx(file: InputFile, request: ReadOptions, sheet_name: str | None = None) -> Iterator[Pair]:
     import openpyxl
 
     with file.open_seekable() as stream:
@@ -48,7 +48,7 @@ def read_xlsx(file: InputFile, request: Request, sheet_name: str | None = None) 
             for pair in table_pairs(_rows(sheet, name), name, request):
                 if not warned and _Converted in (type(pair.source), type(pair.target)):
                     warned = True
-                    log.warning(
+                    logger.warning(
                         "%s, row %d: a cell is stored as a number, date or truth value, and the row reads as "
                         "%s. To keep such cells as typed, format the columns as Text.",
                         *(name, pair.line, quoted(pair[:2])),
@@ -87,7 +87,7 @@ def _check_parts(stream: BinaryIO, file: InputFile) -> None:
             parser.ParseFile(content)
 
 
-def _choose_sheets(sheets: list[Any], wanted: str | None, name: str, request: Request) -> list[Any]:
+def _choose_sheets(sheets: list[Any], wanted: str | None, name: str, request: ReadOptions) -> list[Any]:
     if wanted is not None:
         if named := [sheet for sheet in sheets if sheet.title == wanted]:
             return named
@@ -106,7 +106,7 @@ def _choose_sheets(sheets: list[Any], wanted: str | None, name: str, request: Re
         )
     chosen = chosen or tables or used[:1]
     if others := [sheet.title for sheet in used if sheet not in chosen]:
-        log.warning(
+        logger.warning(
             "%s: left out the sheets %s. To read one, name it: '%s/%s'.",
             name,
             quoted(others),

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nmt.fast.inference.products import FloatProducts, Product
-from nmt.model.attention import Attention
-from nmt.model.noise import SILENT
-from nmt.model.scores import Concat, Dot, General
+from nmt.fast.inference.kernels import FloatKernels, Linear
+from nmt.model.attention import Attention, Concat, Dot, General, Global, LocalMonotonic, LocalPredictive
+from nmt.model.dropout import EVAL
 from nmt.model.state import Attended
-from nmt.model.windows import Global, LocalMonotonic, LocalPredictive
 
 # Gathering a local window pays once the source is this many windows long.
 GATHER_FROM: dict[type, int] = {Concat: 2, Dot: 10, General: 10}
@@ -58,25 +56,25 @@ def _snap(numbers: Tensor, largest: Tensor, bits: int) -> Tensor:
 class FastAttention:
     """Windows, and scores other than the papers', are the model's own modules: a new one works unchanged.
 
-    Where products must be steady, those with the source are made exact: both factors are rounded to so few
+    Where products must be batch-invariant, those with the source are made exact: both factors are rounded to so few
     bits that every partial sum fits in a float32, and the order of summing cannot matter.
     """
 
-    def __init__(self, attention: Attention, products: FloatProducts, dtype: torch.dtype) -> None:
-        self.score, self.window, self.dtype, self.steady = (
+    def __init__(self, attention: Attention, kernels: FloatKernels, dtype: torch.dtype) -> None:
+        self.score, self.window, self.dtype, self.batch_invariant = (
             attention.score,
             attention.window,
             dtype,
-            products.steady,
+            kernels.batch_invariant,
         )
         self.is_concat, self.is_dot = type(self.score) is Concat, type(self.score) in (Dot, General)
-        self.from_annotation: Product | None = None
+        self.from_annotation: Linear | None = None
         if type(self.score) is General:
-            self.from_annotation = products.make(self.score.W.weight.to(dtype))
+            self.from_annotation = kernels.make(self.score.W.weight.to(dtype))
         elif type(self.score) is Concat:
             # v . tanh(x) = 2v . sigmoid(2x) - sum(v), and no window sees the constant.
-            self.from_annotation = products.make(2 * self.score.U.weight.to(dtype))
-            self.W = products.make(2 * self.score.W.weight.to(dtype), bounded=True)
+            self.from_annotation = kernels.make(2 * self.score.U.weight.to(dtype))
+            self.W = kernels.make(2 * self.score.W.weight.to(dtype), bounded=True)
             self.v = 2 * self.score.v.weight.detach()[0].to(dtype)
         self.gather_from = float("inf")
         if type(self.window) in (LocalMonotonic, LocalPredictive) and type(self.score) in GATHER_FROM:
@@ -91,7 +89,7 @@ class FastAttention:
             )
         else:
             keys = annotations.to(self.dtype) if self.is_dot else self.score.keys(annotations)
-        if self.steady:
+        if self.batch_invariant:
             largest = values.abs().amax(dim=2)[:, None].masked_fill_(beyond, 0).amax(dim=2, keepdim=True)
             values = _snap(values, largest, _EXACT_BITS - _WEIGHT_BITS)
             if self.is_dot:
@@ -110,13 +108,17 @@ class FastAttention:
             scores = self.score(queries.to(source.keys.dtype), source.keys)
         if type(self.window) is not Global:  # which never reads them
             queries = queries.to(source.lengths.dtype)
-        weights, position = self.window(scores + source.padding, queries, source.lengths, step, SILENT)
+        weights, position = self.window(scores + source.padding, queries, source.lengths, step, EVAL)
         context = grid.pick(self._rounded(weights, _WEIGHT_BITS) @ source.values)
         return Attended(context, grid.pick(weights), None if position is None else grid.pick(position)[:, 0])
 
     def _rounded(self, numbers: Tensor, bits: int) -> Tensor:
         """`numbers` lie in [-1, 1]."""
-        return (numbers * 2.0**bits).round_().mul_(2.0**-bits).to(self.dtype) if self.steady else numbers
+        return (
+            (numbers * 2.0**bits).round_().mul_(2.0**-bits).to(self.dtype)
+            if self.batch_invariant
+            else numbers
+        )
 
     def _concat(self, query: Tensor, keys: Tensor) -> Tensor:
         """`keys` [R, S, any] is written over."""
@@ -126,9 +128,7 @@ class FastAttention:
         """Read only the 2D + 1 words around each centre, so that a step's cost does not grow with S."""
         size, reach, owners = source.keys.shape[1], self.window.half_width, grid.owners
         lengths = source.lengths[owners]
-        _, position = self.window(
-            torch.zeros_like(lengths), query[:, None].to(lengths), lengths, step, SILENT
-        )
+        _, position = self.window(torch.zeros_like(lengths), query[:, None].to(lengths), lengths, step, EVAL)
         offsets = torch.arange(-reach, reach + 1, device=query.device)
         words = torch.minimum(position.floor(), lengths - 1) + offsets  # [R, 1, 2D + 1]
         index = words[:, 0].long().clamp_(0, size - 1)

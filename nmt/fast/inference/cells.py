@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from nmt.fast.inference.products import FloatProducts, Product
+from nmt.fast.inference.kernels import FloatKernels, Linear
 from nmt.model.encoder import reversal
 from nmt.model.state import LayerState
 
@@ -19,7 +19,7 @@ class Cell:
     """The input is [late ; early]: `early` is known with the last state, as Luong's fed-back s~ is."""
 
     def __init__(
-        self, module: nn.Module, suffix: str, products: FloatProducts, early: int = 0, bounded: bool = True
+        self, module: nn.Module, suffix: str, kernels: FloatKernels, early: int = 0, bounded: bool = True
     ) -> None:
         """`early` is that part's width; `bounded` says that it lies in [-1, 1]."""
         W_i, W_h, b_i, b_h = (
@@ -31,14 +31,14 @@ class Cell:
         for part in (W_i, W_h, b_i, b_h):
             part[2 * size : 3 * size] *= 2  # the gate that goes through tanh
         self.late_weight, W_early = W_i.split([W_i.shape[1] - early, early], dim=1)
-        self.from_early: Product | None = None
+        self.from_early: Linear | None = None
         if self.is_lstm:
             self.late_bias = b_i + b_h
-            self.from_state = products.make(torch.cat([W_early, W_h], dim=1), bounded=bounded)
+            self.from_state = kernels.make(torch.cat([W_early, W_h], dim=1), bounded=bounded)
         else:  # the reset gate multiplies the state's product alone
             self.late_bias = b_i
-            self.from_state = products.make(W_h, b_h, bounded=True)
-            self.from_early = products.make(W_early, bounded=bounded) if early else None
+            self.from_state = kernels.make(W_h, b_h, bounded=True)
+            self.from_early = kernels.make(W_early, bounded=bounded) if early else None
 
     def __call__(
         self, gates: Tensor, state: LayerState, early: Tensor | None = None, spread: Tensor | None = None
@@ -64,15 +64,15 @@ class Cell:
         return (n.lerp_(widen(state[0]), z),)
 
 
-class EmbeddedProduct:
+class EmbeddedLinear:
     """W E y + b of each piece y: from a table, unless that would be huge."""
 
-    def __init__(self, embedding: Tensor, weight: Tensor, bias: Tensor, products: FloatProducts) -> None:
-        self.product: Product | None = None
+    def __init__(self, embedding: Tensor, weight: Tensor, bias: Tensor, kernels: FloatKernels) -> None:
+        self.product: Linear | None = None
         if len(embedding) * len(weight) <= _LARGEST_TABLE:
             self.table = torch.addmm(bias, embedding, weight.T)
         else:
-            self.table, self.product = embedding, products.make(weight, bias)
+            self.table, self.product = embedding, kernels.make(weight, bias)
 
     def __call__(self, pieces: Tensor) -> Tensor:
         rows = self.table.index_select(0, pieces)
@@ -82,10 +82,10 @@ class EmbeddedProduct:
 class EncoderLayer:
     """One encoder layer without packing: the backward direction reads each sentence reversed."""
 
-    def __init__(self, layer: nn.Module, products: FloatProducts) -> None:
+    def __init__(self, layer: nn.Module, kernels: FloatKernels) -> None:
         suffixes = ("_l0", "_l0_reverse") if layer.bidirectional else ("_l0",)
-        self.cells = [Cell(layer, suffix, products) for suffix in suffixes]
-        self.from_input = [products.make(cell.late_weight, cell.late_bias) for cell in self.cells]
+        self.cells = [Cell(layer, suffix, kernels) for suffix in suffixes]
+        self.from_input = [kernels.make(cell.late_weight, cell.late_bias) for cell in self.cells]
 
     def __call__(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
         size, count = inputs.shape[:2]

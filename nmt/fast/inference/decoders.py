@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from nmt.fast.inference.attention import FastAttention, Grid, Source
-from nmt.fast.inference.cells import Cell, EmbeddedProduct, tanh_of_half_
-from nmt.fast.inference.products import FloatProducts
+from nmt.fast.inference.cells import Cell, EmbeddedLinear, tanh_of_half_
+from nmt.fast.inference.kernels import FloatKernels
 from nmt.model.decoders import BahdanauDecoder, Decoder, LuongDecoder
 from nmt.model.state import Attended, DecoderState, Encoded, LayerState, Step
 
@@ -22,22 +22,19 @@ class Family(NamedTuple):
 
 
 class FastDecoder:
-    def __init__(self, decoder: Decoder, embedding: Tensor, products: FloatProducts, bounded: bool) -> None:
+    def __init__(self, decoder: Decoder, embedding: Tensor, kernels: FloatKernels, bounded: bool) -> None:
         """`embedding` is scaled. `bounded` says that what the first cell reads beside it lies in [-1, 1]."""
         first, *others = decoder.cells
         early = first.get_parameter("weight_ih").shape[1] - embedding.shape[1]
-        self.cells = [
-            Cell(first, "", products, early, bounded),
-            *(Cell(cell, "", products) for cell in others),
-        ]
-        self.from_piece = EmbeddedProduct(
-            embedding, self.cells[0].late_weight, self.cells[0].late_bias, products
+        self.cells = [Cell(first, "", kernels, early, bounded), *(Cell(cell, "", kernels) for cell in others)]
+        self.from_piece = EmbeddedLinear(
+            embedding, self.cells[0].late_weight, self.cells[0].late_bias, kernels
         )
         self.from_below = [
-            products.make(cell.late_weight, cell.late_bias, bounded=True) for cell in self.cells[1:]
+            kernels.make(cell.late_weight, cell.late_bias, bounded=True) for cell in self.cells[1:]
         ]
         self.dtype = embedding.dtype
-        self.attention = FastAttention(decoder.attention, products, self.dtype) if decoder.attention else None
+        self.attention = FastAttention(decoder.attention, kernels, self.dtype) if decoder.attention else None
 
     def remember(self, encoded: Encoded) -> Source:
         if self.attention:
@@ -65,13 +62,13 @@ class FastDecoder:
 class FastLuong(FastDecoder):
     """W_c [c ; s] = sum_j a_j (W_c' h_j) + W_c'' s, and W_c' h_j is made once for each sentence."""
 
-    def __init__(self, decoder: LuongDecoder, embedding: Tensor, products: FloatProducts) -> None:
-        super().__init__(decoder, embedding, products, bounded=True)
+    def __init__(self, decoder: LuongDecoder, embedding: Tensor, kernels: FloatKernels) -> None:
+        super().__init__(decoder, embedding, kernels, bounded=True)
         self.feeds_input = decoder.config.feeds_input
         if self.attention:
             doubled, width = 2 * decoder.W_c.weight.to(self.dtype), decoder.config.annotation_size
-            self.from_annotation = products.make(doubled[:, :width])
-            self.from_hidden = products.make(doubled[:, width:], bounded=True)
+            self.from_annotation = kernels.make(doubled[:, :width])
+            self.from_hidden = kernels.make(doubled[:, width:], bounded=True)
 
     def values(self, annotations: Tensor) -> Tensor:
         folded = self.from_annotation(annotations.flatten(0, 1).to(self.dtype))
@@ -91,8 +88,8 @@ class FastLuong(FastDecoder):
 class FastBahdanau(FastDecoder):
     """Attention reads only s_{t-1}, so siblings share it."""
 
-    def __init__(self, decoder: BahdanauDecoder, embedding: Tensor, products: FloatProducts) -> None:
-        super().__init__(decoder, embedding, products, bounded=False)
+    def __init__(self, decoder: BahdanauDecoder, embedding: Tensor, kernels: FloatKernels) -> None:
+        super().__init__(decoder, embedding, kernels, bounded=False)
         config, deep_output = decoder.config, decoder.deep_output
         # Maxout's adjacent pairs are moved into two halves, each of which is then contiguous.
         weight, bias = (
@@ -101,8 +98,8 @@ class FastBahdanau(FastDecoder):
         U_o, V_o, C_o = weight.split(
             [config.hidden_size, config.embedding_size, config.annotation_size], dim=1
         )
-        self.U_o, self.C_o = products.make(U_o, bounded=True), products.make(C_o)
-        self.V_o = EmbeddedProduct(embedding, V_o, bias, products)
+        self.U_o, self.C_o = kernels.make(U_o, bounded=True), kernels.make(C_o)
+        self.V_o = EmbeddedLinear(embedding, V_o, bias, kernels)
 
     def step(self, previous: Tensor, state: DecoderState, source: Source, family: Family) -> Step:
         def widen(rows: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""start, step and select over the tuned parts."""
+"""start, step and select over the tuned parts, and the output layer for the columns that search may choose."""
 
 import copy
 from collections.abc import Callable
@@ -11,18 +11,27 @@ from torch import Tensor, nn
 from nmt.fast.inference.attention import Grid, Source
 from nmt.fast.inference.cells import EncoderLayer
 from nmt.fast.inference.decoders import FAST_DECODERS, Family
-from nmt.fast.inference.output import FastOutput, OwnColumns
-from nmt.fast.inference.products import FloatProducts
-from nmt.fast.shortlist import Columns
+from nmt.fast.inference.kernels import FloatKernels
 from nmt.model import Seq2Seq
+from nmt.model.dropout import EVAL
 from nmt.model.encoder import LayerRunner, run_packed
-from nmt.model.noise import SILENT
-from nmt.model.state import DecoderState
-from nmt.search.interface import Prediction, Selection, Sources
+from nmt.model.output import OutputLayer
+from nmt.model.state import DecoderState, Prediction
+from nmt.search import Selection
+from nmt.search.vocabulary import OutputVocabulary
+from nmt.tokenizer import PAD
 
 _DROP_AT = 0.75  # dropping finished sentences copies the others' memory, so wait until this share is left
 
 Module = TypeVar("Module", bound=nn.Module)
+
+
+class OwnColumns(NamedTuple):
+    weight: Tensor  # [B, columns, features]
+    bias: Tensor  # [B, 1, columns]
+
+    def select(self, sentences: Tensor) -> "OwnColumns":
+        return OwnColumns(*(part.index_select(0, sentences) for part in self))
 
 
 class _State(NamedTuple):
@@ -39,27 +48,27 @@ def is_tuned(network: Seq2Seq) -> bool:
 
 class FastStepper:
     @torch.no_grad()
-    def __init__(self, network: Seq2Seq, columns: Columns, products: FloatProducts) -> None:
+    def __init__(self, network: Seq2Seq, columns: OutputVocabulary, kernels: FloatKernels) -> None:
         self.network, self.device, self.dtype = network, network.device, network.output.bias.dtype
-        self.encoder, self.reference, self.steady_dtype = network.encoder, network.decoder, self.dtype
-        if products.steady:
+        self.encoder, self.reference, self.invariant_dtype = network.encoder, network.decoder, self.dtype
+        if kernels.batch_invariant:
             self.encoder = _in_float64(network.encoder, but=network.encoder.layers)
             self.reference = _in_float64(network.decoder, but=network.decoder.cells)
-            self.steady_dtype = torch.float64
+            self.invariant_dtype = torch.float64
         self.run: LayerRunner = run_packed  # cuDNN, on a GPU
         if self.device.type == "cpu":
-            layers = {layer: EncoderLayer(layer, products) for layer in self.encoder.layers}
+            layers = {layer: EncoderLayer(layer, kernels) for layer in self.encoder.layers}
             self.run = lambda layer, inputs, lengths: layers[layer](inputs, lengths)
         embedding = network.target_embedding.weight * network.embedding_scale
-        self.decoder = FAST_DECODERS[type(network.decoder)](self.reference, embedding, products)
-        self.output = FastOutput(network.output, columns, products, bounded=network.config.decoder == "luong")
+        self.decoder = FAST_DECODERS[type(network.decoder)](self.reference, embedding, kernels)
+        self.output = FastOutput(network.output, columns, kernels, bounded=network.config.decoder == "luong")
 
-    def start(self, sources: Sources) -> _State:
-        embedded = self.network.embed(sources.ids, "source", SILENT)
-        encoded = self.encoder(embedded.to(self.steady_dtype), sources.lengths, SILENT, self.run)
+    def start(self, ids: Tensor, lengths: Tensor, own_pieces: Tensor | None) -> _State:
+        embedded = self.network.embed(ids, "source", EVAL)
+        encoded = self.encoder(embedded.to(self.invariant_dtype), lengths, EVAL, self.run)
         decoder = _each_part(self.reference.start(encoded), lambda part: part.to(self.dtype).contiguous())
-        own = None if sources.own_pieces is None else self.output.own_columns(sources.own_pieces)
-        held = np.arange(len(sources.lengths))
+        own = None if own_pieces is None else self.output.own_columns(own_pieces)
+        held = np.arange(len(lengths))
         grid = Grid(self._tensor(held), len(held), 1)
         return _State(self.decoder.remember(encoded), own, held, decoder, Family(grid, grid, None))
 
@@ -105,3 +114,35 @@ def _in_float64(module: Module, but: nn.Module) -> Module:
         if child is not but:
             child.double()
     return copied
+
+
+class FastOutput:
+    def __init__(
+        self, layer: OutputLayer, columns: OutputVocabulary, kernels: FloatKernels, bounded: bool
+    ) -> None:
+        """`bounded` says that the features lie in [-1, 1]."""
+        self.norm, self.weight = layer.norm, layer.weight
+        self.projection = None
+        if isinstance(layer.projection, nn.Linear):
+            self.projection = kernels.make(layer.projection.weight, bounded=bounded)
+        # In an ensemble, a column may be a piece that this model keeps in its shared class.
+        self.row_of = layer.pieces[layer.classes]
+        self.bias = layer.bias[self.row_of] - (layer.classes == 0) * layer.log_sharers()
+        shared = torch.from_numpy(columns.shared).to(self.bias.device)
+        self.shared = kernels.make(
+            self.weight[self.row_of[shared]],
+            self.bias[shared] + torch.from_numpy(columns.offsets).to(self.bias),
+            bounded=bounded and self.projection is None and isinstance(self.norm, nn.Identity),
+        )
+
+    def own_columns(self, pieces: Tensor) -> OwnColumns:
+        weight = self.weight.index_select(0, self.row_of[pieces.flatten()]).unflatten(0, pieces.shape)
+        return OwnColumns(weight, self.bias[pieces].masked_fill_(pieces == PAD, -torch.inf)[:, None])
+
+    def __call__(self, features: Tensor, own: OwnColumns | None, grid: Grid) -> Tensor:
+        prepared = self.norm(self.projection(features) if self.projection else features)
+        logits = self.shared(prepared)
+        if own is None:
+            return logits
+        own_logits = torch.baddbmm(own.bias, grid.fill(prepared), own.weight.mT)
+        return torch.cat([logits, grid.pick(own_logits)], dim=1)

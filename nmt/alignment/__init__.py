@@ -1,0 +1,1 @@
+"""Word alignment: links from a model's attention, and their error rate."""

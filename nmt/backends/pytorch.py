@@ -1,0 +1,161 @@
+"""Search's `Stepper` and `Scores` in PyTorch. The tuned step is in nmt.fast.inference."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt.backends.devices import choose_device
+from nmt.backends.weights import network_of
+from nmt.fast.inference.kernels import choose_kernels
+from nmt.fast.inference.stepper import FastStepper, is_tuned
+from nmt.model import Seq2Seq
+from nmt.model.seq2seq import pad
+from nmt.model.state import DecoderState, Memory, Prediction
+from nmt.search import Choices, Selection
+from nmt.search.vocabulary import BLOCK, OutputVocabulary
+from nmt.store import StoredModel
+from nmt.tokenizer import PAD
+
+
+def load_stepper(
+    models: Sequence[StoredModel], columns: OutputVocabulary, device: str, precision: str, engine: str
+) -> "TorchStepper":
+    place = choose_device("cpu" if device == "auto" and precision == "int8" else device)
+    kernels, networks = choose_kernels(precision, place), [network_of(model, place) for model in models]
+    members = [
+        FastStepper(network, columns, kernels)
+        if engine == "fast" and is_tuned(network)
+        else ReferenceStepper(network, columns)
+        for network in networks
+    ]
+    return TorchStepper(members)
+
+
+class _State(NamedTuple):
+    memory: Memory
+    decoder: DecoderState  # has a row for every place in the [B, N] grid, live or not
+    own_pieces: Tensor | None
+    places: np.ndarray
+    width: int
+
+
+class ReferenceStepper:
+    """`Seq2Seq.step` and nothing else: the oracle for the tuned step."""
+
+    def __init__(self, network: Seq2Seq, columns: OutputVocabulary) -> None:
+        self.network = network
+        self.shared = torch.from_numpy(columns.shared).to(network.device)
+        self.offsets = torch.from_numpy(columns.offsets).to(network.output.bias)
+
+    def start(self, ids: Tensor, lengths: Tensor, own_pieces: Tensor | None) -> _State:
+        memory, decoder = self.network.start(ids, lengths)
+        return _State(memory, decoder, own_pieces, np.arange(len(lengths)), 1)
+
+    def step(self, state: _State, previous: Tensor) -> tuple[Prediction, _State]:
+        live = torch.from_numpy(state.places).to(previous.device)
+        grid = previous.new_full((len(state.memory.lengths) * state.width,), PAD)
+        step = self.network.step(grid.index_copy_(0, live, previous), state.decoder, state.memory)
+        log_probs = self.network.output.log_probs(step.features[live])
+        logits = log_probs.index_select(1, self.shared) + self.offsets
+        if state.own_pieces is not None:
+            own = state.own_pieces[live // state.width]
+            logits = torch.cat([logits, log_probs.gather(1, own).masked_fill(own == PAD, -torch.inf)], dim=1)
+        _, weights, position = step.attended or (None, None, None)
+        attention = (None if part is None else part[live] for part in (weights, position))
+        return Prediction(logits, *attention), state._replace(decoder=step.state)
+
+    def select(self, state: _State, selection: Selection) -> _State:
+        memory, own_pieces = state.memory, state.own_pieces
+        if selection.kept is not None:
+            kept = torch.from_numpy(selection.kept).to(self.network.device)
+            memory, own_pieces = memory.select(kept), None if own_pieces is None else own_pieces[kept]
+        parents = np.zeros(len(memory.lengths) * selection.width, np.int64)
+        parents[selection.places] = state.places[selection.parents]
+        decoder = state.decoder.select(torch.from_numpy(parents).to(self.network.device))
+        return _State(memory, decoder, own_pieces, selection.places, selection.width)
+
+
+class TorchStepper:
+    """One model, or the mean of several models' logits as in Luong et al., and of the attention that they have."""
+
+    def __init__(self, members: Sequence[FastStepper | ReferenceStepper]) -> None:
+        self.members, self.device = members, members[0].network.device
+        self.on_cpu = self.device.type == "cpu"
+
+    @torch.inference_mode()
+    def start(self, sources: Sequence[Sequence[int]], own_pieces: np.ndarray | None) -> list[Any]:
+        ids, lengths = pad(sources)
+        own = None if own_pieces is None else torch.from_numpy(own_pieces).to(self.device)
+        return [member.start(ids.to(self.device), lengths, own) for member in self.members]
+
+    @torch.inference_mode()
+    def step(self, state: list[Any], previous: np.ndarray) -> tuple["TorchScores", list[Any]]:
+        pieces = torch.from_numpy(previous).to(self.device)
+        steps = [member.step(own, pieces) for member, own in zip(self.members, state, strict=True)]
+        prediction = steps[0][0]
+        if len(steps) > 1:
+            logits = torch.stack([each.logits for each, _ in steps]).mean(dim=0)
+            weights = [each.attention for each, _ in steps if each.attention is not None]
+            prediction = Prediction(logits, torch.stack(weights).mean(dim=0) if weights else None, None)
+        return TorchScores(prediction), [own for _, own in steps]
+
+    @torch.inference_mode()
+    def select(self, state: list[Any], selection: Selection) -> list[Any]:
+        return [member.select(own, selection) for member, own in zip(self.members, state, strict=True)]
+
+
+class TorchScores:
+    def __init__(self, prediction: Prediction) -> None:
+        self.prediction = prediction
+        self.log_probs = torch.log_softmax(prediction.logits, dim=1, out=prediction.logits)
+
+    @torch.inference_mode()
+    def top_k(self, so_far: np.ndarray, places: np.ndarray, sentences: int, k: int) -> Choices:
+        """Exact, in two stages: the k best entries lie in the k blocks with the best maxima."""
+        blocks = self.log_probs.unflatten(1, (BLOCK, -1))  # block j is [:, :, j]
+        count, at, before = blocks.shape[2], self._index(places), torch.from_numpy(so_far).to(blocks)
+
+        maxima = blocks.new_full((sentences * k, count), -torch.inf)
+        maxima.index_copy_(0, at, blocks.amax(dim=1).add_(before[:, None]))
+        best_maxima, best = maxima.view(sentences, -1).topk(k)
+        row_at = at.new_zeros(len(maxima)).index_copy_(0, at, torch.arange(len(at), device=at.device))
+        rows, block = row_at.view(sentences, -1).gather(1, best // count), best % count
+
+        before = before[rows].masked_fill_(best_maxima.isneginf(), -torch.inf)
+        totals, best = blocks[rows, :, block].add_(before[..., None]).flatten(1).topk(k)
+        which = best // BLOCK
+        columns = best % BLOCK * count + block.gather(1, which)
+        return Choices(*(part.cpu().numpy() for part in (rows.gather(1, which), columns, totals)))
+
+    @torch.inference_mode()
+    def forbid(self, rows: np.ndarray, forbidden: np.ndarray) -> None:
+        index = self._index(rows)
+        self.log_probs[index] = self.log_probs[index].masked_fill_(self._index(forbidden), -torch.inf)
+
+    def sample(
+        self, rows: np.ndarray, draws: np.ndarray, temperature: float, top_k: int, top_p: float
+    ) -> np.ndarray:
+        log_probs, order = self.log_probs[self._index(rows)], None
+        if top_k or top_p < 1:
+            log_probs, order = log_probs.topk(min(top_k or log_probs.shape[1], log_probs.shape[1]))
+        probabilities = (log_probs / temperature).softmax(dim=1)
+        if top_p < 1:
+            probabilities *= probabilities.cumsum(dim=1) - probabilities < top_p
+        cumulative = probabilities.cumsum(dim=1)
+        wanted = torch.from_numpy(draws).to(cumulative)[:, None] * cumulative[:, -1:]
+        columns = torch.searchsorted(cumulative, wanted.clamp_(min=torch.finfo(wanted.dtype).tiny))
+        columns.clamp_(max=log_probs.shape[1] - 1)
+        return (columns if order is None else order.gather(1, columns)).cpu().numpy()[:, 0]
+
+    def gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.log_probs[self._index(rows), self._index(columns)].cpu().numpy()
+
+    def attention(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        weights, positions = (None if part is None else part.cpu().numpy() for part in self.prediction[1:])
+        return weights, positions
+
+    def _index(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.log_probs.device)

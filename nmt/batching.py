@@ -1,0 +1,31 @@
+"""Cutting work into portions whose memory is bounded."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def chunks(items: Iterable[T], most: int, size_of: Callable[[T], int], full: int) -> Iterator[list[T]]:
+    """Runs of items, in order. One ends at `most` items, or once their sizes add up to `full`."""
+    chunk, size = [], 0
+    for item in items:
+        chunk.append(item)
+        size += size_of(item)
+        if len(chunk) == most or size >= full:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def batches_by_length(lengths: Sequence[int], most: int, positions: int) -> Iterator[list[int]]:
+    """Indices, in batches of at most `most` items and `positions` padded positions.
+
+    The longest go first, so that workers end together.
+    """
+    order, start = sorted(range(len(lengths)), key=lambda index: -lengths[index]), 0
+    while start < len(order):
+        size = max(1, min(most, positions // lengths[order[start]]))
+        yield order[start : start + size]
+        start += size

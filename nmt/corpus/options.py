@@ -1,0 +1,102 @@
+"""What `nmt prepare` was asked to do, and the checks that come before any work."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nmt.corpus.cleaning import Limits
+from nmt.corpus.locate import possible_paths
+from nmt.corpus.prepared import FORMAT, MANIFEST
+from nmt.corpus.sources import builtin_languages
+from nmt.errors import NmtError
+from nmt.files import check_replaceable
+from nmt.text.languages import base_language
+from nmt.tokenizer import Tokenizer
+
+MAX_REPEAT = 1_000
+
+_LANGUAGE_CODE = re.compile(r"[^\W_][\w-]{0,39}")
+
+
+@dataclass(frozen=True)
+class PrepareOptions:
+    """The fields are the flags of `nmt prepare`."""
+
+    corpora: list[str]
+    out: Path
+    src: str | None = None
+    tgt: str | None = None
+    valid: str | None = None
+    test: str | None = None
+    valid_size: int | None = None
+    test_size: int | None = None
+    repeat: str | None = None
+    columns: str | None = None
+    encoding: str | None = None
+    limits: Limits = field(default_factory=Limits)
+    keep_duplicates: bool = False
+    tokenizer: str = "bpe"
+    vocab_size: int = 8000
+    joint: bool = True
+    tokenizer_from: Path | None = None
+    seed: int = 1
+    threads: int | None = None
+    force: bool = False
+
+    def builtin(self) -> str | None:
+        return next((corpus for corpus in self.corpora if builtin_languages(corpus)), None)
+
+    def given_split(self, split: str) -> str | None:
+        """The corpus that supplies valid or test. A built-in one does, unless a size is asked for."""
+        corpus, size = (self.valid, self.valid_size) if split == "valid" else (self.test, self.test_size)
+        return self.builtin() if corpus is None and size is None else corpus
+
+    def languages(self, borrowed: Tokenizer | None) -> tuple[str, str]:
+        src, tgt = self.src, self.tgt
+        if usual := builtin_languages(self.builtin() or ""):
+            into_first = base_language(tgt) == usual[0] if tgt else base_language(src or usual[0]) != usual[0]
+            first, second = usual[::-1] if into_first else usual
+            src, tgt = first if src is None else src, second if tgt is None else tgt
+        elif borrowed and src is None and tgt is None:
+            src, tgt = borrowed.languages
+        if src is None or tgt is None:
+            raise NmtError("Name the two languages with --src and --tgt, as in: --src en --tgt de")
+        for flag, code in (("--src", src), ("--tgt", tgt)):
+            if not _LANGUAGE_CODE.fullmatch(code):
+                raise NmtError(
+                    f"{flag} {code!r} is not a language code. A code becomes part of file names, "
+                    "so it has up to 40 letters, digits, - and _, as in en or zh-CN."
+                )
+        if src.casefold() == tgt.casefold():
+            raise NmtError(
+                f"--src and --tgt are both '{src}', but the two sides need different file names. "
+                f"Within one language, use codes such as {src}-old and {src}-new."
+            )
+        return src, tgt
+
+    def repeats(self) -> list[int]:
+        if self.repeat is None:
+            return [1] * len(self.corpora)
+        parts = [part.strip() for part in self.repeat.split(",")]
+        repeats = [int(part) if re.fullmatch("[0-9]{1,9}", part) else 0 for part in parts]
+        if len(repeats) != len(self.corpora) or not all(1 <= times <= MAX_REPEAT for times in repeats):
+            raise NmtError(
+                f"--repeat {self.repeat} does not fit: give one whole number from 1 to {MAX_REPEAT:,} "
+                f"for each corpus ({len(self.corpora)} here), with commas between them, as in: --repeat 1,3"
+            )
+        return repeats
+
+    def check_out(self) -> None:
+        if self.out.is_dir():
+            out = self.out.resolve()
+            for path in self._input_paths():
+                if path.exists() and path.resolve() != out and path.resolve().is_relative_to(out):
+                    raise NmtError(
+                        f"{self.out} holds the input {path}, so nmt will not replace it. Name another --out."
+                    )
+        check_replaceable(self.out, force=self.force, marker=MANIFEST, kind=FORMAT)
+
+    def _input_paths(self) -> list[Path]:
+        corpora = [corpus for corpus in (*self.corpora, self.valid, self.test) if corpus]
+        paths = [path for corpus in corpora for path in possible_paths(corpus)]
+        return paths + ([self.tokenizer_from] if self.tokenizer_from else [])

@@ -1,0 +1,165 @@
+"""A model as a small folder to hand on: choosing, averaging and scoring its weights, and its model card."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import yaml
+
+from nmt.errors import NmtError
+from nmt.evaluation.held_out import held_out_text
+from nmt.evaluation.metrics import Scorer
+from nmt.files import check_replaceable
+from nmt.store import (
+    EXPORT_FORMAT,
+    MODEL_FILE,
+    RunIndex,
+    StoredModel,
+    checkpoint_folder,
+    is_run,
+    load_folder,
+    load_model,
+    save_model,
+)
+from nmt.text import normalize
+from nmt.translation.options import SearchOptions
+from nmt.translation.searcher import Searcher
+from nmt.translation.translator import Translator
+
+logger = logging.getLogger(__name__)
+
+CARD_FILE = "README.md"
+
+
+class Result(NamedTuple):
+    split: str
+    pairs: int
+    beam: int
+    bleu: float
+    chrf: float
+
+
+def export_model(source: Path, out: Path, *, average: int, force: bool, device: str) -> None:
+    if source.resolve().is_relative_to(out.resolve()) and source.exists():
+        raise NmtError(f"-o {out} would replace {source} itself. Name another folder.")
+    check_replaceable(out, force=force, marker=MODEL_FILE, kind=EXPORT_FORMAT)
+    if average > 1:
+        model, steps = _averaged(source, average)
+    else:
+        model = load_model(source)
+        steps = [model.facts.step]
+
+    model, results = _scored(model, source, Searcher([model], device))
+    card = model_card(model, steps, results).encode("utf-8", "backslashreplace")
+
+    def add_card(folder: Path) -> None:
+        (folder / CARD_FILE).write_bytes(card)
+
+    save_model(out, model, EXPORT_FORMAT, add_card)
+    logger.info("Wrote %s, from step %s.", out, ", ".join(map(str, steps)))
+
+
+def _averaged(run: Path, count: int) -> tuple[StoredModel, list[int]]:
+    if not is_run(run):
+        raise NmtError(f"--average needs a run folder, and {run} is not one. Name the run, or leave it out.")
+    index = RunIndex.read(run)
+    names = (index.best or index.last)[:count]  # a run without validation has no best
+    if len(names) < 2:
+        raise NmtError(f"{run} has kept too few checkpoints to average ({len(names)}). Leave out --average.")
+    if len(names) < count:
+        logger.warning("%s has kept only %d checkpoints to average (training.keep_best).", run, len(names))
+    model, *others = (load_folder(checkpoint_folder(run, name)) for name in names)
+    steps, weights = [each.facts.step for each in (model, *others)], dict(model.weights)
+    for key, first in weights.items():
+        if first.dtype != bool:
+            total = sum((other.weights[key] for other in others), first.astype(np.float64))
+            weights[key] = (total / len(steps)).astype(first.dtype)
+    # The checkpoints' scores are not those of their average.
+    facts = model.facts.model_copy(update={"step": max(steps), "scores": {}, "signatures": {}})
+    return replace(model, weights=weights, facts=facts), sorted(steps)
+
+
+def _scored(model: StoredModel, source: Path, searcher: Searcher) -> tuple[StoredModel, list[Result]]:
+    """Score these very weights on the held-out text, if there is any, with validation's BLEU tokenizer."""
+    splits = {
+        split: held_out_text(source, split, model.facts.corpus_fingerprint) for split in ("valid", "test")
+    }
+    if not any(splits.values()):
+        return model, []
+    try:
+        scorer = Scorer(model.tokenizer.target_language, model.config.validation.tokenize)
+    except NmtError as error:
+        logger.warning("%s The export is not scored anew.", error)
+        return model, []
+    translator, options, results = Translator(searcher, quiet=True), SearchOptions(), []
+    for split, pairs in splits.items():
+        if pairs:
+            texts = [each.text for each in translator.stream([pair[0] for pair in pairs], options)]
+            references = [[pair[1] for pair in pairs]]
+            bleu, chrf = scorer.bleu(texts, references), scorer.chrf(texts, references)
+            logger.info("%s: BLEU %.2f, chrF %.2f", split, bleu, chrf)
+            results.append(Result(split, len(pairs), options.beam, bleu, chrf))
+
+    scores = {}
+    if splits["valid"]:
+        scores["valid_bleu"] = results[0].bleu
+    if whole := [pair for pair in splits["valid"] if all(map(normalize, pair))]:
+        scores["valid_perplexity"] = searcher.perplexity(whole)
+    facts = model.facts.model_copy(update={"scores": scores, "signatures": scorer.signatures()})
+    return replace(model, facts=facts), results
+
+
+def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[Result]) -> str:
+    """In Markdown. Whatever a user wrote stands inside a code block, where it is only text."""
+    tokenizer, facts = model.tokenizer, model.facts
+    summary = {
+        "source_language": tokenizer.source_language,
+        "target_language": tokenizer.target_language,
+        "tokenizer": tokenizer.kind,
+        "vocabulary": {
+            "source": len(tokenizer.source),
+            "target": len(tokenizer.target),
+            "joint": tokenizer.joint,
+        },
+        "parameters": model.parameter_count,
+        **({"averaged_steps": list(steps)} if len(steps) > 1 else {"step": steps[0]}),
+    }
+    sections = [
+        "# Translation model",
+        f"A translation model, exported by nmt {version('nmt')}. In this folder, run:",
+        "    nmt translate . input.txt -o output.txt",
+        _block(summary),
+        "## Data",
+        _block({"pairs": facts.pairs, "corpus_fingerprint": facts.corpus_fingerprint}),
+        "## Scores",
+        *_scores(model, results),
+        "## Limits",
+        "The model translates a sentence at a time, and knows only the subjects and styles of its corpus. "
+        f"Its longest training source had {facts.longest_source} pieces; longer lines are split.",
+        "## Config",
+        _block(model.config.model_dump()),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _scores(model: StoredModel, results: Sequence[Result]) -> list[str]:
+    facts = model.facts
+    if results:
+        rows = [f"| {r.split} | {r.pairs:,} | {r.beam} | {r.bleu:.2f} | {r.chrf:.2f} |" for r in results]
+        table = "\n".join(["| split | pairs | beam | BLEU | chrF |", "|---|---:|---:|---:|---:|", *rows])
+        return ["Measured with these weights, by sacreBLEU.", table, _block({"signatures": facts.signatures})]
+    if facts.scores:
+        scores = {name: round(value, 2) for name, value in facts.scores.items()}
+        return ["As recorded with these weights.", _block(scores | {"signatures": facts.signatures})]
+    return ["These weights were not scored."]
+
+
+def _block(values: Mapping[str, object]) -> str:
+    text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True, width=1000)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}yaml\n{text}{fence}"

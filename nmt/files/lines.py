@@ -1,0 +1,153 @@
+"""The one way to read text: for corpora, references, files to translate and stdin alike."""
+
+import codecs
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+from nmt.errors import NmtError
+from nmt.files.archives import BLOCK_BYTES, InputFile, binary_kind, single_file
+
+logger = logging.getLogger(__name__)
+
+MAX_LINE_CHARS = 100_000
+
+_BOMS = {  # UTF-32's begins with UTF-16's, so it comes first
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_WIDE_TEXT = re.compile(r"(?:[^\0]\0){4}|(?:[^\0]\0\0\0){2}|\A\0*(?:[^\0]\0+)+[^\0]?\Z|\0\n\0")
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The lines of a plain or compressed file as written, BOM and line ends aside."""
+    return lines_of(single_file(Path(path)), encoding)
+
+
+def lines_of(file: InputFile, encoding: str | None = None) -> Iterator[str]:
+    with file.open() as stream:
+        for block in read_line_blocks(stream, file.name, encoding):
+            yield from block
+
+
+def read_line_blocks(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[list[str]]:
+    """The whole lines that each read brings, so that a pipe's line is answered before the next is sent."""
+    return split_lines(decode(stream, name, encoding), name)
+
+
+def split_lines(chunks: Iterable[str], name: str) -> Iterator[list[str]]:
+    """Lines end at LF or CRLF, or at CR where there is no LF at all, and nowhere else."""
+    rest, count, end = "", 0, "\n"
+    for chunk in chunks:
+        text = rest + chunk
+        if end == "\r" and "\n" in text:
+            raise _too_long(name, 1)
+        if count == 0 and len(text) > MAX_LINE_CHARS + 1 and "\n" not in text:
+            end = "\r"  # were it LF, the first line would be refused anyway
+        lines = (text.replace("\r\n", "\n") if "\r" in text else text).split(end)
+        rest = lines.pop()
+        if len(text) > MAX_LINE_CHARS:
+            _check_lengths([*lines, rest.removesuffix("\r")], name, count)
+        if lines:
+            count += len(lines)
+            yield lines
+    if rest:
+        rest = rest.removesuffix("\r")
+        yield [rest] if count else rest.split("\r")
+
+
+def _check_lengths(lines: list[str], name: str, before: int) -> None:
+    for number, line in enumerate(lines, before + 1):
+        if len(line) > MAX_LINE_CHARS:
+            raise _too_long(name, number)
+
+
+def _too_long(name: str, number: int) -> NmtError:
+    return NmtError(
+        f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARS:,} characters. "
+        "Put one sentence on each line."
+    )
+
+
+def decode(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[str]:
+    """A stream's text in chunks: by its BOM, else as `encoding`, else as UTF-8, and always strictly."""
+    read = getattr(stream, "read1", stream.read)
+    codec = _codec(encoding or "utf-8")
+    head = read(BLOCK_BYTES)
+    while any(bom != head and bom.startswith(head) for bom in _BOMS) and (more := read(BLOCK_BYTES)):
+        head += more
+    if kind := binary_kind(head):
+        raise NmtError(f"{name} holds {kind} data, not text. Unpack it, or save it as text, first.")
+    codec = next((marked for bom, marked in _BOMS.items() if head.startswith(bom)), codec)
+    if codec in ("utf-16", "utf-32") and head:
+        raise NmtError(f"{name} has no byte order mark. Use --encoding {codec}-le (Windows) or {codec}-be.")
+
+    decoder = codecs.getincrementaldecoder(codec)()
+    line_feeds, at_start, might_be_utf8 = 0, True, not codec.startswith("utf")
+    for data in chain([head], iter(lambda: read(BLOCK_BYTES), b""), [b""]) if head else ():
+        try:
+            text = decoder.decode(data, final=not data)
+        except UnicodeDecodeError as error:
+            raise _undecodable(error, name, codec, line_feeds) from None
+        if "\0" in text and (wide := _WIDE_TEXT.search(text)):
+            raise _wide_text(name, line_feeds + text.count("\n", 0, wide.start()) + 1, data)
+        if might_be_utf8 and not data.isascii():
+            might_be_utf8 = False
+            _warn_if_utf8(data, name, codec)
+        if at_start and text:
+            text, at_start = text.removeprefix("\ufeff"), False
+        line_feeds += text.count("\n")
+        yield text
+
+
+def _codec(encoding: str) -> str:
+    try:
+        "a".encode(encoding)  # also refuses codecs that are not for text, such as base64
+        return codecs.lookup(encoding).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        raise NmtError(
+            f"--encoding {encoding} is not a known encoding. "
+            "Common ones are utf-8, cp1252, gb18030, big5, shift_jis and utf-16-le."
+        ) from None
+
+
+def _undecodable(error: UnicodeDecodeError, name: str, codec: str, line_feeds: int) -> NmtError:
+    before = error.object[: error.start].decode(codec, "replace")
+    only_cr = line_feeds == 0 and b"\n" not in error.object
+    line = line_feeds + before.count("\r" if only_cr else "\n") + 1
+    if codec == "utf-8" and (b"\0\n" in error.object or b"\n\0" in error.object):
+        return _wide_text(name, line, error.object)
+    return NmtError(
+        f"{name}, line {line}: byte 0x{error.object[error.start]:02X} is not valid {codec.upper()}. "
+        "Save the file as UTF-8, or name its encoding with --encoding (such as cp1252 for Western "
+        "European text from Windows, or gb18030 or big5 for Chinese)."
+    )
+
+
+def _wide_text(name: str, line: int, data: bytes) -> NmtError:
+    bits = 32 if b"\0\0\0" in data else 16
+    step = bits // 8
+    order = "be" if data[::step].count(0) > data[step - 1 :: step].count(0) else "le"
+    return NmtError(
+        f"{name}, line {line}: full of NUL bytes, as UTF-{bits} without a byte order mark (BOM) is. "
+        f"Save the file as UTF-8, or add --encoding utf-{bits}-{order}."
+    )
+
+
+def _warn_if_utf8(data: bytes, name: str, codec: str) -> None:
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(data)
+    except UnicodeDecodeError:
+        return
+    if not text.isascii():
+        logger.warning(
+            "%s looks like UTF-8, and --encoding %s will garble it. Save all the files in one encoding.",
+            name,
+            codec,
+        )

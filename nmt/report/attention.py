@@ -1,0 +1,144 @@
+"""A sentence's attention: getting it out of a model, and arranging it for a figure or the page."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmt.alignment.links import merge_pieces
+from nmt.backends.devices import choose_device
+from nmt.backends.weights import network_of
+from nmt.errors import NmtError
+from nmt.model.alignment import attention_along
+from nmt.store import StoredModel
+from nmt.text import normalize
+from nmt.text.languages import is_unspaced
+from nmt.translation.options import SearchOptions
+from nmt.translation.results import Attention
+from nmt.translation.searcher import Searcher
+from nmt.translation.translator import Translator
+
+MAX_PLOT_PIECES = 300
+
+
+@dataclass(frozen=True)
+class AttentionMap:
+    source: list[str]  # surfaces: a word's first has the space before it
+    target: list[str]
+    weights: np.ndarray  # [target, source]
+    positions: np.ndarray | None = None  # p_t of a local window, [target]
+    windows: np.ndarray | None = None  # its first and last source position, [target, 2]
+
+    @classmethod
+    def of_pieces(
+        cls,
+        source: Sequence[str],
+        target: Sequence[str],
+        weights: Sequence[Sequence[float]] | np.ndarray,
+        positions: Sequence[float] | np.ndarray | None,
+        half_width: int,
+    ) -> "AttentionMap":
+        matrix = np.asarray(weights, dtype=np.float32).reshape(len(target), len(source))
+        if positions is None:
+            return cls(list(source), list(target), matrix)
+        last = len(source) - 1
+        centres = np.floor(positions).astype(int).clip(max=last)
+        windows = (centres[:, None] + [-half_width, half_width]).clip(0, last)
+        return cls(list(source), list(target), matrix, np.asarray(positions, dtype=float), windows)
+
+    def by_words(self) -> "AttentionMap":
+        """A word's window spans those of its pieces, and its p_t is their mean."""
+        (source, columns), (target, rows) = _words(self.source), _words(self.target)
+        weights = merge_pieces(self.weights, columns, rows, (len(target), len(source)))
+        if self.positions is None or self.windows is None:
+            return AttentionMap(source, target, weights)
+        # A word's cell is shared out evenly among its pieces.
+        first_pieces = np.searchsorted(columns, np.arange(len(source) + 1))
+        moved = np.interp(self.positions + 0.5, first_pieces, np.arange(len(source) + 1)) - 0.5
+        starts = np.searchsorted(rows, np.arange(len(target)))
+        edges = np.array(columns)[self.windows]
+        windows = [np.minimum.reduceat(edges[:, 0], starts), np.maximum.reduceat(edges[:, 1], starts)]
+        positions = np.add.reduceat(moved, starts) / np.bincount(rows)
+        return AttentionMap(source, target, weights, positions, np.stack(windows, axis=1))
+
+
+def _words(pieces: Sequence[str]) -> tuple[list[str], list[int]]:
+    """The words, and each piece's word. Punctuation at a word's edge, and a Chinese piece, stand alone."""
+    words: list[str] = []
+    owners = []
+    for index, piece in enumerate(pieces):
+        if not words or (words[-1].strip() and _starts_word(words[-1], pieces[index:])):
+            words.append("")
+        words[-1] += piece
+        owners.append(len(words) - 1)
+    return words, owners
+
+
+def _starts_word(before: str, pieces: Sequence[str]) -> bool:
+    # The first bytes of a character have no text of their own, and go where its last byte goes.
+    piece, following = [*filter(None, pieces[:12]), "", ""][:2]
+    if not piece:
+        return False
+    if piece.startswith(" ") or _is_punctuation(before):
+        return True
+    if unicodedata.category(piece[0]).startswith("M"):
+        return False
+    if _is_punctuation(piece):
+        return not following[:1].isalnum() or is_unspaced([before[-1] + following[0]])
+    return is_unspaced([before[-1]]) or is_unspaced([piece[0]])
+
+
+def _is_punctuation(text: str) -> bool:
+    return all(unicodedata.category(character).startswith("P") for character in text.strip())
+
+
+def map_of(attention: Attention | None, model: StoredModel) -> AttentionMap | None:
+    if attention is None or not attention.source_pieces or not attention.target_pieces:
+        return None
+    return AttentionMap.of_pieces(
+        attention.source_pieces,
+        attention.target_pieces,
+        attention.weights,
+        attention.positions,
+        model.config.model.attention.half_width,
+    )
+
+
+def attention_of(
+    model: StoredModel,
+    sentence: str,
+    translation: str | None,
+    method: str,
+    options: SearchOptions,
+    device: str = "cpu",
+) -> AttentionMap:
+    """By pieces: along the given translation, or else along the one that search finds."""
+    source, target = model.tokenizer.source, model.tokenizer.target
+    sentence = _drawable(sentence, "The sentence", len(source.encode(normalize(sentence))))
+    if translation is None:
+        best = (
+            Translator(Searcher([model], device))
+            .translate([sentence], options, attention=True)[0]
+            .hypotheses[0]
+        )
+        if method == "attention" and (searched := map_of(best.attention, model)):
+            return searched
+        translation = best.text
+    translation = _drawable(translation, "The translation", len(target.encode(normalize(translation))))
+    network = network_of(model, choose_device(device))
+    (forced,) = attention_along(network, [source.encode(sentence)], [target.encode(translation)], method)
+    half_width = model.config.model.attention.half_width
+    return AttentionMap.of_pieces(
+        source.surfaces(sentence), target.surfaces(translation), *forced, half_width
+    )
+
+
+def _drawable(text: str, name: str, pieces: int) -> str:
+    if not normalize(text):
+        raise NmtError(f"{name} is empty, so there is nothing to draw.")
+    if pieces > MAX_PLOT_PIECES:
+        raise NmtError(
+            f"{name} has {pieces:,} pieces, and a plot holds {MAX_PLOT_PIECES}. Plot a part of it."
+        )
+    return normalize(text)

@@ -1,0 +1,197 @@
+"""Models on disk: what a MODEL argument points at, and the folder that checkpoints and exports share.
+
+docs/formats.md describes them.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
+
+from nmt.config import Config, parse_config
+from nmt.errors import NmtError
+from nmt.files import NewerFormatError, atomic_folder, member, read_versioned, sha256, write_json
+from nmt.tokenizer import Tokenizer
+
+RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
+MODEL_FILE = "model.json"
+CONFIG_FILE, METRICS_FILE = "config.yaml", "metrics.jsonl"
+CHECKPOINTS = "checkpoints"
+CHECKPOINT_NAME = re.compile(r"step-[0-9]+(-[0-9]+)?")
+
+logger = logging.getLogger(__name__)
+
+CHECKPOINT_FORMAT, EXPORT_FORMAT, FORMAT_VERSION = "nmt checkpoint", "nmt export", 1
+WEIGHTS_FILE, SHORTLIST_FILE, TOKENIZER_FOLDER = "weights.safetensors", "shortlist.safetensors", "tokenizer"
+
+Arrays = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class RunIndex:
+    """The small file that names a run's checkpoints. Replacing it is what commits a save."""
+
+    best: list[str] = field(default_factory=list)  # the best first
+    last: list[str] = field(default_factory=list)  # the newest first
+
+    @classmethod
+    def read(cls, run: Path) -> "RunIndex":
+        stored = read_versioned(member(run, RUN_FILE), RUN_FORMAT, RUN_VERSION)
+        lists: list[Any] = [stored.get("best"), stored.get("last")]
+        for names in lists:
+            if not isinstance(names, list) or not all(CHECKPOINT_NAME.fullmatch(str(name)) for name in names):
+                raise NmtError(f"{run / RUN_FILE} is damaged. Name a folder in {run / CHECKPOINTS} instead.")
+        return cls(*lists)
+
+    def write(self, run: Path) -> None:
+        write_json(run / RUN_FILE, {"format": RUN_FORMAT, "format_version": RUN_VERSION, **asdict(self)})
+
+
+def checkpoint_folder(run: Path, name: str) -> Path:
+    return member(run, f"{CHECKPOINTS}/{name}")
+
+
+def is_run(path: Path) -> bool:
+    return (path / RUN_FILE).is_file()
+
+
+def model_folders(model: Path) -> list[Path]:
+    """The folders that MODEL may be loaded from, the preferred one first."""
+    if (model / MODEL_FILE).exists() or (model.is_dir() and model.parent.name == CHECKPOINTS):
+        return [model]
+    if is_run(model):
+        index = RunIndex.read(model)
+        if not index.best and not index.last:
+            raise NmtError(f"{model} has no checkpoint yet. Let it train until the first one is saved.")
+        return [checkpoint_folder(model, name) for name in dict.fromkeys(index.best + index.last)]
+    problem = "is not a model" if model.exists() else "does not exist"
+    raise NmtError(f"{model} {problem}. Name a run folder, one of its checkpoints, or an exported folder.")
+
+
+def held_out_files(split: str) -> tuple[str, str]:
+    """A run's copy of its corpus's valid or test split, which outlives the corpus."""
+    return f"{split}.src", f"{split}.tgt"
+
+
+class ModelFacts(BaseModel):
+    """What a model knows of its own making."""
+
+    step: int
+    corpus_fingerprint: str
+    pairs: dict[str, int]  # in train, valid and test
+    longest_source: int  # in pieces, among the pairs trained on
+    length_ratio: float  # target pieces for each source piece
+    scores: dict[str, float] = {}  # valid_bleu and valid_perplexity, if these weights were validated
+    signatures: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    config: Config
+    weights: Arrays  # by the names of the network's state dict, with a tied tensor under its first alone
+    tokenizer: Tokenizer
+    facts: ModelFacts
+    shortlist: Arrays  # the tables behind --shortlist
+    folder: Path | None = None  # where it was loaded from
+
+    @property
+    def predictable(self) -> np.ndarray:
+        """[V]: the target pieces that have a softmax class of their own."""
+        marks = self.weights.get("output.predictable")
+        if marks is None or marks.shape != (len(self.tokenizer.target),):
+            raise NmtError(f"{self.folder}: the weights do not fit the model's tokenizer.")
+        return marks
+
+    @property
+    def longest_source(self) -> int:
+        """In pieces: what the model was trained for, and its attention can reach."""
+        longest = max(self.facts.longest_source, 1)
+        return min(longest, self.config.model.reach or longest)
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(array.size for array in self.weights.values() if array.dtype != bool)
+
+
+def _read_arrays(folder: Path, name: str) -> Arrays:
+    try:
+        return safetensors.numpy.load(member(folder, name).read_bytes())
+    except (SafetensorError, KeyError) as error:  # KeyError: a type that nmt never writes
+        raise NmtError(f"{folder / name} is damaged: {error}") from None
+
+
+def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[[Path], None]) -> None:
+    """Write `folder` whole or not at all. `add_files` puts in what only this `kind` of folder has."""
+    with atomic_folder(folder) as scratch:
+        for name, arrays in ((WEIGHTS_FILE, model.weights), (SHORTLIST_FILE, model.shortlist)):
+            # safetensors' own save_file would make the file readable by its owner alone.
+            (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
+        model.tokenizer.save(scratch / TOKENIZER_FOLDER)
+        add_files(scratch)
+        # A model card is left out of the checksums: its owner may well edit it.
+        files = sorted(path for path in scratch.rglob("*") if path.is_file() and path.suffix != ".md")
+        description = {
+            "format": kind,
+            "format_version": FORMAT_VERSION,
+            "config": model.config.model_dump(),
+            "facts": model.facts.model_dump(),
+            "sha256": {path.relative_to(scratch).as_posix(): sha256(path) for path in files},
+        }
+        write_json(scratch / MODEL_FILE, description)
+
+
+def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
+    """Load one checkpoint or export. Only `verify_all` checks the files that translation does not need."""
+    description = _read_description(folder)
+    checksums = description.get("sha256")
+    if not isinstance(checksums, dict):
+        raise NmtError(f"{folder / MODEL_FILE} is damaged: it has no checksums.")
+    for name, checksum in checksums.items():
+        if verify_all or name in (WEIGHTS_FILE, SHORTLIST_FILE) or name.startswith(f"{TOKENIZER_FOLDER}/"):
+            path = member(folder, name)
+            if not path.is_file() or sha256(path) != checksum:
+                raise NmtError(f"{path} is {'damaged' if path.exists() else 'missing'}.")
+
+    config = parse_config(description.get("config"), str(folder / MODEL_FILE))
+    try:
+        facts = ModelFacts.model_validate(description.get("facts"))
+    except ValidationError:
+        raise NmtError(f"{folder / MODEL_FILE} is damaged: its facts cannot be read.") from None
+    tokenizer = Tokenizer.load(member(folder, TOKENIZER_FOLDER))
+    weights, shortlist = (_read_arrays(folder, name) for name in (WEIGHTS_FILE, SHORTLIST_FILE))
+    return StoredModel(config, weights, tokenizer, facts, shortlist, folder)
+
+
+def load_model(model: Path) -> StoredModel:
+    """Load a MODEL: a run's best checkpoint (the next best if that is damaged), a checkpoint or an export."""
+    folders = model_folders(model)
+    while True:
+        folder, *folders = folders
+        try:
+            return load_folder(folder)
+        except NewerFormatError:
+            raise
+        except (NmtError, FileNotFoundError) as error:
+            if folder not in (current := model_folders(model)):  # a live trainer has just replaced it
+                folders = current
+            elif folders:
+                logger.warning("%s Using %s instead.", error, folders[0])
+            else:
+                raise
+
+
+def _read_description(folder: Path) -> dict[str, Any]:
+    path = member(folder, MODEL_FILE)
+    try:
+        return read_versioned(path, EXPORT_FORMAT, FORMAT_VERSION)
+    except NewerFormatError:
+        raise
+    except NmtError:
+        return read_versioned(path, CHECKPOINT_FORMAT, FORMAT_VERSION)

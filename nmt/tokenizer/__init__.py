@@ -1,0 +1,92 @@
+"""The two vocabularies of a language pair, and the folder that stores them."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from nmt.errors import NmtError
+from nmt.files import member, read_versioned, write_json
+from nmt.tokenizer.vocabulary import BOS, EOS, PAD, UNK, SubwordVocabulary, Vocabulary, WordVocabulary
+
+__all__ = ["BOS", "EOS", "KINDS", "PAD", "UNK", "Tokenizer", "Vocabulary"]
+
+KINDS = ("bpe", "unigram", "word", "char")
+FORMAT = "nmt tokenizer"
+FORMAT_VERSION = 1
+DESCRIPTION = "tokenizer.json"
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    kind: str
+    source: Vocabulary
+    target: Vocabulary
+    source_language: str
+    target_language: str
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.source_language, self.target_language
+
+    @property
+    def joint(self) -> bool:
+        return self.source is self.target
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two tokenizers exactly when their ids mean the same."""
+        meaning = f"{self.kind} {self.source.digest()} {self.target.digest()}"
+        return hashlib.sha256(meaning.encode()).hexdigest()
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, vocabulary in zip(
+            _file_names(self.kind, self.joint), (self.source, self.target), strict=False
+        ):
+            (folder / name).write_bytes(vocabulary.to_bytes())
+        description = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "kind": self.kind,
+            "joint": self.joint,
+            "source_language": self.source_language,
+            "target_language": self.target_language,
+            "fingerprint": self.fingerprint,
+        }
+        write_json(folder / DESCRIPTION, description)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Tokenizer":
+        path = member(folder, DESCRIPTION)
+        stored = read_versioned(path, FORMAT, FORMAT_VERSION)
+        kind, source, target = (stored.get(key) for key in ("kind", "source_language", "target_language"))
+        if not (
+            isinstance(kind, str) and kind in KINDS and isinstance(source, str) and isinstance(target, str)
+        ):
+            raise NmtError(f"{path} is damaged: it lacks a known kind or a language.")
+        names = _file_names(kind, bool(stored.get("joint")))
+        vocabularies = [_load_vocabulary(member(folder, name), kind) for name in names]
+        tokenizer = cls(kind, vocabularies[0], vocabularies[-1], source, target)
+        if tokenizer.fingerprint != stored.get("fingerprint"):
+            raise NmtError(
+                f"{folder} is damaged: its vocabulary is not the one that {DESCRIPTION} describes."
+            )
+        return tokenizer
+
+
+def _file_names(kind: str, joint: bool) -> list[str]:
+    suffix = "json" if kind == "word" else "model"
+    return [f"{side}.{suffix}" for side in (["joint"] if joint else ["source", "target"])]
+
+
+def _load_vocabulary(path: Path, kind: str) -> Vocabulary:
+    if not path.is_file():
+        raise NmtError(f"{path} is missing, so {path.parent} is not a whole {FORMAT}.")
+    stored = path.read_bytes()
+    try:
+        if not stored:
+            raise ValueError("empty")
+        return WordVocabulary(stored) if kind == "word" else SubwordVocabulary(stored)
+    except (RuntimeError, ValueError, IndexError):
+        raise NmtError(f"{path} is damaged: it cannot be read as a {kind} vocabulary.") from None

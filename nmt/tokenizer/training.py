@@ -1,0 +1,114 @@
+"""Learning a tokenizer from a bounded, seeded sample of the training text."""
+
+import io
+import json
+import re
+from collections import Counter
+from itertools import chain, compress
+from pathlib import Path
+
+import numpy as np
+import sentencepiece
+
+from nmt.errors import NmtError, did_you_mean
+from nmt.tokenizer import BOS, EOS, KINDS, PAD, UNK, Tokenizer, Vocabulary
+from nmt.tokenizer.vocabulary import (
+    SPACE_MARK,
+    SPECIAL_PIECES,
+    SubwordVocabulary,
+    WordVocabulary,
+    split_words,
+)
+
+SAMPLE_BYTES = 24_000_000
+SAMPLE_LINE_CHARS = 1_000  # SentencePiece skips lines of over 4,192 bytes
+
+_RESERVED_IDS = len(SPECIAL_PIECES) + 256
+_ALPHABET_SIZE = 128
+_NEVER_LEARNED = SPACE_MARK + "\u2585"  # SentencePiece's own marks for a space and for a rare character
+_TRAINING_THREADS = 4  # unigram's sums, and so its pieces, depend on this number: it is not the core count
+
+
+def check_tokenizer_settings(kind: str, vocab_size: int) -> None:
+    if kind not in KINDS:
+        raise NmtError(f"--tokenizer {kind} is not known. {did_you_mean(kind, KINDS)}")
+    reserved = len(SPECIAL_PIECES) if kind == "word" else _RESERVED_IDS
+    minimum = reserved + 2
+    if vocab_size < minimum:
+        held_for = (
+            "special tokens" if kind == "word" else "special tokens and for the bytes of rare characters"
+        )
+        raise NmtError(
+            f"--vocab-size {vocab_size} is too small: the minimum is {minimum}, "
+            f"since a {kind} vocabulary keeps {reserved} ids for {held_for}."
+        )
+
+
+def sample_lines(paths: list[Path], count: int, seed: int) -> list[list[str]]:
+    """The same random lines of each file of `count` lines: about SAMPLE_BYTES in all, or everything."""
+    share = SAMPLE_BYTES / sum(path.stat().st_size for path in paths)
+    chosen = (np.random.default_rng(seed).random(count) < share).tobytes()
+    samples = []
+    for path in paths:
+        with path.open("rb") as file:
+            samples.append([line[:-1].decode() for line in compress(file, chosen)])
+    return samples
+
+
+def train_tokenizer(
+    sources: list[str],
+    targets: list[str],
+    languages: tuple[str, str],
+    *,
+    kind: str = "bpe",
+    vocab_size: int = 8000,
+    joint: bool = True,
+) -> Tokenizer:
+    """Learn from normalised text. `vocab_size` is a ceiling for each vocabulary."""
+    check_tokenizer_settings(kind, vocab_size)
+    vocabularies: list[Vocabulary] = [
+        _train_words(texts, vocab_size) if kind == "word" else _train_subwords(texts, kind, vocab_size)
+        for texts in ([sources + targets] if joint else [sources, targets])
+    ]
+    return Tokenizer(kind, vocabularies[0], vocabularies[-1], *languages)
+
+
+def _train_words(texts: list[str], vocab_size: int) -> WordVocabulary:
+    counts = Counter(chain.from_iterable(map(split_words, texts)))
+    words = [word for word, _ in counts.most_common(vocab_size - len(SPECIAL_PIECES))]
+    return WordVocabulary(json.dumps(words, ensure_ascii=False, indent=0).encode())
+
+
+def _train_subwords(texts: list[str], kind: str, vocab_size: int) -> SubwordVocabulary:
+    texts = [text[:SAMPLE_LINE_CHARS] for text in texts]
+    room = vocab_size - _RESERVED_IDS - 1  # the space always has a piece
+    # An alphabet fits whole. Thousands of Chinese characters would leave no room for longer pieces,
+    # so they get half of it, and the rarest are spelled in bytes.
+    most_characters = room if kind == "char" else max(room // 2, min(room, _ALPHABET_SIZE))
+    left_out = re.compile(f"[{re.escape(_NEVER_LEARNED + _rare_characters(texts, most_characters))}]")
+    learnable = [text for text in (left_out.sub(" ", text) for text in texts) if not text.isspace()]
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(learnable or ["."]),  # SentencePiece needs at least one character
+        model_writer=model,
+        model_type=kind,
+        vocab_size=vocab_size,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        byte_fallback=True,
+        normalization_rule_name="identity",  # the default, NFKC, turns ，？！ into ASCII for good
+        pad_id=PAD,
+        unk_id=UNK,
+        bos_id=BOS,
+        eos_id=EOS,
+        num_threads=_TRAINING_THREADS,
+        minloglevel=2,
+    )
+    return SubwordVocabulary(model.getvalue())
+
+
+def _rare_characters(texts: list[str], keep: int) -> str:
+    """The characters of `texts` other than the space and the `keep` commonest."""
+    counts = Counter(chain.from_iterable(texts))
+    ranked = [character for character, _ in counts.most_common() if character != " "]
+    return "".join(ranked[keep:])

@@ -1,0 +1,167 @@
+"""One language's text to ids and back, by subwords or by whole words."""
+
+import codecs
+import hashlib
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sentencepiece
+
+PAD, UNK, BOS, EOS = 0, 1, 2, 3
+SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
+SPACE_MARK = "▁"
+
+_SPECIAL_SPELLINGS = (b"", b" <unk>", b"", b"")
+
+
+class Vocabulary(ABC):
+    """Takes normalised text, adds no BOS or EOS, and may be shared between threads."""
+
+    def __init__(self, pieces: Sequence[str], spellings: Sequence[bytes]) -> None:
+        """Both arguments start after the special ids. A spelling is the UTF-8 that an id stands for."""
+        self._pieces = [*SPECIAL_PIECES, *pieces]
+        self._spellings = [*_SPECIAL_SPELLINGS, *spellings]
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    def encode(self, text: str) -> list[int]:
+        return self.encode_batch([text])[0]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        spelled = b"".join([self._spellings[token] for token in ids])
+        return spelled.decode("utf-8", "replace").removeprefix(" ")
+
+    def piece(self, token: int) -> str:
+        return self._pieces[token]
+
+    def byte_value(self, token: int) -> int | None:
+        """The byte that a byte-fallback piece stands for; None for any other piece."""
+        return None
+
+    @abstractmethod
+    def encode_batch(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]: ...
+
+    @abstractmethod
+    def surfaces(self, text: str) -> list[str]:
+        """The text behind each id of `encode(text)`. A word's first piece has the space before it."""
+
+    @abstractmethod
+    def digest(self) -> str:
+        """Equal for two vocabularies exactly when they give the same ids."""
+
+    @abstractmethod
+    def to_bytes(self) -> bytes:
+        """What the constructor takes."""
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+class SubwordVocabulary(Vocabulary):
+    """A SentencePiece model with byte fallback, so that every text round-trips and UNK never occurs."""
+
+    # SentencePiece reads a literal ▁ as a space. So it is shown this control character instead, which
+    # normalised text never holds, and that character's id is then swapped for the three bytes of ▁.
+    _STAND_IN = "\x01"
+
+    def __init__(self, stored: bytes) -> None:
+        self._stored = stored
+        self._model: Any = sentencepiece.SentencePieceProcessor(model_proto=stored)
+        ordinary = range(len(SPECIAL_PIECES), len(self._model))
+        pieces = self._model.id_to_piece(list(ordinary))
+        self._byte_ids = [self._model.piece_to_id(f"<0x{byte:02X}>") for byte in range(256)]
+        self._byte_values = {token: byte for byte, token in enumerate(self._byte_ids)}
+        if len(self._byte_values) != 256:
+            raise ValueError("the model has no byte pieces")
+        spellings = [
+            bytes([self._byte_values[token]])
+            if token in self._byte_values
+            else piece.replace(SPACE_MARK, " ").encode()
+            for token, piece in zip(ordinary, pieces, strict=True)
+        ]
+        super().__init__(pieces, spellings)
+
+    def byte_value(self, token: int) -> int | None:
+        return self._byte_values.get(int(token))
+
+    def encode_batch(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]:
+        if not texts:
+            return []
+        shown = [text.replace(SPACE_MARK, self._STAND_IN) for text in texts]
+        # Given a list, SentencePiece starts threads, which costs more than encoding one line.
+        encoded = (
+            self._model.encode(shown, num_threads=threads) if shown[1:] else [self._model.encode(shown[0])]
+        )
+        for index, text in enumerate(texts):
+            if SPACE_MARK in text:
+                encoded[index] = self._restore_marks(encoded[index])
+        return encoded
+
+    def _restore_marks(self, ids: list[int]) -> list[int]:
+        stand_in = self._byte_ids[ord(self._STAND_IN)]
+        mark = [self._byte_ids[byte] for byte in SPACE_MARK.encode()]
+        return [part for token in ids for part in (mark if token == stand_in else [token])]
+
+    def surfaces(self, text: str) -> list[str]:
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        return [decoder.decode(self._spellings[token]) for token in self.encode(text)]
+
+    def scores(self) -> list[float]:
+        """For each id: its log-probability under unigram, or under BPE a number that falls with its rank."""
+        return self._model.get_score(list(range(len(self))))
+
+    def character_ids(self) -> list[tuple[int, ...]]:
+        """Each piece spelled in one-character pieces. Bytes and special tokens spell themselves."""
+        ids = {piece: token for token, piece in enumerate(self._pieces)}
+        return [
+            (token,)
+            if token < len(SPECIAL_PIECES) or token in self._byte_values
+            else tuple(ids[character] for character in piece)
+            for token, piece in enumerate(self._pieces)
+        ]
+
+    def digest(self) -> str:
+        return _digest([self._pieces, self.scores()])
+
+    def to_bytes(self) -> bytes:
+        return self._stored
+
+
+# Spelled out rather than taken from Unicode's tables, which change: stored vocabularies depend on it.
+_PUNCTUATION = r"""!"'(),\-./:;?\[\]{}¡«»¿،؛؟।॥\u2010-\u2027‹›、。〈-】！（），：；？"""
+_LETTERS = f"[^ {_PUNCTUATION}]+"
+_WORD = re.compile(rf" ?(?:{_LETTERS}(?:[-'’.,:;/]{_LETTERS})*|[{_PUNCTUATION}])")
+
+
+def split_words(text: str) -> list[str]:
+    """Words and the punctuation around them, each with the space before it, so that they join again."""
+    return _WORD.findall(" " + text)
+
+
+class WordVocabulary(Vocabulary):
+    """A fixed list of words and UNK for all others, as in the papers."""
+
+    def __init__(self, stored: bytes) -> None:
+        words = json.loads(stored)
+        if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+            raise ValueError("not a list of words")
+        self._stored = stored
+        self._ids = {word: token for token, word in enumerate(words, len(SPECIAL_PIECES))}
+        super().__init__([word.replace(" ", SPACE_MARK) for word in words], [word.encode() for word in words])
+
+    def encode_batch(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]:
+        return [[self._ids.get(word, UNK) for word in split_words(text)] for text in texts]
+
+    def surfaces(self, text: str) -> list[str]:
+        return split_words(text)
+
+    def digest(self) -> str:
+        return _digest(self._ids)
+
+    def to_bytes(self) -> bytes:
+        return self._stored

@@ -1,0 +1,89 @@
+"""How to search, and the dictionary that replaces a word-level model's unknown words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from nmt.errors import NmtError, did_you_mean
+from nmt.files.lines import read_lines
+from nmt.text import normalize
+
+
+def _number(default: float, least: float, most: float, help: str = "") -> Any:
+    return field(default=default, metadata={"range": (least, most), "help": help})
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    """Lengths are in pieces. A field with a help text is a flag of every command that translates."""
+
+    beam: int = _number(5, 1, 1000, "Hypotheses kept for each sentence; 1 is greedy.")
+    n_best: int = _number(1, 1, 1000)
+    batch_size: int = _number(256, 1, 10**9, "The most sentences searched at once.")
+    length_penalty: float = _number(1.0, 0, 10, "A score is log p / length^X; higher favours longer text.")
+    coverage_penalty: float = _number(0.0, 0, 10, "The cost of source pieces that got little attention.")
+    min_length: int = _number(1, 1, 10_000, "The fewest pieces in a translation.")
+    max_length: int = _number(0, 0, 10_000, "The most pieces; 0 goes by the source's length.")
+    no_repeat_ngram: int = _number(0, 0, 10_000, "Never write a run of N pieces twice; 0 is off.")
+    sample: bool = field(default=False, metadata={"help": "Draw translations at random, with no beam."})
+    temperature: float = _number(1.0, 0.001, 100, "With --sample: lower is safer.")
+    top_k: int = _number(0, 0, 10**9, "With --sample: draw among the N likeliest pieces; 0 is off.")
+    top_p: float = _number(1.0, 1e-6, 1, "With --sample: draw among the likeliest pieces that add up to X.")
+    seed: int = _number(1, 0, 2**64 - 1, "With --sample: fixes the draws.")
+    dictionary: Mapping[str, str] | None = None  # for a word-level model's unknown words
+    attention: bool = False
+
+    def __post_init__(self) -> None:
+        for option in (option for option in fields(self) if "range" in option.metadata):
+            value, (least, most) = getattr(self, option.name), option.metadata["range"]
+            kind, noun = (Integral, "a whole number") if option.type is int else (Real, "a number")
+            if isinstance(value, bool) or not isinstance(value, kind) or not least <= value <= most:
+                raise NmtError(f"{flag_of(option.name)} {value!r}: use {noun} from {least:,} to {most:,}.")
+        if self.n_best > self.beam and not self.sample:
+            raise NmtError(
+                f"--n-best {self.n_best} is more than --beam {self.beam}. Add --beam {self.n_best}."
+            )
+        if 0 < self.max_length < self.min_length:
+            raise NmtError(f"--min-length {self.min_length} is more than --max-length {self.max_length}.")
+        for name, unused in (("temperature", 1), ("top_k", 0), ("top_p", 1)):
+            if not self.sample and getattr(self, name) != unused:
+                raise NmtError(f"{flag_of(name)} applies only to sampling. Add --sample.")
+        if self.dictionary is not None and not isinstance(self.dictionary, Mapping):
+            raise NmtError("dictionary: give a mapping from source words to target words.")
+
+    @property
+    def width(self) -> int:
+        return self.n_best if self.sample else self.beam
+
+
+def with_changes(options: SearchOptions | None, changes: Mapping[str, Any]) -> SearchOptions:
+    if not isinstance(options, SearchOptions | None):
+        raise TypeError(f"options must be a SearchOptions, not {type(options).__name__}")
+    names = [option.name for option in fields(SearchOptions)]
+    for name in changes.keys() - names:
+        raise NmtError(f"'{name}' is not a search option. {did_you_mean(name, names)}")
+    return replace(options or SearchOptions(), **changes)
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def read_dictionary(path: Path, encoding: str | None = None) -> dict[str, str]:
+    """A source word, a tab and its translation on each line; or just two words. A word's first entry wins."""
+    dictionary: dict[str, str] = {}
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        if not normalize(line):
+            continue
+        cells = [_unquoted(normalize(cell)) for cell in line.strip().split("\t" if "\t" in line else None)]
+        if len(cells) != 2 or not all(cells):
+            raise NmtError(f"{path}, line {number}: expected a source word, a tab and its translation.")
+        dictionary.setdefault(*cells)
+    return dictionary
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet may save a cell in quotation marks."""
+    return cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell

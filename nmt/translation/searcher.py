@@ -1,0 +1,149 @@
+"""One model or an ensemble, made ready for search: sentences as ids in, hypotheses as ids out."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt.batching import batches_by_length, chunks
+from nmt.errors import NmtError
+from nmt.search.beam import Beam, Finished, Ranking, Strategy, search
+from nmt.search.constraints import Constraints, clean_text
+from nmt.search.strategies import Sampler, force
+from nmt.search.vocabulary import OutputVocabulary
+from nmt.store import StoredModel
+from nmt.text import normalize
+from nmt.text.languages import direction
+from nmt.tokenizer import EOS, UNK
+from nmt.translation.options import SearchOptions
+
+PRECISIONS, ENGINES = ("float32", "int8"), ("fast", "reference")
+_WORTH_A_WORKER = 16  # sentences
+# Whatever the batch size, these bound a batch's memory.
+_MOST_LOGITS, _MOST_ATTENDED = 1 << 25, 1 << 16
+_SCORED_PAIRS, _SCORED_CHARS = 4096, 1 << 20
+_LARGEST_LOSS = 80.0  # for each token; its exponential still fits a float32
+
+
+class Scored(NamedTuple):
+    log_prob: float  # natural log
+    pieces: int  # of the target, with its end token
+
+
+class Searcher:
+    def __init__(
+        self,
+        models: Sequence[StoredModel],
+        device: str = "cpu",
+        precision: str = "float32",
+        shortlist: bool = False,
+        engine: str = "fast",
+        workers: int = 1,
+    ) -> None:
+        """Weights are copied, so make a new one after training has changed them."""
+        from nmt.backends.pytorch import load_stepper
+
+        _check(models, precision, engine, workers)
+        self.tokenizer = models[0].tokenizer
+        self.attends = any(model.config.model.attends for model in models)
+        self.longest_source = min(model.longest_source for model in models)
+        self.length_ratio = max(1, *(model.facts.length_ratio for model in models))
+
+        predictable = np.any([model.predictable for model in models], axis=0)
+        self.vocabulary = OutputVocabulary(
+            predictable, self.tokenizer, models[0].shortlist if shortlist else None
+        )
+        self.automaton = clean_text(self.tokenizer, predictable)
+        self.stepper = load_stepper(models, self.vocabulary, device, precision, engine)
+        self.workers = workers if self.stepper.on_cpu else 1
+        self._pool = ThreadPoolExecutor(self.workers, "nmt") if self.workers > 1 else None
+
+    def search(
+        self, sentences: Sequence[list[int]], options: SearchOptions
+    ) -> Iterator[tuple[int, list[Finished]]]:
+        """Each sentence's number and its n best, as their batches end."""
+
+        def run(batch: list[int]) -> list[list[Finished]]:
+            return self._search_batch([sentences[number] for number in batch], options)
+
+        batches = self._batches(sentences, options.batch_size, options.width)
+        results = self._pool.map(run, batches) if self._pool and len(batches) > 1 else map(run, batches)
+        return zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True)
+
+    def score(self, pairs: Iterable[tuple[str, str]], batch_size: int = 256) -> Iterator[Scored]:
+        """The log-probability of each pair, in order. Long pairs are scored whole."""
+        for chunk in chunks(pairs, _SCORED_PAIRS, lambda pair: sum(map(len, pair)), _SCORED_CHARS):
+            sources, targets = (
+                vocabulary.encode_batch([normalize(pair[side]) for pair in chunk])
+                for side, vocabulary in enumerate((self.tokenizer.source, self.tokenizer.target))
+            )
+            # The encoder needs a word to read, so a blank source is one unknown piece.
+            sources, targets = [ids or [UNK] for ids in sources], [[*ids, EOS] for ids in targets]
+            totals = np.zeros(len(chunk))
+            for batch in self._batches(sources, batch_size, 1):
+                totals[batch] = force(
+                    self.stepper, [sources[i] for i in batch], [targets[i] for i in batch], self.vocabulary
+                )
+            yield from map(Scored, totals.tolist(), map(len, targets))
+
+    def perplexity(self, pairs: Iterable[tuple[str, str]]) -> float:
+        """For each target piece; NaN if the model's predictions are not finite."""
+        log_prob, pieces = np.sum(list(self.score(pairs)), axis=0)
+        return math.exp(min(-log_prob / pieces, _LARGEST_LOSS)) if math.isfinite(log_prob) else math.nan
+
+    def _batches(self, sentences: Sequence[list[int]], batch_size: int, width: int) -> list[list[int]]:
+        share = max(_WORTH_A_WORKER, math.ceil(len(sentences) / self.workers))
+        most = min(batch_size, share, _MOST_LOGITS // len(self.vocabulary.shared) // width)
+        return list(batches_by_length([len(ids) for ids in sentences], most, _MOST_ATTENDED // width))
+
+    def _search_batch(self, sentences: Sequence[list[int]], options: SearchOptions) -> list[list[Finished]]:
+        limits = self._limits(np.array([len(ids) for ids in sentences]), options)
+        constraints = Constraints(self.automaton, limits, options.min_length, options.no_repeat_ngram)
+        strategy: Strategy = Beam(options.beam)
+        if options.sample:
+            seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
+            strategy = Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)
+        attention = options.attention or self.tokenizer.kind == "word"
+        ranking = Ranking(options.n_best, options.length_penalty, options.coverage_penalty, attention)
+        found = search(self.stepper, sentences, self.vocabulary, constraints, strategy, ranking)
+        return [best or self._retry(ids, options) for ids, best in zip(sentences, found, strict=True)]
+
+    def _limits(self, lengths: np.ndarray, options: SearchOptions) -> np.ndarray:
+        if options.max_length:
+            return np.full_like(lengths, options.max_length)
+        return np.maximum(np.ceil(2 * self.length_ratio * lengths).astype(int) + 10, options.min_length)
+
+    def _retry(self, sentence: list[int], options: SearchOptions) -> list[Finished]:
+        """Blocked n-grams can leave a hypothesis no way to end. A repetition is better than no translation."""
+        if options.no_repeat_ngram:
+            return self._search_batch([sentence], replace(options, no_repeat_ngram=0))[0]
+        if options.max_length:
+            raise NmtError(f"no translation fits in --max-length {options.max_length}. Raise it.")
+        raise NmtError("the model gives no translation any probability: its weights are not finite numbers.")
+
+
+def _check(models: Sequence[StoredModel], precision: str, engine: str, workers: int) -> None:
+    if not isinstance(workers, int) or workers < 1:
+        raise NmtError(f"workers={workers!r}: use a whole number from 1.")
+    for flag, value, valid in (("--precision", precision, PRECISIONS), ("--engine", engine, ENGINES)):
+        if value not in valid:
+            raise NmtError(f"{flag} {value}: use {' or '.join(valid)}.")
+    if precision == "int8" and engine == "reference":
+        raise NmtError("--engine reference computes in float32. Leave out --precision int8.")
+    first = models[0]
+    for other in models[1:]:
+        pairs = ["-".join(m.tokenizer.languages) for m in (first, other)]
+        if other.tokenizer.fingerprint != first.tokenizer.fingerprint:
+            raise NmtError(
+                f"{other.folder} has another tokenizer than {first.folder}, so they cannot form an ensemble. "
+                "Train both on one prepared corpus, or prepare the second with --tokenizer-from."
+            )
+        if direction(other.tokenizer.languages) != direction(first.tokenizer.languages):
+            raise NmtError(
+                f"{first.folder} translates {pairs[0]} and {other.folder} {pairs[1]}, "
+                "so they cannot form an ensemble."
+            )
