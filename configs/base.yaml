@@ -18,6 +18,7 @@ training:
   batch_tokens: 1024
   label_smoothing: 0.1
   sampled_softmax: 500
+  made_pairs: 0.1  # teaches protected spans and short inputs
 optimizer:
   name: adamw
   learning_rate: 0.002

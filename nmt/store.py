@@ -7,17 +7,19 @@ import logging
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from safetensors import SafetensorError
 
 from nmt.config import Config, parse_config
 from nmt.errors import NmtError
 from nmt.files import NewerFormatError, atomic_folder, member, read_versioned, sha256, write_json
+from nmt.text.conventions import Conventions
 from nmt.tokenizer import Tokenizer
 
 RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
@@ -30,6 +32,8 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINT_FORMAT, EXPORT_FORMAT, FORMAT_VERSION = "nmt checkpoint", "nmt export", 1
 WEIGHTS_FILE, SHORTLIST_FILE, TOKENIZER_FOLDER = "weights.safetensors", "shortlist.safetensors", "tokenizer"
+
+CONVENTIONS_FILE, _CONVENTIONS = "conventions.json", TypeAdapter(tuple[Conventions, Conventions])
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -100,6 +104,7 @@ class StoredModel:
     facts: ModelFacts
     shortlist: Arrays  # the tables behind --shortlist
     folder: Path | None = None  # where it was loaded from
+    stored_conventions: tuple[Conventions, Conventions] | None = None
 
     @property
     def predictable(self) -> np.ndarray:
@@ -114,6 +119,27 @@ class StoredModel:
         """In pieces: what the model was trained for, and its attention can reach."""
         longest = max(self.facts.longest_source, 1)
         return min(longest, self.config.model.reach or longest)
+
+    @property
+    def conventions(self) -> tuple[Conventions, Conventions]:
+        """The source's and the target's."""
+        if self.stored_conventions:
+            return self.stored_conventions
+        tokenizer, common = (
+            self.tokenizer,
+            self.shortlist.get("common", np.zeros(0, int)).ravel()[:20].tolist(),
+        )
+        sources, targets = (
+            [side.spelling(piece).decode("utf-8", "ignore") for piece in range(len(side))]
+            for side in (tokenizer.source, tokenizer.target)
+        )
+        commonest = [targets[piece] for piece in common if piece in range(len(targets))]
+        return (
+            Conventions.of_pieces(sources, commonest, tokenizer.source_language),
+            Conventions.of_pieces(
+                list(compress(targets, self.predictable)), commonest, tokenizer.target_language
+            ),
+        )
 
     @property
     def parameter_count(self) -> int:
@@ -134,6 +160,8 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
             # safetensors' own save_file would make the file readable by its owner alone.
             (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
         model.tokenizer.save(scratch / TOKENIZER_FOLDER)
+        if model.stored_conventions:
+            (scratch / CONVENTIONS_FILE).write_bytes(_CONVENTIONS.dump_json(model.stored_conventions))
         add_files(scratch)
         # A model card is left out of the checksums: its owner may well edit it.
         files = sorted(path for path in scratch.rglob("*") if path.is_file() and path.suffix != ".md")
@@ -154,7 +182,11 @@ def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
     if not isinstance(checksums, dict):
         raise NmtError(f"{folder / MODEL_FILE} is damaged: it has no checksums.")
     for name, checksum in checksums.items():
-        if verify_all or name in (WEIGHTS_FILE, SHORTLIST_FILE) or name.startswith(f"{TOKENIZER_FOLDER}/"):
+        if (
+            verify_all
+            or name in (WEIGHTS_FILE, SHORTLIST_FILE, CONVENTIONS_FILE)
+            or name.startswith(f"{TOKENIZER_FOLDER}/")
+        ):
             path = member(folder, name)
             if not path.is_file() or sha256(path) != checksum:
                 raise NmtError(f"{path} is {'damaged' if path.exists() else 'missing'}.")
@@ -162,11 +194,14 @@ def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
     config = parse_config(description.get("config"), str(folder / MODEL_FILE))
     try:
         facts = ModelFacts.model_validate(description.get("facts"))
+        conventions = None
+        if CONVENTIONS_FILE in checksums:
+            conventions = _CONVENTIONS.validate_json(member(folder, CONVENTIONS_FILE).read_bytes())
     except ValidationError:
         raise NmtError(f"{folder / MODEL_FILE} is damaged: its facts cannot be read.") from None
     tokenizer = Tokenizer.load(member(folder, TOKENIZER_FOLDER))
     weights, shortlist = (_read_arrays(folder, name) for name in (WEIGHTS_FILE, SHORTLIST_FILE))
-    return StoredModel(config, weights, tokenizer, facts, shortlist, folder)
+    return StoredModel(config, weights, tokenizer, facts, shortlist, folder, conventions)
 
 
 def load_model(model: Path) -> StoredModel:

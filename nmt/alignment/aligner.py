@@ -17,8 +17,9 @@ from nmt.errors import NmtError, did_you_mean
 from nmt.model import Seq2Seq
 from nmt.model.alignment import MAX_PIECES, METHODS, attention_along
 from nmt.store import StoredModel
-from nmt.text import normalize, word_numbers
+from nmt.text import normalize
 from nmt.text.languages import direction
+from nmt.text.words import word_numbers
 from nmt.tokenizer import Vocabulary
 
 logger = logging.getLogger(__name__)

@@ -14,6 +14,7 @@ from nmt.cli.options import (
     Ter,
     Test,
     Tokenize,
+    with_glossary,
     with_search_flags,
 )
 from nmt.errors import NmtError
@@ -71,7 +72,11 @@ def evaluate(
     systems = []
     for model, name in zip(models, short_names(models), strict=True):
         assert test_set.source is not None
-        translations = search.load(model).stream(test_set.source.lines, options)
+        translator = search.load(model)
+        languages = translator.source_language, translator.target_language
+        translations = translator.stream(
+            test_set.source.lines, with_glossary(options, search.glossary, languages, encoding)
+        )
         shown = progress(translations, total=len(test_set.source.lines), desc=name, unit=" lines")
         systems.append(Text(str(model), [translation.text for translation in shown]))
     comparison = compare(systems + outputs, test_set, scorer, ter)

@@ -10,14 +10,14 @@ import math
 import signal
 import sys
 from collections.abc import Callable
-from dataclasses import Field, dataclass, fields
+from dataclasses import Field, dataclass, fields, replace
 from inspect import Parameter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from nmt.translation.options import SearchOptions, flag_of, read_dictionary
+from nmt.translation.options import SearchOptions, flag_of, read_dictionary, read_glossary
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A run, one of its checkpoints, or an export.")]
 Corpus = Annotated[
@@ -40,6 +40,11 @@ Ter = Annotated[
     Option("--ter/--no-ter", help="Compute TER. Default: unless it would be slow.", show_default=False),
 ]
 Beam = Annotated[int, Option(metavar="N", help="Hypotheses kept for each sentence; 1 is greedy.")]
+Glossary = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A table of source terms and the translations that they must get."),
+]
+Verbatim = Annotated[bool, Option("--verbatim", help="Give each line to the model as it stands.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads. Default: every core.")]
 Force = Annotated[bool, Option("--force", help="Replace the output folder, if nmt made it.")]
@@ -69,6 +74,7 @@ class SearchFlags:
             metavar="FILE", help="For a word-level model's unknown words: a source and a target word a line."
         ),
     ] = None
+    glossary: Glossary = None
     ensemble: Ensemble = None
     precision: Annotated[str, Option(metavar="float32|int8", help="int8 is faster, on the CPU.")] = "float32"
     shortlist: Annotated[
@@ -83,7 +89,9 @@ class SearchFlags:
     def options(self, encoding: str | None = None, **more: Any) -> SearchOptions:
         """Checked at once, without torch."""
         dictionary = read_dictionary(self.dictionary, encoding) if self.dictionary else None
-        return SearchOptions(**self.values, **more, dictionary=dictionary)
+        return SearchOptions(
+            **self.values, **more, dictionary=dictionary, glossary={} if self.glossary else None
+        )
 
     def load(self, model: Path) -> "Translator":
         """This also tunes the process."""
@@ -148,3 +156,10 @@ def _flag(option: Field[Any]) -> Parameter:
 def exit_on_sigterm() -> None:
     """As an exception, SIGTERM clears a half-written output away, as Ctrl-C does."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+
+def with_glossary(
+    options: SearchOptions, path: Path | None, languages: tuple[str, str], encoding: str | None = None
+) -> SearchOptions:
+    """A glossary is read once the model's languages are known, since they choose its columns."""
+    return replace(options, glossary=read_glossary(path, languages, encoding)) if path else options

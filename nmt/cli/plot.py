@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from nmt.cli.options import Beam, Device, Threads
+from nmt.cli.options import Beam, Device, Glossary, Threads, Verbatim, with_glossary
 from nmt.errors import NmtError
 from nmt.translation.options import SearchOptions
 
@@ -22,6 +22,8 @@ def plot(
         str, Option(metavar="NAME", help="attention, attention-next or posterior, as for align.")
     ] = "attention",
     beam: Beam = SearchOptions.beam,
+    glossary: Glossary = None,
+    verbatim: Verbatim = False,
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
@@ -29,7 +31,7 @@ def plot(
     from nmt.report.figure import MAX_PANELS, format_of, save_heat_maps
 
     format_of(output)
-    options = SearchOptions(beam=beam)
+    options = SearchOptions(beam=beam, verbatim=verbatim)
     if len(models) > 1 and (stray := next((path for path in models[1:] if not path.exists()), None)):
         raise NmtError(
             f"{stray} does not exist. If it is a word of the sentence, put the sentence in quotes."
@@ -50,7 +52,14 @@ def plot(
     for path, name in zip(models, short_names(models), strict=True):
         model = load_model(path)
         require_attention(model, str(path))
-        shown = attention_of(model, sentence, translation, method, options, device)
+        shown = attention_of(
+            model,
+            sentence,
+            translation,
+            method,
+            with_glossary(options, glossary, model.tokenizer.languages),
+            device,
+        )
         panels.append((name, shown if pieces else shown.by_words()))
     save_heat_maps(output, panels, mark_words=pieces)
     for _, shown in panels:

@@ -15,6 +15,7 @@ from nmt.cli.options import (
     Test,
     Threads,
     Tokenize,
+    Verbatim,
     tune_for_search,
 )
 from nmt.cli.streams import check_outputs
@@ -34,6 +35,7 @@ def report(
     title: Annotated[str, Option(metavar="TEXT", help="The page's heading.")] = "Translation report",
     samples: Annotated[int, Option(min=1, max=200, metavar="N", help="Sentences to show.")] = 8,
     beam: Beam = SearchOptions.beam,
+    verbatim: Verbatim = False,
     tokenize: Tokenize = None,
     lowercase: Lowercase = False,
     ter: Ter = None,
@@ -46,7 +48,7 @@ def report(
     from nmt.corpus.locate import possible_paths
     from nmt.evaluation.held_out import TestChoice
 
-    choice, search = TestChoice(test, split, columns, encoding), SearchOptions(beam=beam)
+    choice, search = TestChoice(test, split, columns, encoding), SearchOptions(beam=beam, verbatim=verbatim)
     check_outputs([output], possible_paths(test) if test else [], runs)
 
     from nmt.backends.devices import choose_device

@@ -6,7 +6,7 @@ import select
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +39,17 @@ def input_file(path: Path) -> Path:
     return file
 
 
+def open_input(path: Path) -> AbstractContextManager[Any]:
+    return nullcontext(sys.stdin.buffer) if path == STDIN else single_file(path).open()
+
+
+def suffix_of(path: Path) -> str:
+    return "" if path == STDIN else single_file(path).suffix[1:]
+
+
 def line_blocks(path: Path, encoding: str | None) -> Iterator[list[str]]:
     """As large as can be had without waiting: large blocks sort well, and small ones answer."""
-    with nullcontext(sys.stdin.buffer) if path == STDIN else single_file(path).open() as stream:
+    with open_input(path) as stream:
         eager = _Eager(stream, never_waits=path != STDIN and input_file(path).is_file())
         yield from read_line_blocks(eager, input_name(path), encoding)  # type: ignore[arg-type]
 

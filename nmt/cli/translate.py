@@ -1,6 +1,7 @@
 import json
 import logging
 import sys
+from collections.abc import Iterator
 from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from nmt.cli.options import Encoding, Model, SearchFlags, exit_on_sigterm, with_search_flags
+from nmt.cli.options import Encoding, Model, SearchFlags, exit_on_sigterm, with_glossary, with_search_flags
 from nmt.cli.streams import (
     STDIN,
     check_outputs,
@@ -17,7 +18,10 @@ from nmt.cli.streams import (
     input_file,
     input_name,
     line_blocks,
+    open_input,
+    suffix_of,
 )
+from nmt.corpus.pairs import look_ahead
 from nmt.errors import NmtError
 from nmt.files import atomic_file
 from nmt.progress import progress
@@ -35,7 +39,7 @@ class Format(StrEnum):
 def translate(
     model: Model,
     files: Annotated[
-        list[Path] | None, Argument(metavar="[FILE...]", help="One sentence a line. Default: stdin.")
+        list[Path] | None, Argument(metavar="[FILE...]", help="Text, subtitles, PO or HTML. Default: stdin.")
     ] = None,
     output: Annotated[
         str | None, Option("--output", "-o", metavar="PATH", help="A file; a folder for several files.")
@@ -46,11 +50,15 @@ def translate(
     n_best: Annotated[int, Option(metavar="N", help="Hypotheses for each line, in jsonl.")] = 1,
     attention: Annotated[bool, Option("--attention", help="Add attention weights, in jsonl.")] = False,
     links: Annotated[bool, Option("--links", help="Add links between words, in jsonl.")] = False,
+    input_format: Annotated[
+        str | None, Option(metavar="KIND", help="text, srt, vtt, po or html. Default: by the file's name.")
+    ] = None,
     encoding: Encoding = None,
     *,
     search: SearchFlags,
 ) -> None:
-    """Translate files or stdin: a line out for each line in."""
+    """Translate files or stdin: a line out for each line in, or a document in its own format."""
+    from nmt.documents import READERS, check_plain_text, read_document
     from nmt.translation.translator import translate_blocks
 
     options = search.options(encoding, n_best=n_best, attention=attention or links)
@@ -59,31 +67,54 @@ def translate(
     if form == Format.text and n_best > 1:
         logger.warning("text has one line for each line in. Add --format jsonl to see all %d best.", n_best)
     inputs = files or [STDIN]
-    read = [*map(input_file, inputs), *filter(None, [search.dictionary])]
+    read = [*map(input_file, inputs), *filter(None, [search.dictionary, search.glossary])]
+    if input_format not in (None, "text", *READERS):
+        raise NmtError(f"--input-format {input_format}: use text, srt, vtt, po or html.")
+    kinds = [input_format or ("text" if options.verbatim else suffix_of(path)) for path in inputs]
+    if READERS.keys() & kinds and (options.verbatim or form == Format.jsonl):
+        flag = "--verbatim" if options.verbatim else "--format jsonl"
+        raise NmtError(
+            f"A document comes out in its own format. Leave out {flag}, or use --input-format text."
+        )
 
     translator = search.load(model)
     languages = (translator.source_language, translator.target_language)
+    options = with_glossary(options, search.glossary, languages, encoding)
     outputs: list[Path | None] = [None] * len(inputs)
     if output not in (None, "-", "/dev/stdout"):
         outputs = [*destinations(inputs, str(output), languages, form == Format.jsonl)]
     check_outputs(outputs, read, [model, *(search.ensemble or ())])
     exit_on_sigterm()
 
-    for path, destination in zip(inputs, outputs, strict=True):
+    def document(path: Path, kind: str, bar: Any) -> Iterator[str]:
+        with open_input(path) as stream:
+            passages, write = read_document(stream, input_name(path), kind, encoding)
+        bar.reset(len(passages))
+        texts, numbers = [passage.text for passage in passages], [passage.line for passage in passages]
+        chunks = translate_blocks(
+            translator, [texts], options, f"{input_name(path)}, line", bar.update, numbers
+        )
+        yield write([each.text for chunk in chunks for each in chunk])
+
+    def lines(path: Path, kind: str, bar: Any) -> Iterator[str]:
+        first, blocks = look_ahead(line_blocks(path, encoding), 1)
+        if first and not (input_format or options.verbatim):
+            check_plain_text(first[0], input_name(path), kind)
+        for chunk in translate_blocks(translator, blocks, options, f"{input_name(path)}, line", bar.update):
+            yield "".join(
+                (each.text if form == Format.text else _json(each, attention, links)) + "\n" for each in chunk
+            )
+
+    for path, kind, destination in zip(inputs, kinds, outputs, strict=True):
         name, total = input_name(path), count_lines(path) if sys.stderr.isatty() else None
         show = not (path == STDIN and sys.stdin.isatty())
         with (
             atomic_file(destination) if destination else nullcontext(sys.stdout.buffer) as stream,
             progress(show=show, total=total, desc=name, unit=" lines", unit_scale=True) as bar,
         ):
-            for chunk in translate_blocks(
-                translator, line_blocks(path, encoding), options, f"{name}, line", bar.update
-            ):
-                lines = [
-                    each.text if form == Format.text else _json(each, attention, links) for each in chunk
-                ]
+            for text in (document if kind in READERS else lines)(path, kind, bar):
                 bar.clear()
-                stream.write(("\n".join(lines) + "\n").encode("utf-8", "backslashreplace"))
+                stream.write(text.encode("utf-8", "backslashreplace"))
                 stream.flush()
 
 

@@ -145,6 +145,7 @@ class TrainingConfig(Section):
     sampled_softmax: Natural = 0
     subword_sampling: Rate = 0.0
     subword_sampling_side: Literal["both", "source"] = "both"
+    made_pairs: Share = 0.0
     ema_decay: Rate = 0.0
     checkpoint_every: Count = 1000
     keep_best: Count = 3

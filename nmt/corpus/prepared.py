@@ -14,6 +14,7 @@ from nmt.progress import progress
 from nmt.tokenizer import Tokenizer
 from nmt.tokenizer.sampling import BLOCK_SENTENCES, SAMPLERS
 from nmt.tokenizer.sequences import SIDES, EncodedPairs, map_sequences, sequence_files, write_sequences
+from nmt.tokenizer.training import sample_lines
 
 FORMAT = "nmt prepared corpus"
 FORMAT_VERSION = 1
@@ -113,6 +114,11 @@ class PreparedCorpus:
         """The pairs of valid or test, as written."""
         paths = [self._verify(name) for name in text_names(split, self.languages)]
         return stored_pairs(paths)
+
+    def train_sample(self) -> list[list[str]]:
+        """The sources and the targets of the training pairs; for a large corpus, of a fixed sample of them."""
+        paths = [self._verify(name) for name in text_names("train", self.languages)]
+        return sample_lines(paths, self.manifest["pairs"]["train"], seed=0)
 
     def resampled_train(
         self, seed: int, strength: float, scratch: Path, targets: bool = True

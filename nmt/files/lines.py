@@ -83,6 +83,7 @@ def decode(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator
     while any(bom != head and bom.startswith(head) for bom in _BOMS) and (more := read(BLOCK_BYTES)):
         head += more
     if kind := binary_kind(head):
+        kind = "Office or zip" if kind == "zip" else kind
         raise NmtError(f"{name} holds {kind} data, not text. Unpack it, or save it as text, first.")
     codec = next((marked for bom, marked in _BOMS.items() if head.startswith(bom)), codec)
     if codec in ("utf-16", "utf-32") and head:

@@ -1,6 +1,5 @@
 """A sentence's attention: getting it out of a model, and arranging it for a figure or the page."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from nmt.errors import NmtError
 from nmt.model.alignment import attention_along
 from nmt.store import StoredModel
 from nmt.text import normalize
-from nmt.text.languages import is_unspaced
+from nmt.text.words import group_words
 from nmt.translation.options import SearchOptions
 from nmt.translation.results import Attention
 from nmt.translation.searcher import Searcher
@@ -49,7 +48,7 @@ class AttentionMap:
 
     def by_words(self) -> "AttentionMap":
         """A word's window spans those of its pieces, and its p_t is their mean."""
-        (source, columns), (target, rows) = _words(self.source), _words(self.target)
+        (source, columns), (target, rows) = group_words(self.source), group_words(self.target)
         weights = merge_pieces(self.weights, columns, rows, (len(target), len(source)))
         if self.positions is None or self.windows is None:
             return AttentionMap(source, target, weights)
@@ -61,36 +60,6 @@ class AttentionMap:
         windows = [np.minimum.reduceat(edges[:, 0], starts), np.maximum.reduceat(edges[:, 1], starts)]
         positions = np.add.reduceat(moved, starts) / np.bincount(rows)
         return AttentionMap(source, target, weights, positions, np.stack(windows, axis=1))
-
-
-def _words(pieces: Sequence[str]) -> tuple[list[str], list[int]]:
-    """The words, and each piece's word. Punctuation at a word's edge, and a Chinese piece, stand alone."""
-    words: list[str] = []
-    owners = []
-    for index, piece in enumerate(pieces):
-        if not words or (words[-1].strip() and _starts_word(words[-1], pieces[index:])):
-            words.append("")
-        words[-1] += piece
-        owners.append(len(words) - 1)
-    return words, owners
-
-
-def _starts_word(before: str, pieces: Sequence[str]) -> bool:
-    # The first bytes of a character have no text of their own, and go where its last byte goes.
-    piece, following = [*filter(None, pieces[:12]), "", ""][:2]
-    if not piece:
-        return False
-    if piece.startswith(" ") or _is_punctuation(before):
-        return True
-    if unicodedata.category(piece[0]).startswith("M"):
-        return False
-    if _is_punctuation(piece):
-        return not following[:1].isalnum() or is_unspaced([before[-1] + following[0]])
-    return is_unspaced([before[-1]]) or is_unspaced([piece[0]])
-
-
-def _is_punctuation(text: str) -> bool:
-    return all(unicodedata.category(character).startswith("P") for character in text.strip())
 
 
 def map_of(attention: Attention | None, model: StoredModel) -> AttentionMap | None:

@@ -16,6 +16,7 @@ from nmt.search.vocabulary import OutputVocabulary
 from nmt.tokenizer import BOS, EOS
 
 _LEAST_COVERAGE = 1e-3  # hard and local attention give some words exactly 0
+_UNPLACED_COST = 10.0  # in log p, for each symbol that a hypothesis ends without
 
 # (rows [n], columns [n, any] or None for all C) -> whether the constraints allow each
 Allow = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
@@ -148,7 +149,13 @@ def search(
         )  # coverage only lowers it
         worth_keeping = ends & (best_scores > finished.to_beat[searched, None])
         for at in zip(*worth_keeping.nonzero(), strict=True):
-            finished.add(active, rows[at], float(totals[at]), None if strategy.ranks else at[1])
+            unplaced = constraints.unplaced(active.sentence[rows[at]], active.pieces[rows[at]].tolist())
+            finished.add(
+                active,
+                rows[at],
+                float(totals[at]) - _UNPLACED_COST * unplaced,
+                None if strategy.ranks else at[1],
+            )
         goes_on = (totals > -np.inf) & ~ends
         # log p only falls, so no continuation can score more than it would at the length limit.
         longest = (constraints.limits[searched] + 1.0) ** ranking.length_penalty

@@ -1,5 +1,6 @@
 """Decoding constraints: which piece may follow a hypothesis."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
@@ -8,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.text import normalize
-from nmt.tokenizer import BOS, EOS, PAD, UNK, Tokenizer, Vocabulary
-from nmt.tokenizer.vocabulary import SPACE_MARK
+from nmt.tokenizer import BOS, EOS, PAD, UNK, Tokenizer
 
 NEVER = 1 << 30
 
@@ -57,12 +57,21 @@ class Constraints:
     limits: np.ndarray  # for each sentence, the most pieces before the end token
     min_length: int = 0
     no_repeat: int = 0  # no run of this many pieces may occur twice
+    symbols: np.ndarray | None = None  # [B, any]: the pieces that each sentence must have once, then -1
+    reserved: np.ndarray | None = None  # [V]: those that only such a sentence may have
 
     def allow(self, active: Active, rows: np.ndarray, pieces: np.ndarray) -> np.ndarray:
         """Whether each of `pieces` [n, any] may follow its hypothesis in `rows` [n]."""
         length = active.pieces.shape[1]
         room = self.limits[active.sentence[rows], None] - length
         allowed = self.automaton.cost[active.state[rows, None], pieces] <= room
+        if self.symbols is not None or self.reserved is not None:
+            fits, allowed = allowed, allowed if self.reserved is None else allowed & ~self.reserved[pieces]
+            for symbol in (
+                () if self.symbols is None else self.symbols[active.sentence[rows], :, None].swapaxes(0, 1)
+            ):
+                unwritten = (active.pieces[rows] != symbol).all(axis=1, keepdims=True)
+                allowed = np.where(pieces == symbol, fits & unwritten, allowed)
         if length < self.min_length:
             allowed &= pieces != EOS
         if 0 < self.no_repeat <= length:
@@ -72,18 +81,15 @@ class Constraints:
             np.logical_and.at(allowed, row, pieces[row] != runs[row, start, -1:])
         return allowed
 
-
-def spelling(vocabulary: Vocabulary, piece: int) -> bytes:
-    if (byte := vocabulary.byte_value(piece)) is not None:
-        return bytes([byte])
-    space = " " if piece == UNK or vocabulary.piece(piece).startswith(SPACE_MARK) else ""
-    return (space + vocabulary.decode([piece])).encode()
+    def unplaced(self, sentence: int, pieces: list[int]) -> int:
+        """How many of its symbols a hypothesis lacks."""
+        return 0 if self.symbols is None else len(set(self.symbols[sentence].tolist()) - {-1, *pieces})
 
 
-def clean_text(tokenizer: Tokenizer, predictable: np.ndarray) -> Automaton:
+def clean_text(tokenizer: Tokenizer, predictable: np.ndarray, symbols: Sequence[int] = ()) -> Automaton:
     """The piece sequences that spell whole UTF-8, with no control characters, single spaces, and not blank.
 
-    `predictable` [V] says which pieces exist for search, so that it never enters a dead end.
+    `predictable` [V] says which pieces exist for search, so that it never enters a dead end. `symbols` count as text.
     """
     vocabulary, after_byte = tokenizer.target, _byte_table()
     following = np.full((len(after_byte), len(vocabulary)), _FORBIDDEN, np.int8)
@@ -93,7 +99,7 @@ def clean_text(tokenizer: Tokenizer, predictable: np.ndarray) -> Automaton:
         if byte is not None and byte != ord(" "):
             following[:, piece] = after_byte[:, byte]
         elif piece > EOS or (piece == UNK and tokenizer.kind == "word"):  # a word model's UNK is replaced
-            text = spelling(vocabulary, piece).decode()
+            text = vocabulary.spelling(piece).decode()
             if text == " ":
                 following[[START, TEXT], piece] = BLANK, SPACE
             else:
@@ -101,6 +107,7 @@ def clean_text(tokenizer: Tokenizer, predictable: np.ndarray) -> Automaton:
     for (starts_word, visible), pieces in kinds.items():
         for state in (START, TEXT) if starts_word else (START, BLANK, TEXT, SPACE):
             following[state, pieces] = TEXT if visible or state in (TEXT, SPACE) else _FORBIDDEN
+    following[: SPACE + 1, list(symbols)] = TEXT
     following[:, [PAD, BOS, EOS]] = _FORBIDDEN
     following[TEXT, EOS] = TEXT
     return Automaton.of(following)

@@ -22,15 +22,19 @@ class OutputVocabulary:
     """
 
     def __init__(
-        self, predictable: np.ndarray, tokenizer: Tokenizer, tables: Mapping[str, np.ndarray] | None = None
+        self,
+        predictable: np.ndarray,
+        tokenizer: Tokenizer,
+        tables: Mapping[str, np.ndarray] | None = None,
+        symbols: Sequence[int] = (),
     ) -> None:
         """`predictable` is [V]. Without shortlist `tables`, every predictable piece is shared."""
         self._joint, self._partners = tokenizer.joint, None
         shared = predictable.copy()
         if tables is not None:
-            common, self._partners, self._strengths = _checked(tables, tokenizer)
+            common, self._partners, self._strengths = checked_tables(tables, tokenizer)
             wanted = np.zeros_like(shared)
-            wanted[common[:SHARED]] = wanted[[UNK, EOS]] = True
+            wanted[common[:SHARED]] = wanted[[UNK, EOS, *symbols]] = True
             # So that a character that has been started in bytes can always be finished.
             wanted[[p for p in range(len(shared)) if (tokenizer.target.byte_value(p) or 0) >> 6 == 2]] = True
             shared &= wanted
@@ -74,7 +78,7 @@ class OutputVocabulary:
         return shared if own is None else np.column_stack([shared, own])
 
 
-def _checked(
+def checked_tables(
     tables: Mapping[str, np.ndarray], tokenizer: Tokenizer
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if not tables.keys() >= set(SHORTLIST_TABLES):

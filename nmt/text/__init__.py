@@ -2,8 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from itertools import accumulate
 
 # Colour codes, controls but for white space, soft hyphens, zero-width spaces, direction marks, BOMs.
 _REMOVED = re.compile(
@@ -16,6 +14,7 @@ _INVISIBLE_ALONE = re.compile(
     "[ \u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200c\u200d\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0000-\U000e01ef]*"
 )
+_LINE_BREAK = re.compile("[\n-\r\x1c-\x1f\x85\u2028\u2029]+")
 
 
 def normalize(text: str) -> str:
@@ -31,11 +30,6 @@ def normalize(text: str) -> str:
     return "" if _INVISIBLE_ALONE.fullmatch(text) else unicodedata.normalize("NFC", text)
 
 
-def word_numbers(pieces: Sequence[str], line: str | None = None) -> list[int]:
-    """The white-space word that each piece belongs to. A lone space goes with the word after it.
-
-    Words are numbered as in `line`, if the pieces spell it, though normalising removes a wholly invisible one.
-    """
-    numbers = list(accumulate(int(at > 0 and piece.startswith(" ")) for at, piece in enumerate(pieces)))
-    as_written = [number for number, word in enumerate((line or "").split()) if normalize(word)]
-    return [as_written[number] for number in numbers] if numbers[-1:] == [len(as_written) - 1] else numbers
+def without_controls(text: str) -> str:
+    """As `normalize`, but spaces and tabs inside the line stay, and so do separate accents."""
+    return (text if text.isprintable() else _LINE_BREAK.sub(" ", _REMOVED.sub("", text))).strip()

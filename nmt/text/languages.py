@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 # code, the scripts it is written in (first words of Unicode character names), then other codes and names
@@ -104,9 +105,8 @@ _CODES = {spelling: code for code, _, *others in _ROWS for spelling in (code, *o
 _SCRIPTS = {code: frozenset(scripts.split(",")) for code, scripts, *_ in _ROWS}
 _WITHOUT_SPACES = frozenset({"zh", "ja", "th", "lo", "km", "my", "bo"})
 _KANA_AND_HAN = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-_UNSPACED = re.compile(
-    f"[\u0e00-\u109f\u1780-\u17ff{_KANA_AND_HAN}]"
-)  # also Thai, Lao, Tibetan, Burmese, Khmer
+UNSPACED_LETTER = f"[\u0e00-\u109f\u1780-\u17ff{_KANA_AND_HAN}]"  # also Thai, Lao, Tibetan, Burmese, Khmer
+_UNSPACED = re.compile(UNSPACED_LETTER)
 _CJK = re.compile(f"[{_KANA_AND_HAN}\uac00-\ud7a3]+")  # also Hangul syllables
 _SAME_VARIETY = {"hans": "cn", "simplified": "cn", "hant": "tw", "traditional": "tw", "uk": "gb"}
 
@@ -129,6 +129,35 @@ def writes_without_spaces(code: str) -> bool:
 def is_chinese_or_japanese(code: str) -> bool:
     """These have no space even between sentences. Thai and its kin end a sentence with one."""
     return base_language(code) in ("zh", "ja")
+
+
+def script_of(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
+def count_scripts(texts: Iterable[str]) -> Counter[str]:
+    """How many letters each script has."""
+    scripts: Counter[str] = Counter()
+    for character, count in Counter("".join(texts)).items():
+        if character.isalpha():
+            scripts[script_of(character)] += count
+    return scripts
+
+
+def capitalises_nouns(code: str) -> bool:
+    return base_language(code) in ("de", "lb")
+
+
+def lower(text: str, code: str) -> str:
+    dotless = base_language(code) in ("tr", "az")
+    return (text.replace("I", "ı") if dotless else text).replace("İ", "i").lower()
+
+
+def upper(text: str, code: str) -> str:
+    dotted = base_language(code) in ("tr", "az")
+    return (
+        (text.replace("i", "İ") if dotted else text).replace("ß", "ẞ").upper()
+    )  # SS would lose the spelling
 
 
 def has_cjk(text: str) -> bool:

@@ -1,13 +1,17 @@
-"""Cutting a line that is longer than a model was trained for into parts that are not."""
+"""Where a line's sentences end, and where to cut one that is too long for a model."""
 
 import re
 import unicodedata
-from typing import NamedTuple
 
-from nmt.tokenizer import Vocabulary
+import regex
+import sentencex
+
+from nmt.text.languages import base_language
 
 _CLOSERS = "\"'”’»«“)\\]」』）】》"
 _WIDE_CLOSERS = "”’」』）】》"
+_INNER_STOP = regex.compile(r"[\p{Sentence_Terminal}…].")
+_STRAY_CLOSERS = re.compile(rf"(?<=\S)[{_CLOSERS}]+(?=\s)")
 _SENTENCE_END = re.compile(
     rf"(?<![.!?…؟।॥።])[.!?…؟।॥።]++[{_CLOSERS}]*+(?= )|[。！？｡]++[{_WIDE_CLOSERS}]*+|[!?](?=[\u3040-\u9fff])"
 )
@@ -16,20 +20,19 @@ _ABBREVIATION = re.compile(r"(?:^|[ .])(?:[^\W\d]|\d\d?|Mrs?|Ms|Dr|Prof|St|Nr|No
 _PAUSES = [re.compile(pattern) for pattern in ("[;:](?= )|[；：]", "[,،](?= )|[，、]", ".(?= )")]
 
 
-class Segment(NamedTuple):
-    text: str
-    ids: list[int]
-    after_space: bool = True  # False where the line had no space before it
+def sentence_ends(text: str, language: str) -> list[int]:
+    """Where each sentence ends but the last."""
+    if not _INNER_STOP.search(text):
+        return []
+    if text.islower():  # the segmenter looks for a capital after a stop
+        text = regex.sub(r"(?<=[.!?] +)\p{Ll}", "Q", text)
+    ends = [found["end_index"] for found in sentencex.get_sentence_boundaries(base_language(language), text)]
+    return [stray.end() if (stray := _STRAY_CLOSERS.match(text, end)) else end for end in ends[:-1]]
 
 
-def split_line(text: str, vocabulary: Vocabulary, longest: int) -> list[Segment]:
-    """Normalised text as sentences of at most `longest` pieces. Nothing but spaces is left out."""
-    parts, start = [], 0
-    ends = [match.end() for match in _SENTENCE_END.finditer(text) if _ends_sentence(text, match.end())]
-    for end in [*ends, len(text)]:
-        parts += _halve(text, start, end, vocabulary, longest)
-        start = end
-    return parts
+def verbatim_sentence_ends(text: str) -> list[int]:
+    """The plainer rule by which --verbatim splits a line that is too long."""
+    return [match.end() for match in _SENTENCE_END.finditer(text) if _ends_sentence(text, match.end())]
 
 
 def _ends_sentence(text: str, end: int) -> bool:
@@ -38,19 +41,7 @@ def _ends_sentence(text: str, end: int) -> bool:
     return not text[end + 1 : end + 2].islower() and not _ABBREVIATION.search(text, max(0, end - 6), end)
 
 
-def _halve(line: str, start: int, end: int, vocabulary: Vocabulary, longest: int) -> list[Segment]:
-    start += line.startswith(" ", start)
-    text = line[start:end].rstrip(" ")
-    if not text:
-        return []
-    ids = vocabulary.encode(text)
-    if len(ids) <= longest or len(text) == 1:
-        return [Segment(text, ids, start == 0 or line[start - 1] == " ")]
-    cut = start + _place_to_cut(text)
-    return _halve(line, start, cut, vocabulary, longest) + _halve(line, cut, end, vocabulary, longest)
-
-
-def _place_to_cut(text: str) -> int:
+def place_to_cut(text: str) -> int:
     middle, margin = len(text) // 2, len(text) // 5
     for pause in _PAUSES:
         if places := [match.end() for match in pause.finditer(text, margin, len(text) - margin - 1)]:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sentencepiece
@@ -13,6 +13,8 @@ import sentencepiece
 PAD, UNK, BOS, EOS = 0, 1, 2, 3
 SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
 SPACE_MARK = "▁"
+# What stands for a protected span. Normalised text never holds these, and every subword vocabulary has their bytes.
+SYMBOLS = "\x02\x03\x04\x05\x06\x07"
 
 _SPECIAL_SPELLINGS = (b"", b" <unk>", b"", b"")
 
@@ -24,6 +26,7 @@ class Vocabulary(ABC):
         """Both arguments start after the special ids. A spelling is the UTF-8 that an id stands for."""
         self._pieces = [*SPECIAL_PIECES, *pieces]
         self._spellings = [*_SPECIAL_SPELLINGS, *spellings]
+        self.symbols: list[int] = []  # the ids of SYMBOLS, where there are any
 
     def __len__(self) -> int:
         return len(self._pieces)
@@ -31,12 +34,27 @@ class Vocabulary(ABC):
     def encode(self, text: str) -> list[int]:
         return self.encode_batch([text])[0]
 
+    def encode_with_symbols(self, text: str, ids_of: Mapping[str, int]) -> tuple[list[int], list[str]]:
+        """Ids and their surfaces. A symbol is one id, with no piece for the space before it."""
+        ids: list[int] = []
+        surfaces: list[str] = []
+        for token, surface in zip(self.encode(text), self.surfaces(text), strict=True):
+            symbols = [character for character in surface if character in ids_of]
+            if symbols and surfaces[-1:] == [" "]:
+                del ids[-1], surfaces[-1]
+            ids += [ids_of[symbol] for symbol in symbols] or [token]
+            surfaces += symbols or [surface]
+        return ids, surfaces
+
     def decode(self, ids: Iterable[int]) -> str:
         spelled = b"".join([self._spellings[token] for token in ids])
         return spelled.decode("utf-8", "replace").removeprefix(" ")
 
     def piece(self, token: int) -> str:
         return self._pieces[token]
+
+    def spelling(self, token: int) -> bytes:
+        return self._spellings[token]
 
     def byte_value(self, token: int) -> int | None:
         """The byte that a byte-fallback piece stands for; None for any other piece."""
@@ -85,6 +103,7 @@ class SubwordVocabulary(Vocabulary):
             for token, piece in zip(ordinary, pieces, strict=True)
         ]
         super().__init__(pieces, spellings)
+        self.symbols = [self._byte_ids[ord(symbol)] for symbol in SYMBOLS]
 
     def byte_value(self, token: int) -> int | None:
         return self._byte_values.get(int(token))

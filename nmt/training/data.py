@@ -20,8 +20,10 @@ from nmt.model.dropout import DropoutRng
 from nmt.model.loss import Softmax
 from nmt.model.output import OutputLayer
 from nmt.model.seq2seq import Batch
+from nmt.text.conventions import Conventions
 from nmt.tokenizer import EOS, PAD
-from nmt.tokenizer.sequences import EncodedPairs
+from nmt.tokenizer.sequences import EncodedPairs, Sequences
+from nmt.training.made_pairs import MadePairs
 
 DEFAULT_BATCH_TOKENS = 1024
 # The budget counts padded target tokens; the padded source may hold this many times as much.
@@ -141,6 +143,27 @@ class StepBatches:
     after: Place
 
 
+@dataclass(frozen=True)
+class Joined:
+    """One side of the corpus and then of the made pairs, with no copy of the corpus."""
+
+    corpus: Sequences
+    made: Sequences
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.concatenate([self.corpus.lengths, self.made.lengths], dtype=np.int32)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.corpus[index] if index < len(self.corpus) else self.made[index - len(self.corpus)]
+
+
+class Epoch(NamedTuple):
+    source: Joined
+    target: Joined
+    plan: EpochPlan
+
+
 class TrainingData:
     def __init__(self, corpus: PreparedCorpus, config: TrainingConfig) -> None:
         self.corpus, self.config = corpus, config
@@ -154,8 +177,29 @@ class TrainingData:
         self.epoch = lru_cache(maxsize=1)(self._make_epoch)
 
     @cached_property
+    def conventions(self) -> tuple[Conventions, Conventions]:
+        source, target = map(Conventions.of_text, self.corpus.train_sample(), self.corpus.languages)
+        return source, target
+
+    @cached_property
+    def _maker(self) -> MadePairs:
+        sources, targets = self.corpus.train_sample()
+        return MadePairs(sources, targets, self.corpus.tokenizer, self.conventions)
+
+    def made_pairs(self, epoch: int) -> EncodedPairs:
+        if count := int(self.config.made_pairs * len(self.usable)):
+            return self._maker.draw(count, (self.config.seed, epoch), self._corpus_counts > 0)
+        return EncodedPairs(Sequences.from_lists([]), Sequences.from_lists([]))
+
+    @cached_property
     def piece_counts(self) -> np.ndarray:
         """How often each piece is a target."""
+        return self._corpus_counts + np.bincount(
+            self.made_pairs(0).target.ids, minlength=len(self._corpus_counts)
+        )
+
+    @cached_property
+    def _corpus_counts(self) -> np.ndarray:
         ids, counts = self.pairs.target.ids, np.zeros(len(self.corpus.tokenizer.target), dtype=np.int64)
         for start in range(0, len(ids), _IDS_AT_ONCE):
             counts += np.bincount(ids[start : start + _IDS_AT_ONCE], minlength=len(counts))
@@ -167,16 +211,18 @@ class TrainingData:
     ) -> Generator[StepBatches, None, None]:
         """Endless. A step takes the next `ranks * accumulate` batches, so those two can be traded freely."""
         epoch, first = place.epoch, place.batch
-        first = first * len(self.epoch(epoch)[1]) // place.batches  # moves only if the batch size was changed
+        first = (
+            first * len(self.epoch(epoch).plan) // place.batches
+        )  # moves only if the batch size was changed
         width = ranks * self.config.accumulate
         while True:
-            pairs, plan = self.epoch(epoch)
+            _, target, plan = self.epoch(epoch)
             for start in range(first, len(plan), width):
                 numbers = range(start, min(start + width, len(plan)))
                 mine = numbers[rank::ranks]
                 own = [self.micro_batch(epoch, n, sampler, counts=bool(mine)) for n in mine or numbers[:1]]
                 members = np.concatenate([plan[number] for number in numbers])
-                tokens = (pairs.target.offsets[members + 1] - pairs.target.offsets[members] + 1).sum()
+                tokens = (target.lengths[members] + 1).sum()
                 after = (
                     Place(epoch, numbers.stop, len(plan)) if numbers.stop < len(plan) else Place(epoch + 1)
                 )
@@ -186,32 +232,30 @@ class TrainingData:
     def micro_batch(
         self, epoch: int, number: int, sampler: SoftmaxSampler, counts: bool = True
     ) -> MicroBatch:
-        pairs, plan = self.epoch(epoch)
+        source, target, plan = self.epoch(epoch)
         members = plan[number].tolist()
-        batch = Batch.of([pairs.source[i] for i in members], [pairs.target[i] for i in members])
+        batch = Batch.of([source[i] for i in members], [target[i] for i in members])
         # Seeded by the batch's place, so a resumed run and any rank draw what an unbroken single process would.
         rng = DropoutRng((self.config.seed, epoch, number))
         return MicroBatch(batch, sampler.choose(batch.target, rng), rng, counts)
 
     def batches_in_plain_epoch(self) -> int:
-        """Without subword sampling, which makes the count differ from epoch to epoch."""
+        """Without subword sampling or made pairs, which make the count differ from epoch to epoch."""
         return len(
             plan_epoch(self.pairs.source.lengths, self.pairs.target.lengths, self.usable, self.config, 0)
         )
 
     def largest_batches(self, epoch: int) -> set[int]:
         """Those that need the most memory: by tokens, and by attention weights."""
-        pairs, plan = self.epoch(epoch)
+        *sides, plan = self.epoch(epoch)
         by_start = plan.bounds[:, 0].argsort()
         starts, stops = plan.bounds[by_start].T
-        source, target = (
-            np.maximum.reduceat(side.lengths[plan.pairs], starts) for side in (pairs.source, pairs.target)
-        )
+        source, target = (np.maximum.reduceat(side.lengths[plan.pairs], starts) for side in sides)
         return {
             int(by_start[((stops - starts) * size).argmax()]) for size in (source + target, source * target)
         }
 
-    def _make_epoch(self, epoch: int) -> tuple[EncodedPairs, EpochPlan]:
+    def _make_epoch(self, epoch: int) -> Epoch:
         pairs = self.pairs
         if self.config.subword_sampling:
             seed = int(np.random.default_rng([self.config.seed, epoch, 1]).integers(1 << 62))
@@ -225,7 +269,11 @@ class TrainingData:
                 raise NmtError(
                     f"subword sampling needs room in {gettempdir()}: {error}. Set TMPDIR."
                 ) from None
-        return pairs, plan_epoch(pairs.source.lengths, pairs.target.lengths, self.usable, self.config, epoch)
+        made = self.made_pairs(epoch)
+        source, target = Joined(pairs.source, made.source), Joined(pairs.target, made.target)
+        short_enough = usable_pairs(made.source.lengths, made.target.lengths, self.config.max_length)
+        usable = np.concatenate([self.usable, len(pairs) + short_enough])
+        return Epoch(source, target, plan_epoch(source.lengths, target.lengths, usable, self.config, epoch))
 
 
 def prefetch(steps: Iterator[StepBatches], pin: bool) -> Generator[StepBatches, None, None]:

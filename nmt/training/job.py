@@ -190,7 +190,7 @@ def _stored_model(trainer: Trainer, data: TrainingData, start: Start) -> StoredM
         length_ratio=data.length_ratio,
     )
     shortlist = build_shortlist(data.pairs, corpus.tokenizer)
-    return StoredModel(trainer.config, {}, corpus.tokenizer, facts, shortlist)
+    return StoredModel(trainer.config, {}, corpus.tokenizer, facts, shortlist, None, start.conventions)
 
 
 def _introduce(trainer: Trainer, data: TrainingData) -> None:

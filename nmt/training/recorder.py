@@ -142,7 +142,10 @@ class Validated:
 
 
 class Validator:
-    """Perplexity and BLEU on the validation split, by the same path that users translate with."""
+    """Perplexity and BLEU on the validation split, by the search that users translate with.
+
+    It is verbatim, so that it measures the network alone, and the same way in every release.
+    """
 
     def __init__(self, corpus: PreparedCorpus, config: ValidationConfig, device: str) -> None:
         self.config, self.device = config, device
@@ -162,7 +165,9 @@ class Validator:
         perplexity = searcher.perplexity(self.scored)
         if math.isnan(perplexity):
             return None
-        translations = Translator(searcher, quiet=True).translate(self.sources, beam=self.config.beam)
+        translations = Translator(searcher, quiet=True).translate(
+            self.sources, beam=self.config.beam, verbatim=True
+        )
         hypotheses = [translation.text for translation in translations]
         bleu = self.scorer.bleu(hypotheses, [self.references])
         logger.info("step %d: valid BLEU %.2f, perplexity %.2f", model.facts.step, bleu, perplexity)

@@ -16,6 +16,7 @@ from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.model.initialise import initialise
 from nmt.store import StoredModel
+from nmt.text.conventions import Conventions
 from nmt.training.data import TrainingData
 from nmt.training.run_folder import Checkpoint, Progress
 
@@ -24,7 +25,9 @@ logger = logging.getLogger(__name__)
 FIXED_FOR_A_RUN = (
     "model.",
     "optimizer.name",
-    "training.subword_sampling",  # with its side, it decided the output vocabulary
+    # These decided the output vocabulary.
+    "training.subword_sampling",  # with its side
+    "training.made_pairs",
     # Scores from before and after a change to these could not be ranked together.
     *(f"validation.{key}" for key in ("enabled", "metric", "beam", "max_sentences", "tokenize")),
 )
@@ -40,6 +43,7 @@ class Start:
     weights: dict[str, Tensor]
     progress: Progress
     longest_source: int
+    conventions: tuple[Conventions, Conventions] | None
     trainer: dict[str, Any] | None = None
 
 
@@ -89,7 +93,7 @@ def fresh_start(config: Config, data: TrainingData) -> Start:
         torch.default_generator.manual_seed(config.training.seed)
         initialise(network, torch.from_numpy(data.piece_counts))
     network.output.restrict(_predictable(config, data))
-    return Start(weights_of(network), Progress(), data.longest_source)
+    return Start(weights_of(network), Progress(), data.longest_source, data.conventions)
 
 
 def fine_tuning_start(
@@ -108,7 +112,8 @@ def fine_tuning_start(
     output.bias[new] = output.bias[0] - output.log_sharers()
     output.restrict(output.predictable | new)
     longest_source = max(data.longest_source, model.facts.longest_source)
-    return Start(weights_of(network), Progress(), longest_source)
+    source, target = map(Conventions.after, data.conventions, model.conventions)
+    return Start(weights_of(network), Progress(), longest_source, (source, target))
 
 
 def resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint, run: Path) -> Start:
@@ -123,11 +128,19 @@ def resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint
     for text in differences(checkpoint.model.config, config).values():
         logger.info("changed since the checkpoint: %s", text)
     weights = weights_of(network_of(checkpoint.model))
-    return Start(weights, checkpoint.progress, facts.longest_source, checkpoint.trainer)
+    return Start(
+        weights,
+        checkpoint.progress,
+        facts.longest_source,
+        checkpoint.model.stored_conventions,
+        checkpoint.trainer,
+    )
 
 
 def _predictable(config: Config, data: TrainingData) -> Tensor:
     seen = torch.from_numpy(data.piece_counts > 0)
+    if config.training.made_pairs:
+        seen[data.corpus.tokenizer.target.symbols] = True
     # Subword sampling makes targets of pieces that the usual segmentation never uses.
     everything = config.model.output_vocabulary == "all" or config.training.samples_targets
     return torch.ones_like(seen) if everything else seen

@@ -1,5 +1,6 @@
-"""How to search, and the dictionary that replaces a word-level model's unknown words."""
+"""How to translate: the search options, and the files of words that go with them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
@@ -34,6 +35,8 @@ class SearchOptions:
     seed: int = _number(1, 0, 2**64 - 1, "With --sample: fixes the draws.")
     dictionary: Mapping[str, str] | None = None  # for a word-level model's unknown words
     attention: bool = False
+    glossary: Mapping[str, str] | None = None  # from source terms to target terms
+    verbatim: bool = field(default=False, metadata={"help": "Give each line to the model as it stands."})
 
     def __post_init__(self) -> None:
         for option in (option for option in fields(self) if "range" in option.metadata):
@@ -52,6 +55,13 @@ class SearchOptions:
                 raise NmtError(f"{flag_of(name)} applies only to sampling. Add --sample.")
         if self.dictionary is not None and not isinstance(self.dictionary, Mapping):
             raise NmtError("dictionary: give a mapping from source words to target words.")
+        if self.glossary is not None:
+            if not isinstance(self.glossary, Mapping) or not all(
+                isinstance(term, str) for entry in self.glossary.items() for term in entry
+            ):
+                raise NmtError("glossary: give a mapping from source terms to target terms.")
+            if self.verbatim:
+                raise NmtError("--verbatim changes no text, so it cannot use --glossary. Give one of them.")
 
     @property
     def width(self) -> int:
@@ -71,17 +81,40 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def read_glossary(path: Path, languages: tuple[str, str], encoding: str | None = None) -> dict[str, str]:
+    """Any file that holds a corpus. A term's first entry wins."""
+    from nmt.corpus.sources import read_corpus
+
+    terms: dict[str, str] = {}
+    for pair in read_corpus(str(path), *languages, encoding=encoding):
+        if (source := normalize(pair.source)) and (target := normalize(pair.target)):
+            terms.setdefault(source, target)
+    if not terms:
+        raise NmtError(f"{path} has no terms. Give a source term and its translation on each row.")
+    return terms
+
+
 def read_dictionary(path: Path, encoding: str | None = None) -> dict[str, str]:
-    """A source word, a tab and its translation on each line; or just two words. A word's first entry wins."""
+    """A source word and its translation on each line, after a tab, a comma or a space. A word's first entry wins."""
     dictionary: dict[str, str] = {}
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not normalize(line):
             continue
-        cells = [_unquoted(normalize(cell)) for cell in line.strip().split("\t" if "\t" in line else None)]
+        cells = [_unquoted(normalize(cell)) for cell in _cells(line.strip())]
         if len(cells) != 2 or not all(cells):
             raise NmtError(f"{path}, line {number}: expected a source word, a tab and its translation.")
         dictionary.setdefault(*cells)
     return dictionary
+
+
+def _cells(line: str) -> list[str]:
+    if "\t" in line:
+        return line.split("\t")
+    # No word ends in a comma or a semicolon, but one may hold them, as 1,000 does.
+    separated = re.fullmatch(r"(\S+?) *[,;] +(.+)", line) or re.fullmatch(
+        r'("[^"]+"|[^\s,;]+)[,;]("[^"]+"|[^,;\d\s][^,;]*|\d+)', line
+    )
+    return list(separated.groups()) if separated else line.split()
 
 
 def _unquoted(cell: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nmt.text import word_numbers
+from nmt.text.words import word_numbers
 
 
 @dataclass(frozen=True)

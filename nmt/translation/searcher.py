@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,9 @@ from nmt.store import StoredModel
 from nmt.text import normalize
 from nmt.text.languages import direction
 from nmt.tokenizer import EOS, UNK
+from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.options import SearchOptions
+from nmt.translation.stand_ins import Symbol, stand_ins
 
 PRECISIONS, ENGINES = ("float32", "int8"), ("fast", "reference")
 _WORTH_A_WORKER = 16  # sentences
@@ -32,6 +34,12 @@ _LARGEST_LOSS = 80.0  # for each token; its exponential still fits a float32
 class Scored(NamedTuple):
     log_prob: float  # natural log
     pieces: int  # of the target, with its end token
+
+
+class Source(NamedTuple):
+    ids: list[int]
+    symbols: Sequence[int] = ()  # target pieces that its translation must have once each
+    attention: bool = False  # whether its hypotheses need theirs
 
 
 class Searcher:
@@ -53,24 +61,38 @@ class Searcher:
         self.longest_source = min(model.longest_source for model in models)
         self.length_ratio = max(1, *(model.facts.length_ratio for model in models))
 
+        self.conventions, self.usual_ratio = models[0].conventions, models[0].facts.length_ratio
+        self.knows_phrases = all(model.config.training.made_pairs for model in models)
+        self.reserved = self.tokenizer.target.symbols if self.knows_phrases else []
+        self._stand_ins = [] if self.reserved else stand_ins(models[0])
+
         predictable = np.any([model.predictable for model in models], axis=0)
         self.vocabulary = OutputVocabulary(
-            predictable, self.tokenizer, models[0].shortlist if shortlist else None
+            predictable, self.tokenizer, models[0].shortlist if shortlist else None, self.reserved
         )
-        self.automaton = clean_text(self.tokenizer, predictable)
+        self.automaton = clean_text(self.tokenizer, predictable, self.reserved)
+        self._is_reserved = np.isin(np.arange(len(predictable)), self.reserved) if self.reserved else None
         self.stepper = load_stepper(models, self.vocabulary, device, precision, engine)
         self.workers = workers if self.stepper.on_cpu else 1
         self._pool = ThreadPoolExecutor(self.workers, "nmt") if self.workers > 1 else None
 
+    def symbols_for(self, text: str) -> list[Symbol]:
+        """One for each of SYMBOLS. A stand-in is never a word of the sentence itself."""
+        if self.reserved:
+            return list(map(Symbol, self.tokenizer.source.symbols, self.reserved))
+        present = set(self.tokenizer.source.encode(text))
+        free = [symbol for symbol in self._stand_ins if symbol.source not in present]
+        return (free + [Symbol(UNK, -1)] * len(SYMBOLS))[: len(SYMBOLS)]
+
     def search(
-        self, sentences: Sequence[list[int]], options: SearchOptions
+        self, sentences: Sequence[Source], options: SearchOptions
     ) -> Iterator[tuple[int, list[Finished]]]:
         """Each sentence's number and its n best, as their batches end."""
 
         def run(batch: list[int]) -> list[list[Finished]]:
             return self._search_batch([sentences[number] for number in batch], options)
 
-        batches = self._batches(sentences, options.batch_size, options.width)
+        batches = self._batches([source.ids for source in sentences], options.batch_size, options.width)
         results = self._pool.map(run, batches) if self._pool and len(batches) > 1 else map(run, batches)
         return zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True)
 
@@ -100,24 +122,33 @@ class Searcher:
         most = min(batch_size, share, _MOST_LOGITS // len(self.vocabulary.shared) // width)
         return list(batches_by_length([len(ids) for ids in sentences], most, _MOST_ATTENDED // width))
 
-    def _search_batch(self, sentences: Sequence[list[int]], options: SearchOptions) -> list[list[Finished]]:
-        limits = self._limits(np.array([len(ids) for ids in sentences]), options)
-        constraints = Constraints(self.automaton, limits, options.min_length, options.no_repeat_ngram)
+    def _search_batch(self, sources: Sequence[Source], options: SearchOptions) -> list[list[Finished]]:
+        sentences = [source.ids for source in sources]
+        limits = self.limits(np.array([len(ids) for ids in sentences]), options)
+        symbols = np.array(list(zip_longest(*(source.symbols for source in sources), fillvalue=-1))).T
+        constraints = Constraints(
+            self.automaton,
+            limits,
+            options.min_length,
+            options.no_repeat_ngram,
+            symbols if symbols.size else None,
+            self._is_reserved,
+        )
         strategy: Strategy = Beam(options.beam)
         if options.sample:
             seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
             strategy = Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)
-        attention = options.attention or self.tokenizer.kind == "word"
+        attention = self.tokenizer.kind == "word" or any(source.attention for source in sources)
         ranking = Ranking(options.n_best, options.length_penalty, options.coverage_penalty, attention)
         found = search(self.stepper, sentences, self.vocabulary, constraints, strategy, ranking)
-        return [best or self._retry(ids, options) for ids, best in zip(sentences, found, strict=True)]
+        return [best or self._retry(source, options) for source, best in zip(sources, found, strict=True)]
 
-    def _limits(self, lengths: np.ndarray, options: SearchOptions) -> np.ndarray:
+    def limits(self, lengths: np.ndarray, options: SearchOptions) -> np.ndarray:
         if options.max_length:
             return np.full_like(lengths, options.max_length)
         return np.maximum(np.ceil(2 * self.length_ratio * lengths).astype(int) + 10, options.min_length)
 
-    def _retry(self, sentence: list[int], options: SearchOptions) -> list[Finished]:
+    def _retry(self, sentence: Source, options: SearchOptions) -> list[Finished]:
         """Blocked n-grams can leave a hypothesis no way to end. A repetition is better than no translation."""
         if options.no_repeat_ngram:
             return self._search_batch([sentence], replace(options, no_repeat_ngram=0))[0]

@@ -1,6 +1,8 @@
 """Text in, translations out: the public API."""
 
+import logging
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
@@ -10,10 +12,13 @@ from nmt.batching import chunks
 from nmt.errors import NmtError
 from nmt.files.lines import MAX_LINE_CHARS
 from nmt.store import load_model
+from nmt.text.spans import Glossary
+from nmt.translation.lines import Line
 from nmt.translation.options import SearchOptions, with_changes
 from nmt.translation.results import Translation
 from nmt.translation.searcher import Searcher
-from nmt.translation.segments import Line
+
+logger = logging.getLogger(__name__)
 
 _CHUNK_LINES, _CHUNK_CHARS = 16_384, 1 << 20  # the most that is sorted by length, and so held, at once
 
@@ -79,31 +84,67 @@ def translate_blocks(
     options: SearchOptions,
     where: str,
     advance: Callable[[float], object] = lambda lines: None,
+    numbers: Iterable[int] | None = None,
 ) -> Iterator[list[Translation]]:
     """Answer each block before reading the next. Messages name a line as `where` and its number."""
-    searcher, numbers = translator._searcher, count(1)
+    searcher, numbers = translator._searcher, iter(count(1) if numbers is None else numbers)
     if options.coverage_penalty and not searcher.attends:
         raise NmtError("--coverage-penalty needs a model with attention. Leave it out.")
     if options.dictionary is not None and searcher.tokenizer.kind != "word":
-        raise NmtError("--dictionary is for word-level models, and this one spells every word. Leave it out.")
+        raise NmtError(
+            "--dictionary is for word-level models, and this one spells every word. Try --glossary."
+        )
+    glossary = Glossary(options.glossary) if options.glossary else None
     for block in blocks:
-        named = (_checked(line, f"{where} {next(numbers)}") for line in block)
-        for chunk in chunks(named, _CHUNK_LINES, lambda entry: len(entry[0]), _CHUNK_CHARS):
-            lines = [Line(text, name, searcher, options, translator._quiet) for text, name in chunk]
-            segments = [segment for line in lines for segment in line.segments]
-            shares = [1 / len(line.segments) for line in lines for _ in line.segments]
-            advance(sum(not line.segments for line in lines))
-            found = {}
-            for number, best in searcher.search([segment.ids for segment in segments], options):
-                found[number] = best
-                advance(shares[number])
-            in_order = (found[number] for number in range(len(segments)))
-            yield [line.restore(list(islice(in_order, len(line.segments)))) for line in lines]
+        numbered = (_checked(line, where, number) for line, number in zip(block, numbers, strict=False))
+        for chunk in chunks(numbered, _CHUNK_LINES, lambda entry: len(entry[0]), _CHUNK_CHARS):
+            lines = [
+                Line(text, f"{where} {number}", searcher, options, glossary, translator._quiet)
+                for text, number in chunk
+            ]
+            _search(lines, searcher, options, advance)
+            if not translator._quiet:
+                _warn_of_faults(lines, [number for _, number in chunk], where)
+            yield [line.translation() for line in lines]
 
 
-def _checked(line: str, name: str) -> tuple[str, str]:
+def _checked(line: str, where: str, number: int) -> tuple[str, int]:
     if not isinstance(line, str):
-        raise TypeError(f"{name} is {type(line).__name__}, not a string")
+        raise TypeError(f"{where} {number} is {type(line).__name__}, not a string")
     if len(line) > MAX_LINE_CHARS:
-        raise NmtError(f"{name}: longer than the limit of {MAX_LINE_CHARS:,} characters. Split it up.")
-    return line, name
+        raise NmtError(
+            f"{where} {number}: longer than the limit of {MAX_LINE_CHARS:,} characters. Split it up."
+        )
+    return line, number
+
+
+def _search(
+    lines: list[Line], searcher: Searcher, options: SearchOptions, advance: Callable[[float], object]
+) -> None:
+    """A segment that loses a number or a term is searched again, with symbols for them."""
+    advance(sum(not line.segments for line in lines))
+    waiting = [(line, segment) for line in lines for segment in line.segments]
+    while waiting:
+        again = []
+        for number, found in searcher.search(
+            [segment.source(line.needs_attention) for line, segment in waiting], options
+        ):
+            line, segment = waiting[number]
+            if segment.restore(found):
+                advance(1 / len(line.segments))
+            else:
+                segment.protect(everything=True)
+                again.append((line, segment))
+        waiting = again
+
+
+def _warn_of_faults(lines: list[Line], numbers: list[int], where: str) -> None:
+    faulty: dict[str, dict[int, None]] = defaultdict(dict)
+    for line, number in zip(lines, numbers, strict=True):
+        for segment in line.segments:
+            if segment.fault:
+                faulty[segment.fault][number] = None
+    for fault, found in faulty.items():
+        logger.warning(
+            "%s%s %s: the translation %s.", where, "s" * (len(found) > 1), ", ".join(map(str, found)), fault
+        )

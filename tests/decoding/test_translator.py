@@ -1,10 +1,12 @@
 """The Python API, on a small trained model and on models with random weights."""
 
+import copy
 import itertools
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -18,8 +20,9 @@ from nmt.backends.weights import network_of
 from nmt.model.seq2seq import Batch
 from nmt.store import load_model
 from nmt.text import normalize
-from nmt.text.sentences import split_line
+from nmt.text.sentences import verbatim_sentence_ends
 from nmt.tokenizer import BOS, EOS, PAD, UNK
+from nmt.translation.lines import Line
 from nmt.translation.options import read_dictionary
 from nmt.translation.results import Attention, word_links
 from nmt.translation.searcher import Searcher
@@ -203,16 +206,10 @@ def test_chinese_is_split_and_joined_without_spaces(untrained):
         ["Am 3. Mai kam er.", "Gut."],
     ],
 )
-def test_sentence_ends(untrained, parts):
+def test_verbatim_sentence_ends(parts):
     line = (" " if parts[0].isascii() else "").join(parts)
-    assert [part.text for part in split_line(line, untrained().tokenizer.source, 200)] == parts
-
-
-@given(st.text(max_size=200) | st.text("ab ,.。”\u0301", max_size=200), st.integers(5, 30))
-def test_splitting_loses_nothing(trained, line, longest):
-    parts = split_line(normalize(line), trained._searcher.tokenizer.source, longest)
-    assert "".join(" " * part.after_space + part.text for part in parts).lstrip(" ") == normalize(line)
-    assert all(0 < len(part.ids) <= longest for part in parts)
+    ends = verbatim_sentence_ends(line)
+    assert [line[start:end].strip() for start, end in pairwise([0, *ends, len(line)]) if start < end] == parts
 
 
 def test_unknown_words_are_copied_or_looked_up(untrained, tmp_path):
@@ -270,3 +267,12 @@ def test_no_tensor_is_made_on_the_default_device(untrained, engine):
 def test_a_gpu_translates_as_the_cpu_does(stored_run, trained, sentences, options):
     on_gpu = Translator.load(stored_run, device="cuda").translate(sentences, **options)
     assert np.mean(np.equal(texts(on_gpu), texts(trained.translate(sentences, **options)))) > 0.9
+
+
+@given(st.text(max_size=200) | st.text("ab ,.。”\u0301", max_size=200), st.integers(5, 30))
+def test_splitting_loses_nothing(trained, text, longest):
+    searcher = copy.copy(trained._searcher)
+    searcher.longest_source = longest
+    segments = Line(text, "", searcher, SearchOptions(verbatim=True), quiet=True).segments
+    assert "".join(segment.text for segment in segments).replace(" ", "") == normalize(text).replace(" ", "")
+    assert all(0 < len(segment.ids) <= longest for segment in segments)
