@@ -24,7 +24,7 @@ def case_of(text: str, conventions: Conventions) -> Case:
         return Case.SENTENCE
     if text.isupper():
         return Case.SENTENCE if conventions.forms.issuperset(words) and len(words) == 1 else Case.UPPER
-    small = [word for word in words if word.islower()]
+    small = [word for word in map(first_word, text.split()) if word.islower()]
     raised = [
         word
         for word in words[1:]

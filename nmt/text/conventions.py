@@ -93,8 +93,8 @@ class Conventions(BaseModel, frozen=True):
         key = lower(word, self.language)
         if key in self.usual or key.removesuffix("s") in self.usual:
             return True
-        # Where every noun has a capital, an unknown one is more often a compound than a name.
-        cuts = range(4, min(len(key), 30)) if capitalises_nouns(self.language) else ()
+        # Where every noun has a capital, or few words are listed, one with a known part is seldom a name.
+        cuts = range(4, min(len(key), 30)) if capitalises_nouns(self.language) or not self.complete else ()
         return any(key[:cut] in self.usual or key[-cut:] in self.usual for cut in cuts)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import regex
 
 from nmt.text import normalize
-from nmt.text.casing import Case, first_word
+from nmt.text.casing import Case
 from nmt.text.conventions import WORD, Conventions
 from nmt.text.languages import UNSPACED_LETTER, capitalises_nouns, script_of
 
@@ -32,7 +32,8 @@ _PLACEHOLDERS = (
     r"(?<![A-Za-z0-9_./~-])[A-Za-z0-9_./~-]{1,200}"
     r"\.(?:com|org|net|edu|gov|io|cn|de|uk|fr|pdf|txt|html?|docx?|xlsx?|csv|json|xml"
     r"|ya?ml|zip|png|jpe?g|exe|py|js)(?![A-Za-z0-9])" + rf"(?:/{_URL_PART}*(?<![.,;:!?]))?",
-    rf"\{{{MARK}\d+\}}|[$%#]?\{{(?:{_IN_BRACES}|\{{(?:{_IN_BRACES}|\{{{_IN_BRACES}\}})*+\}}){{0,50}}+\}}",  # {name}, {{ x }}, ${x}
+    # {name}, {{ x }}, ${x}
+    rf"\{{{MARK}\d+\}}|[$%#]?\{{(?:{_IN_BRACES}|\{{(?:{_IN_BRACES}|\{{{_IN_BRACES}\}})*+\}}){{0,50}}+\}}",
     r"(?<!\d)%(?:\d+\$|\(\w+\))?[-+#0]?(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|z)?[sdiufFeEgGxXocpr@]|%%|(?<!\d)%\d++(?![\d,.]\d)",
     r"\[[A-Z][A-Z0-9_]*+\]|`[^`\ufdd0]{1,500}+`|<!--[^\ufdd0]{0,2000}?-->|\\[nrt]",
     r"(?<![A-Za-z0-9_])(?:[@#$][A-Za-z_][A-Za-z0-9_]*+|[A-Za-z0-9]*+(?:_++[A-Za-z0-9]++)++_*+)",  # @user, snake_case
@@ -145,7 +146,7 @@ def find_numbers(text: str, conventions: Conventions) -> list[Span]:
 
 def find_names(text: str, offset: int, case: Case, source: Conventions, target: Conventions) -> list[Span]:
     """A sentence's unknown words that have a capital and suit the target's script, and any in a foreign script."""
-    spans, first = [], first_word(text)
+    spans = []
     for match in _NAME.finditer(text):
         word = match[0]
         script = "LATIN" if word.isascii() else script_of(word[0])
@@ -159,10 +160,8 @@ def find_names(text: str, offset: int, case: Case, source: Conventions, target: 
             continue
         else:
             is_name = not all(map(source.knows, WORD.findall(word)))
-            # With only the commonest words known, a capital must be one that nothing else explains.
-            is_name &= source.complete or (
-                case == Case.SENTENCE and word != first and not capitalises_nouns(source.language)
-            )
+            # With only the commonest words known, a capital counts only where few words have one.
+            is_name &= source.complete or (case == Case.SENTENCE and not capitalises_nouns(source.language))
         if is_name:
             word += "." * text.startswith(". ", match.end())  # inside a sentence, that is an abbreviation's
             spans.append(Span(offset + match.start(), offset + match.start() + len(word), Kind.NAME, word))

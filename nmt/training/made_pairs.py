@@ -1,13 +1,13 @@
 """Pairs made from a corpus's own aligned phrases, which teach what its sentences do not.
 
-In half of them phrases are swapped for symbols on both sides, so that the model learns to copy a symbol
-(Crego et al. 2016). The other half are phrases alone, so that a label gets a short translation.
+In two thirds of them phrases are swapped for symbols on both sides, so that the model learns to copy a symbol
+(Crego et al. 2016). The others are phrases alone, so that a label gets a short translation.
 """
 
 import random
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain, compress
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress, pairwise
 
 import numpy as np
 import regex
@@ -23,9 +23,9 @@ _TOKEN = regex.compile(rf"{UNSPACED_LETTER}\p{{M}}*|[[\w--{UNSPACED_LETTER}]'’
 _MOST_CELLS = 6_000_000  # source words times target words, over the pairs that are aligned
 _MOST_PAIRS = 100_000  # made for one epoch
 _LONGEST_SENTENCE = 60  # words
-_DIAGONAL, _NULL, _ROUNDS = 2.0, 0.05, 5
+_DIAGONAL, _NULL, _ROUNDS = 2.0, 0.05, 6
 _SYMBOL_COUNTS = (1, 1, 1, 1, 1, 2, 2, 2, 3, 4)
-_PHRASE_WORDS = (1, 1, 1, 1, 2, 2, 2, 3, 3, 4)
+_PHRASE_WORDS = (1, 1, 1, 1, 1, 2, 2, 2, 3)
 
 Phrase = tuple[slice, slice]  # characters of the source and of the target
 
@@ -51,18 +51,24 @@ class MadePairs:
                 cells += len(split[0]) * len(split[1])
         self.links = align([split[0] for split in words], [split[1] for split in words]) if words else []
         counts = Counter(chain.from_iterable(split[0] for split in words))
-        # Rarer words are more like what users protect.
-        self.weights = [[counts[word] ** -0.3 * word[0].isalnum() for word in split[0]] for split in words]
+        # How much each source word is worth as the last of a phrase. Rare ones have more to teach.
+        self.label_weights = [
+            sure * [counts[word] ** -0.3 * word[0].isalnum() for word in split[0]]
+            for split, (_, sure) in zip(words, self.links, strict=True)
+        ]
+        self.symbol_weights = list(map(np.multiply, self.label_weights, _likeness(words, self.links)))
 
     def draw(self, count: int, seed: Sequence[int], seen: np.ndarray) -> EncodedPairs:
         """About `count` pairs, whose targets have only symbols and the pieces marked as `seen`."""
-        rng, made = random.Random(str(seed)), []
-        for number in range(min(count, _MOST_PAIRS) if self.pairs else 0):
-            index = rng.randrange(len(self.pairs))
-            # A word vocabulary has no symbols.
-            make = self._with_symbols if number % 2 and self.tokenizer.source.symbols else self._phrase_alone
-            if pair := make(index, rng):
-                made.append(pair)
+        rng, made, count = random.Random(str(seed)), [], min(count, _MOST_PAIRS)
+        with_symbols = 2 * count // 3 if self.tokenizer.source.symbols else 0  # a word vocabulary has none
+        for make, weights, number in (
+            (self._with_symbols, self.symbol_weights, with_symbols),
+            (self._phrase_alone, self.label_weights, count // 3),
+        ):
+            worth = [float(each.sum()) for each in weights]
+            chosen = rng.choices(range(len(worth)), worth, k=number) if any(worth) else []
+            made += [pair for index in chosen if (pair := make(index, rng))]
         sides = []
         for side, vocabulary in enumerate((self.tokenizer.source, self.tokenizer.target)):
             ids_of = dict(zip(SYMBOLS, vocabulary.symbols, strict=False))
@@ -72,7 +78,7 @@ class MadePairs:
         return EncodedPairs(*(Sequences.from_lists(list(compress(side, kept))) for side in sides))
 
     def _phrase_alone(self, index: int, rng: random.Random) -> list[str] | None:
-        if not (phrase := self._phrase(index, rng)):
+        if not (phrase := self._phrase(index, self.label_weights[index], rng)):
             return None
         return [
             in_usual_case(text[part], conventions) if part.start == 0 else text[part]
@@ -82,7 +88,7 @@ class MadePairs:
     def _with_symbols(self, index: int, rng: random.Random) -> list[str] | None:
         sides, swapped = [list(text) for text in self.pairs[index]], False
         for symbol in rng.sample(SYMBOLS, rng.choice(_SYMBOL_COUNTS)):
-            phrase = self._phrase(index, rng)
+            phrase = self._phrase(index, self.symbol_weights[index], rng)
             if phrase and all(
                 "".join(side[part]) == text[part]
                 for side, text, part in zip(sides, self.pairs[index], phrase, strict=True)
@@ -92,14 +98,14 @@ class MadePairs:
                 swapped = True
         return ["".join(side) for side in sides] if swapped else None
 
-    def _phrase(self, index: int, rng: random.Random) -> Phrase | None:
+    def _phrase(self, index: int, weights: np.ndarray, rng: random.Random) -> Phrase | None:
         """Words that end in a sure link, and whose translation is linked to no others (Koehn et al. 2003)."""
-        links, sure = self.links[index]
-        weights = (sure * self.weights[index]).tolist()
+        links = self.links[index][0]
         source, target = (list(_TOKEN.finditer(text)) for text in self.pairs[index])
-        for last in rng.choices(range(len(weights)), weights, k=4) if any(weights) else ():
+        for last in rng.choices(range(len(weights)), weights.tolist(), k=4) if weights.any() else ():
             # Some run from the sentence's start, as a name in place of the subject does.
-            first = 0 if last < 4 and rng.random() < 0.5 else max(0, last + 1 - rng.choice(_PHRASE_WORDS))
+            from_start = last < min(4, len(source) // 2) and rng.random() < 0.4
+            first = 0 if from_start else max(0, last + 1 - rng.choice(_PHRASE_WORDS))
             reached = np.flatnonzero(links[first : last + 1].any(axis=0))
             inside = slice(reached[0], reached[-1] + 1)
             words = source[first : last + 1], target[inside]
@@ -113,6 +119,41 @@ class MadePairs:
                     words[1][0].start(), words[1][-1].end()
                 )
         return None
+
+
+def _likeness(
+    pairs: Sequence[list[list[str]]], links: Sequence[tuple[np.ndarray, np.ndarray]]
+) -> Iterator[np.ndarray]:
+    """For each source word, how like it is to what users protect: a noun or a number.
+
+    With no tagger at hand, a noun is a word that often comes before punctuation, in both languages, and a number
+    is a word that is sometimes linked to digits.
+    """
+    linked = [
+        [(word, target[j]) for word, j in zip(source, matrix.argmax(axis=1).tolist(), strict=True)]
+        for (source, target), (matrix, _) in zip(pairs, links, strict=True)
+    ]
+    sure = [
+        entry for entries, (_, marks) in zip(linked, links, strict=True) for entry in compress(entries, marks)
+    ]
+    closing, numbers = [], []
+    for side in (0, 1):
+        counts = Counter(chain.from_iterable(pair[side] for pair in pairs))
+        last = Counter(
+            word for pair in pairs for word, after in pairwise([*pair[side], "."]) if not after[0].isalnum()
+        )
+        digits = Counter(entry[side] for entry in sure if entry[1 - side].isdigit())
+        closing.append({word: (last[word] + 0.1) / (count + 2) for word, count in counts.items()})
+        numbers.append({word for word, count in digits.items() if count > 1 + 0.002 * counts[word]})
+    for entries in linked:
+        yield np.array(
+            [
+                1.0
+                if word in numbers[0] or other in numbers[1]
+                else 0.01 + min(0.15, (closing[0][word] * closing[1][other]) ** 0.5)
+                for word, other in entries
+            ]
+        )
 
 
 def align(sources: Sequence[list[str]], targets: Sequence[list[str]]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -137,7 +178,7 @@ def align(sources: Sequence[list[str]], targets: Sequence[list[str]]) -> list[tu
         posteriors = []
         for side, words in enumerate((source, target)):  # each word of this side chooses one of the other
             given = entry_words[1 - side]
-            odds = (counts / (np.bincount(given, counts)[given] + 1))[entry] * prior
+            odds = (counts / (np.bincount(given, counts)[given] + 1))[entry] * (prior if done > 1 else 1)
             unlinked = _NULL * (np.bincount(words) / len(words))[words] * (done > 0)
             posteriors.append(odds / (np.bincount(tokens[side], odds) + unlinked + 1e-30)[tokens[side]])
         counts = np.bincount(entry, np.sqrt(posteriors[0] * posteriors[1]))

@@ -187,7 +187,7 @@ class Line:
             done = segment.end
         copy(len(self.text))
         if self.elements:
-            target = with_tags(target, blocks, ends, self.text, self.elements)
+            target = with_tags(target, blocks, ends, self.text, self.elements, self.searcher.conventions[1])
         attention = None
         if self.options.attention and self.searcher.attends:
             weights = np.zeros((len(target), len(ends)))

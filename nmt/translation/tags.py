@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nmt.text.conventions import Conventions
 from nmt.text.spans import Element
 from nmt.text.words import group_words
 
 _BELONGS = 0.4  # of a word's attention
+_FUNCTION_WORDS = 50
 _TAKEN = -1e6
 
 
@@ -23,7 +25,12 @@ class Block(NamedTuple):
 
 
 def with_tags(
-    target: list[str], blocks: Sequence[Block], ends: Sequence[int], line: str, elements: Sequence[Element]
+    target: list[str],
+    blocks: Sequence[Block],
+    ends: Sequence[int],
+    line: str,
+    elements: Sequence[Element],
+    conventions: Conventions,
 ) -> list[str]:
     """The target's pieces, with well-nested tags whatever the attention.
 
@@ -41,6 +48,7 @@ def with_tags(
         owners += [len(words) + word for word in own]
         words += own_words
     owner, column, share = map(np.concatenate, zip(*cells, strict=True))
+    commonest = {word.lower() for word in conventions.words[:_FUNCTION_WORDS]}
     is_word = [any(map(str.isalnum, word)) for word in words]
 
     innermost, before, after = np.full(len(words), -1), [""] * len(words), [""] * len(words)
@@ -53,17 +61,34 @@ def with_tags(
             empty[parent] += element.opening + element.closing
             homes.append(parent)
             continue
-        held = (column >= bisect_right(ends, element.start)) & (column <= bisect_left(ends, element.end))
-        gains = np.bincount(owner[held], share[held], len(words)) - _BELONGS
-        first, last = _best_run(np.where(free, gains, _TAKEN))
         text = line[element.start : element.end].strip()
+        inside = range(bisect_right(ends, element.start), bisect_left(ends, element.end) + 1)
+        held = (column >= inside.start) & (column < inside.stop)
+        shares = np.bincount(owner[held], share[held], len(words))
+        if any(map(str.isalnum, text)):
+            shares = np.where(is_word, shares, -0.01)  # punctuation looks anywhere
+        first, last = _best_run(np.where(free, shares - _BELONGS, _TAKEN))
+        # A word with no source of its own, such as an article, looks at the noun after it.
+        while last - first >= len(inside) and words[first].strip().lower() in commonest:
+            first += 1
+        while (
+            not text[:1].isalnum()
+            and first > 0
+            and free[first - 1]
+            and not is_word[first - 1]
+            and (words[first - 1][:1] == " " or first == 1)
+        ):
+            first -= 1
+        while (
+            not text[-1:].isalnum()
+            and last + 1 < len(words)
+            and free[last + 1]
+            and not is_word[last + 1]
+            and not words[last + 1][:1].isspace()
+        ):
+            last += 1
         if element.start == 0 and element.end == len(line) and free.all():
             first, last = 0, len(words) - 1
-        else:  # punctuation looks anywhere
-            while first < last and not is_word[first] and text[:1].isalnum():
-                first += 1
-            while first < last and not is_word[last] and text[-1:].isalnum():
-                last -= 1
         innermost[first : last + 1] = number
         homes.append(number)
         placed.append((number, first, last))

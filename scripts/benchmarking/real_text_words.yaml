@@ -8,9 +8,9 @@ en-de:
      bridge: Brücke, cat: Katze, bird: Vogel, house: Haus, door: Tür, train: Zug, newspaper: Zeitung, microphone: Mikrofon,
      helmet: Helm, lake: See, city: Stadt, baby: Baby, flower: Blume, bread: Brot, coffee: Kaffee}
   phrases:
-    {black dog: schwarze.? Hund, old man: alte.? Mann, young woman: junge.? Frau, little girl: kleine.? Mädchen, two men: zwei Männer.?,
-     red ball: rote.? Ball, blue car: blaue.? Auto, white horse: weiße.? Pferd, the beach: de. Strand, a book: ein.* Buch,
-     in the park: i.* Park, on the street: auf der Straße, big tree: große.? Baum, small boat: kleine.? Boot, three children: drei Kinder.?}
+    {black dog: "schwarze[mnrs]* Hund", old man: "alte[mnrs]* Mann", young woman: "junge[mnrs]* Frau", little girl: "kleine[mnrs]* Mädchen", two men: "zwei Männer[mnrs]*",
+     red ball: "rote[mnrs]* Ball", blue car: "blaue[mnrs]* Auto", white horse: "weiße[mnrs]* Pferd", the beach: de. Strand, a book: ein.* Buch,
+     in the park: i.* Park, on the street: auf der Straße, big tree: "große[mnrs]* Baum", small boat: "kleine[mnrs]* Boot", three children: "drei Kinder[mnrs]*"}
   counts: {two: zwei, three: drei, four: vier, five: fünf, Two: Zwei, Three: Drei, Four: Vier, Five: Fünf}
   subjects: {A man: Ein Mann, A woman: Eine Frau, A boy: Ein Junge, A girl: Ein Mädchen, A person: Eine Person, A child: Ein Kind}
 zh-en:

@@ -1,0 +1,42 @@
+import pytest
+from runs import CORPUS
+
+from nmt.config import load_config
+from nmt.corpus.prepared import PreparedCorpus
+from nmt.tokenizer.vocabulary import SYMBOLS
+from nmt.training.data import TrainingData
+from nmt.training.made_pairs import align
+
+
+@pytest.fixture(scope="module")
+def data():
+    return TrainingData(
+        PreparedCorpus.open(CORPUS), load_config("luong_general", ["training.made_pairs=1"]).training
+    )
+
+
+def test_words_are_linked_across_the_diagonal():
+    colours, things = (
+        {"red": "rouge", "big": "grand", "old": "vieux"},
+        {"car": "auto", "hat": "chapeau", "cup": "tasse"},
+    )
+    pairs = [
+        ([colour, thing], [things[thing], colours[colour]]) for colour in colours for thing in things
+    ] * 3
+    for links, sure in align(*zip(*pairs, strict=True)):
+        assert links.tolist() == [[False, True], [True, False]] and sure.all()
+
+
+def test_made_pairs_are_true_translations(data):
+    made, decode = data.made_pairs(0), data.corpus.tokenizer.source.decode
+    pairs = [(decode(made.source[i]), decode(made.target[i])) for i in range(len(made))]
+    symbols = [[sorted(c for c in side if c in SYMBOLS) for side in pair] for pair in pairs]
+    assert all(source == target == sorted(set(source)) for source, target in symbols)
+    assert 0.55 < sum(bool(source) for source, _ in symbols) / len(pairs) < 0.75
+    assert {target for source, target in pairs if source == "dog"} == {"Hund"}
+
+
+def test_an_epoch_has_the_corpus_and_made_pairs_of_its_own(data):
+    first, second, again = (data.made_pairs(epoch).target.ids.tolist() for epoch in (0, 1, 0))
+    assert first == again != second
+    assert sorted(data.epoch(1).plan.pairs) == list(range(len(data.pairs) + len(data.made_pairs(1))))
