@@ -101,10 +101,8 @@ class Segment:
             as_sentence = not (self.is_phrase and self.searcher.knows_phrases)
             text = for_model(text, self.case, conventions, capital=as_sentence and conventions.capitalises)
             text += conventions.stop * (as_sentence and self.lacks_stop)
-        self.shown, self.symbols = (
-            text,
-            self.searcher.symbols_for(text)[: len(self.protected)] if self.protected else [],
-        )
+        self.shown = text
+        self.symbols = self.searcher.symbols_for(text)[: len(self.protected)] if self.protected else []
         self.ids = self._encoded()[0] if self.symbols else vocabulary.encode(text)
 
     def _joined(self, spans: list[Span]) -> list[Span]:
@@ -112,7 +110,8 @@ class Segment:
         joined: list[Span] = []
         for span in spans:
             gap = self.line[joined[-1].end : span.start] if joined else None
-            if gap == "" or (gap == " " and span.kind == joined[-1].kind == Kind.NAME):
+            kinds = {span.kind, *(each.kind for each in joined[-1:])}
+            if (gap == "" and Kind.TERM not in kinds) or (gap == " " and kinds == {Kind.NAME}):
                 joined[-1] = joined[-1]._replace(end=span.end, text=joined[-1].text + gap + span.text)
             else:
                 joined.append(span)
@@ -154,7 +153,8 @@ class Segment:
             if not whole[0]:
                 return False
             self.written = list(compress(self.written, whole))
-        self.fault = "" if self.options.verbatim or self.is_phrase else self._fault(found[0].pieces)
+        if not self.options.verbatim:
+            self.fault = self._fault(found[0].pieces[: len(self.written[0].pieces)])
         return True
 
     def _fault(self, pieces: list[int]) -> str:
@@ -255,13 +255,14 @@ class Segment:
             )
             gap = before != " " and (not opens if spaced else before.isascii() and before.isalnum())
             pieces[at] = " " * gap + span.text
-            following = next((place for place in range(at + 1, len(pieces)) if pieces[place]), None)
-            if (
-                following is not None
-                and pieces[following][0].isalnum()
-                and not _UNSPACED_OR_WIDE.match(pieces[following])
-            ):
-                pieces[following] = " " + pieces[following]
+            # What follows must not run on into a number or an address.
+            after = next((place for place in range(at + 1, len(pieces)) if pieces[place]), at)
+            first = pieces[after][0]
+            is_new_joint = (
+                span.kind == Kind.FIXED and first in "-/_" and not self.line.startswith(first, span.end)
+            )
+            if after > at and (is_new_joint or (first.isalnum() and not _UNSPACED_OR_WIDE.match(first))):
+                pieces[after] = " " + pieces[after]
         return pieces
 
 
