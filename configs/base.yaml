@@ -1,4 +1,4 @@
-# What the nine shipped configs share: a small model that trains well on 20k to 200k pairs on a laptop.
+# What the shipped configs share: a small model that trains well on 20k to 200k pairs on a laptop.
 # docs/config.md explains every key.
 model:
   cell: lstm

@@ -9,3 +9,4 @@ training:
   max_minutes: 10
   subword_sampling: 0.1  # a word is sometimes seen as its characters
   subword_sampling_side: source
+  made_pairs: 0.25  # Chinese gives fewer clues to what a protected span is

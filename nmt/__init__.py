@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from nmt.api import compare, evaluate, prepare, train
 from nmt.errors import NmtError
 
 if TYPE_CHECKING:
@@ -10,7 +11,17 @@ if TYPE_CHECKING:
     from nmt.translation.results import Hypothesis, Translation
     from nmt.translation.translator import Translator
 
-__all__ = ["Hypothesis", "NmtError", "SearchOptions", "Translation", "Translator"]
+__all__ = [
+    "Hypothesis",
+    "NmtError",
+    "SearchOptions",
+    "Translation",
+    "Translator",
+    "compare",
+    "evaluate",
+    "prepare",
+    "train",
+]
 
 _HOMES = {
     "Hypothesis": "results",
@@ -25,3 +36,7 @@ def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"nmt.translation.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'nmt' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -74,6 +74,10 @@ def attend(config, weights, s, annotations, t):
             case "concat":
                 joined = torch.cat([matrix("score.W"), matrix("score.U")], dim=1)
                 return float(matrix("score.v")[0] @ (joined @ torch.cat([s, h])).tanh())
+            case "aoa":
+                views = [w @ s for w in matrix("score.W").chunk(config.attention.views)]
+                m = torch.tensor([[h_i @ view for view in views] for h_i in annotations], dtype=torch.float64)
+                return math.log(m.softmax(0)[j] @ m.softmax(1).mean(0))
             case "location":
                 return float((matrix("score.W") @ s)[j]) if j < config.attention.location_slots else -math.inf
         raise NotImplementedError(f"the {config.attention.score} score has no transcription")

@@ -1,5 +1,6 @@
 """Search's `Stepper` and `Scores` in PyTorch. The tuned step is in nmt.fast.inference."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,12 +20,16 @@ from nmt.search.vocabulary import BLOCK, OutputVocabulary
 from nmt.store import StoredModel
 from nmt.tokenizer import PAD
 
+logger = logging.getLogger(__name__)
+
 
 def load_stepper(
     models: Sequence[StoredModel], columns: OutputVocabulary, device: str, precision: str, engine: str
 ) -> "TorchStepper":
     place = choose_device("cpu" if device == "auto" and precision == "int8" else device)
     kernels, networks = choose_kernels(precision, place), [network_of(model, place) for model in models]
+    if precision == "int8" and not all(map(is_tuned, networks)):
+        logger.warning("int8 is for the recurrent models. A transformer runs in float32.")
     members = [
         FastStepper(network, columns, kernels)
         if engine == "fast" and is_tuned(network)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
-from nmt.cli import align, evaluate, export, plot, prepare, report, score, train, translate
+from nmt.cli import align, compare, evaluate, export, info, plot, prepare, report, score, train, translate
 from nmt.errors import NmtError
 
 app = typer.Typer(
@@ -22,11 +22,14 @@ for command in (
     train.train,
     translate.translate,
     evaluate.evaluate,
+    compare.compare,
     score.score,
     export.export,
     align.align,
     plot.plot,
     report.report,
+    info.configs,
+    info.info,
 ):
     app.command()(command)
 

@@ -26,6 +26,12 @@ def prepare(
     src: Annotated[str | None, Option(metavar="LANG", help="The language to translate from.")] = None,
     tgt: Annotated[str | None, Option(metavar="LANG", help="The language to translate into.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = DEFAULT_PREPARED,
+    train_only: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CORPUS", help="More pairs, such as synthetic ones, that are never held out; repeatable."
+        ),
+    ] = None,
     valid: Annotated[str | None, Option(metavar="CORPUS", help="The validation set; never filtered.")] = None,
     test: Annotated[str | None, Option(metavar="CORPUS", help="The test set; never filtered.")] = None,
     valid_size: Annotated[
@@ -79,6 +85,7 @@ def prepare(
         out=out,
         src=src,
         tgt=tgt,
+        train_only=train_only or [],
         valid=valid,
         test=test,
         valid_size=valid_size,

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from nmt.cli.options import Device, Force, Threads
+from nmt.cli.info import describe, show
+from nmt.cli.options import Device, Force, Json, Threads
 from nmt.errors import NmtError
 from nmt.files import DEFAULT_PREPARED
 
@@ -36,6 +37,13 @@ def train(
     force: Force = False,
     device: Device = "auto",
     threads: Threads = None,
+    dry_run: Annotated[
+        bool,
+        Option(
+            "--dry-run", help="Give the weights, the steps and an estimate of the time, and write nothing."
+        ),
+    ] = False,
+    as_json: Json = False,
 ) -> None:
     """Train a model on a prepared corpus."""
     from nmt.config.loading import find_config, load_config
@@ -63,13 +71,21 @@ def train(
         )
 
     from nmt.backends.devices import tune_process
-    from nmt.training.job import Job, train
+    from nmt.training.job import Job, estimate, train
 
     tune_process(threads)
-    if signal := train(Job(settings, data, out, device, resume, force, init_from, overrides or [])):
-        if os.environ.get("RANK", "0") == "0":
+    job, is_main = (
+        Job(settings, data, out, device, resume, force, init_from, overrides or []),
+        os.environ.get("RANK", "0") == "0",
+    )
+    if dry_run:
+        show(estimate(job), as_json)
+    elif signal := train(job):
+        if is_main:
             print(f"Stopped and saved. To carry on:\n  {_resume_command()}", file=sys.stderr)
         raise typer.Exit(128 + signal)
+    elif as_json and is_main:
+        show(describe(out), as_json)
 
 
 def _resume_command() -> str:

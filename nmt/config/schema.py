@@ -36,15 +36,16 @@ class EncoderConfig(Section):
 
 
 class AttentionConfig(Section):
-    score: Literal["none", "dot", "general", "concat", "additive", "location"] = "general"
+    score: Literal["none", "dot", "general", "concat", "additive", "location", "aoa"] = "general"
     window: Literal["global", "local_m", "local_p", "hard"] = "global"
     half_width: Size = 10
     size: Size | None = None
     location_slots: Size = 100
+    views: Depth = 4
 
 
 class ModelConfig(Section):
-    decoder: Literal["luong", "bahdanau"] = "luong"
+    decoder: Literal["luong", "bahdanau", "transformer"] = "luong"
     cell: Literal["lstm", "gru"] = "lstm"
     embedding_size: Size = 256
     hidden_size: Size = 256
@@ -98,6 +99,8 @@ class ModelConfig(Section):
 
     @property
     def description(self) -> str:
+        if self.decoder == "transformer":
+            return f"Transformer · {self.encoder_layers} + {self.layers} layers of {self.hidden_size}"
         attention, window = "no attention", self.attention.window
         if self.attends:
             reach = f" (D = {self.attention.half_width})" if window.startswith("local") else ""
@@ -106,6 +109,18 @@ class ModelConfig(Section):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
+        if self.decoder == "transformer":
+            if self.hidden_size != self.embedding_size or self.hidden_size % (
+                2 * self.encoder.self_attention_heads
+            ):
+                raise ValueError(
+                    "model.hidden_size: a transformer's must equal model.embedding_size, and be a multiple of "
+                    "twice model.encoder.self_attention_heads"
+                )
+            if (self.attention.score, self.attention.window) != ("general", "global"):
+                raise ValueError(
+                    "model.attention: a transformer has its own. Remove the score and the window"
+                )
         if self.attention.score == "dot" and self.annotation_size != self.hidden_size:
             raise ValueError(
                 f"model.attention.score: 'dot' needs annotations as wide as the decoder, but they are "

@@ -129,9 +129,13 @@ class Ledger:
         """Drop the training pairs whose source is among these normalised sentences."""
         self._drop_sources(np.fromiter(map(hash, sources), np.int64))
 
-    def hold_out(self, valid_size: int | None, test_size: int | None, seed: int) -> None:
-        """Move random pairs with distinct sources out of train. None asks for the default share."""
+    def hold_out(self, valid_size: int | None, test_size: int | None, seed: int, among: int) -> None:
+        """Move random pairs with distinct sources, `among` the first so many, out of train.
+
+        None asks for the default share.
+        """
         candidates = self._firsts(self._source_keys)
+        candidates = candidates[candidates < among]
         default = min(int(len(candidates) * DEFAULT_HELD_OUT_SHARE), DEFAULT_HELD_OUT_MOST)
         valid, test = (default if size is None else size for size in (valid_size, test_size))
         if valid + test == 0 or len(candidates) == 0:

@@ -26,6 +26,7 @@ class PrepareOptions:
     out: Path
     src: str | None = None
     tgt: str | None = None
+    train_only: list[str] = field(default_factory=list)
     valid: str | None = None
     test: str | None = None
     valid_size: int | None = None
@@ -75,14 +76,15 @@ class PrepareOptions:
         return src, tgt
 
     def repeats(self) -> list[int]:
+        count = len(self.corpora) + len(self.train_only)
         if self.repeat is None:
-            return [1] * len(self.corpora)
+            return [1] * count
         parts = [part.strip() for part in self.repeat.split(",")]
         repeats = [int(part) if re.fullmatch("[0-9]{1,9}", part) else 0 for part in parts]
-        if len(repeats) != len(self.corpora) or not all(1 <= times <= MAX_REPEAT for times in repeats):
+        if len(repeats) != count or not all(1 <= times <= MAX_REPEAT for times in repeats):
             raise NmtError(
                 f"--repeat {self.repeat} does not fit: give one whole number from 1 to {MAX_REPEAT:,} "
-                f"for each corpus ({len(self.corpora)} here), with commas between them, as in: --repeat 1,3"
+                f"for each corpus ({count} here), with commas between them, as in: --repeat 1,3"
             )
         return repeats
 
@@ -97,6 +99,6 @@ class PrepareOptions:
         check_replaceable(self.out, force=self.force, marker=MANIFEST, kind=FORMAT)
 
     def _input_paths(self) -> list[Path]:
-        corpora = [corpus for corpus in (*self.corpora, self.valid, self.test) if corpus]
+        corpora = [corpus for corpus in (*self.corpora, *self.train_only, self.valid, self.test) if corpus]
         paths = [path for corpus in corpora for path in possible_paths(corpus)]
         return paths + ([self.tokenizer_from] if self.tokenizer_from else [])

@@ -18,7 +18,7 @@ from nmt.errors import NmtError
 from nmt.files import atomic_folder, member, stored_kind
 from nmt.progress import progress
 from nmt.store import model_folders
-from nmt.text import normalize
+from nmt.text import as_cell, normalize
 from nmt.text.languages import base_language
 from nmt.tokenizer import Tokenizer
 from nmt.tokenizer.sequences import SIDES, Sequences, encode_file, write_sequences
@@ -45,7 +45,9 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
         with TemporaryFile(dir=folder) as spool:
             ledger = Ledger(spool, request.limits)
             corpora = _read_corpora(ledger, request, repeats, languages)
-            _settle_outcomes(ledger, request, held_out)
+            _settle_outcomes(
+                ledger, request, held_out, sum(each["read"] for each in corpora[: len(request.corpora)])
+            )
             counts = ledger.counts()
             train_size = _write_text(folder, ledger, held_out, languages)
         train_paths = [folder / name for name in prepared.text_names("train", languages)]
@@ -103,7 +105,7 @@ def _read_corpora(
     ledger: Ledger, request: PrepareOptions, repeats: list[int], languages: Languages
 ) -> list[dict[str, Any]]:
     corpora = []
-    for corpus, repeat in zip(request.corpora, repeats, strict=True):
+    for corpus, repeat in zip(request.corpora + request.train_only, repeats, strict=True):
         pairs = read_corpus(corpus, *languages, columns=request.columns, encoding=request.encoding)
         with progress(pairs, desc=f"reading {corpus}", unit=" pairs", unit_scale=True) as bar:
             read = ledger.add(bar, repeat)
@@ -113,12 +115,15 @@ def _read_corpora(
     return corpora
 
 
-def _settle_outcomes(ledger: Ledger, request: PrepareOptions, given: HeldOut) -> None:
+def _settle_outcomes(ledger: Ledger, request: PrepareOptions, given: HeldOut, holdable: int) -> None:
     if not request.keep_duplicates:
         ledger.drop_duplicates()
     ledger.drop_overlap(normalize(source) for pairs in given.values() for source, _ in pairs)
     ledger.hold_out(
-        0 if given["valid"] else request.valid_size, 0 if given["test"] else request.test_size, request.seed
+        0 if given["valid"] else request.valid_size,
+        0 if given["test"] else request.test_size,
+        request.seed,
+        holdable,
     )
     counts = ledger.counts()
     if not counts[Outcome.TRAIN]:
@@ -152,9 +157,7 @@ def _write_text(folder: Path, ledger: Ledger, held_out: HeldOut, languages: Lang
                     continue
                 source, target, written_source, written_target, origin, line = row
                 if outcome in DROP_REASONS:
-                    dropped.writerow(
-                        [Outcome(outcome).label, origin, line, _as_cell(source), _as_cell(target)]
-                    )
+                    dropped.writerow([Outcome(outcome).label, origin, line, as_cell(source), as_cell(target)])
                 else:
                     held_out[Outcome(outcome).label].append((written_source, written_target))
             sources.writelines(f"{row[0]}\n".encode() for row in kept)
@@ -166,11 +169,6 @@ def _write_text(folder: Path, ledger: Ledger, held_out: HeldOut, languages: Lang
             text = "".join(_LINE_END.sub(" ", pair[side]) + "\n" for pair in pairs)
             (folder / name).write_bytes(text.encode())
     return train_size
-
-
-def _as_cell(text: str) -> str:
-    """A leading space keeps a spreadsheet from running the text as a formula, and normalising removes it."""
-    return " " + text if text.startswith(("=", "+", "-", "@")) else text
 
 
 def _learn_tokenizer(

@@ -15,7 +15,12 @@ _INLINE = _CODE | {
     "a", "abbr", "b", "bdi", "bdo", "big", "cite", "data", "del", "dfn", "em", "font", "i", "img", "ins", "mark", "q",
     "s", "small", "span", "strike", "strong", "sub", "sup", "time", "u", "wbr",
 }  # fmt: skip
-_END_IS_OPTIONAL = {"p", "li", "dt", "dd", "td", "th", "tr", "option", "html", "head", "body"}
+_ENDED_BY = {  # the elements whose end tag may be left out
+    **dict.fromkeys(("td", "th"), ("td", "th", "tr")),
+    **dict.fromkeys(("dt", "dd"), ("dt", "dd")),
+    **{name: (name,) for name in ("li", "tr", "option", "html", "body")},
+    "p": ("p", "div", "ul", "ol", "dl", "table", "pre", "h1", "h2", "h3", "h4"),
+}
 _DECLARED = re.compile(
     r"""(<meta\b[^<>]*charset\s*=\s*["']?|<\?xml[^<>]*encoding\s*=\s*["'])(?!utf-8)[\w-]+""", re.IGNORECASE
 )
@@ -57,6 +62,11 @@ class _Tokenizer(HTMLParser):
 
     def handle_comment(self, data: str) -> None:
         self.note("void", "wbr")  # like it, a comment may stand inside a sentence
+
+    def parse_pi(self, i: int) -> int:
+        self.note("other")
+        end = self.rawdata.find("?>", i)  # PHP may hold a bare >
+        return end + 2 if end >= 0 else super().parse_pi(i)
 
     def handle_decl(self, data: str) -> None:
         self.note("other")
@@ -115,12 +125,12 @@ def _tokens(text: str, name: str) -> list[_Token]:
     around: list[str] = []  # the open elements
     kept = None  # the place among them of one that is not to be translated
     for token in tokenizer.tokens:
-        ends_sibling = token.kind == "open" and token.name in _END_IS_OPTIONAL and around[-1:] == [token.name]
-        depth = len(around)
-        if ends_sibling or (token.kind == "close" and token.name in around):
+        while token.kind == "open" and around and token.name in _ENDED_BY.get(around[-1], ()):
+            around.pop()
+        if token.kind == "close" and token.name in around:
             while around.pop() != token.name:
                 pass
-            depth = len(around)
+        depth = len(around)
         if kept is not None and depth <= kept:
             kept, is_its_end = None, depth == kept and token.kind == "close"
             if is_its_end:
@@ -130,6 +140,6 @@ def _tokens(text: str, name: str) -> list[_Token]:
             tokens.append(token if kept is None else token._replace(kind="kept"))
         if token.kind == "open":
             around.append(token.name)
-    if kept is not None and tokens[-1].name not in _END_IS_OPTIONAL:
+    if kept is not None and tokens[-1].name not in _ENDED_BY:
         raise broken(name, tokens[-1].line, f"<{tokens[-1].name}> is never closed")
     return tokens

@@ -13,7 +13,7 @@ _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(\s.*)?")
 _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
 _SRT_TAG = re.compile(r"<(/?)([bius]|font)\b[^<>]*>|\{\\[^{}]*\}", re.IGNORECASE)
 _VTT_TAG = re.compile(r"<(/?)(\w*)[^<>]*>")
-_SPEAKER = re.compile(r"(\s|<[^<>]*>|\{[^{}]*\})*[-–—]")
+_SPEAKER = re.compile(r"(\s|<[^<>]*>|\{[^{}]*\})*[-–—－]|<v[ .]")
 
 
 def read_subtitles(text: str, name: str, is_vtt: bool) -> Document:
@@ -22,7 +22,9 @@ def read_subtitles(text: str, name: str, is_vtt: bool) -> Document:
     if is_vtt and not lines[0].startswith("WEBVTT"):
         raise broken(name, 1, "a WebVTT file starts with WEBVTT")
     turns: list[list[int]] = []  # the lines of each speaker in each cue
-    for has_text, numbers in groupby(range(len(lines)), lambda number: bool(lines[number].strip())):
+    # YouTube starts a cue with a line of one space.
+    filled = [bool(line.strip() or (line and "-->" in before)) for before, line in pairwise(["", *lines])]
+    for has_text, numbers in groupby(range(len(lines)), filled.__getitem__):
         block = list(numbers)
         timings = [number for number in block if "-->" in lines[number]]
         if not has_text or (is_vtt and _NOT_A_CUE.match(lines[block[0]]) and not (block[0] == 0 and timings)):
@@ -32,8 +34,9 @@ def read_subtitles(text: str, name: str, is_vtt: bool) -> Document:
             raise broken(name, at + 1, "expected a cue's times, as in 00:00:01,000 --> 00:00:02,500")
         if again := [number for number in timings[1:] if _TIMING.fullmatch(lines[number])]:
             raise broken(name, again[0] + 1, "a cue starts with no blank line before it")
-        for number in range(timings[0] + 1, block[-1] + 1):
-            if number == timings[0] + 1 or _SPEAKER.match(lines[number]):
+        spoken = [number for number in block if number > timings[0] and lines[number].strip()]
+        for number in spoken:
+            if number == spoken[0] or _SPEAKER.match(lines[number]):
                 turns.append([])
             turns[-1].append(number)
     passages = [_passage([lines[number].strip() for number in turn], turn[0] + 1, is_vtt) for turn in turns]

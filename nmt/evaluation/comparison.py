@@ -1,7 +1,6 @@
 """Scores with their uncertainty and by sentence length, as a table for people and as JSON for programs."""
 
 import logging
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from sacrebleu.significance import estimate_ci
 
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text, lengths_of, warn_of_doubtful_text
+from nmt.evaluation.tables import as_table
 from nmt.progress import progress
 
 logger = logging.getLogger(__name__)
@@ -78,8 +78,8 @@ def compare(systems: Sequence[Text], test: TestSet, scorer: Scorer, ter: bool | 
         counts = {metric: scorer.statistics(metric, system.lines, test.reference_lines) for metric in metrics}
         scores = {}
         for metric, rows in counts.items():
-            value, resampled = scorer.score(metric, rows), _resample(scorer, metric, rows)
-            p_value = _p_value(value, resampled, *baseline[metric]) if scored else None
+            value, resampled = scorer.score(metric, rows), resample(scorer, metric, rows)
+            p_value = paired_p_value(value, resampled, *baseline[metric]) if scored else None
             baseline.setdefault(metric, (value, resampled))
             scores[metric] = Score(value, float(estimate_ci(resampled)[1]), p_value)
         by_length = [scorer.score("bleu", counts["bleu"][bucket.members]) for bucket in buckets]
@@ -93,7 +93,7 @@ def _ter_is_quick(systems: Sequence[Text], test: TestSet) -> bool:
     return bool((lengths.max(axis=0) ** 3).sum() * len(test.references) < _TER_WORK_LIMIT)
 
 
-def _resample(scorer: Scorer, metric: str, rows: np.ndarray) -> np.ndarray:
+def resample(scorer: Scorer, metric: str, rows: np.ndarray) -> np.ndarray:
     """The score on each of sacreBLEU's bootstrap samples, which are the same for every system.
 
     Its own PairedTest holds all the samples at once, 72 kB for each sentence, and cannot share its counts.
@@ -103,7 +103,9 @@ def _resample(scorer: Scorer, metric: str, rows: np.ndarray) -> np.ndarray:
     return np.array([scorer.score_totals(metric, times_drawn @ rows) for times_drawn in draws])
 
 
-def _p_value(value: float, resampled: np.ndarray, base_value: float, base_resampled: np.ndarray) -> float:
+def paired_p_value(
+    value: float, resampled: np.ndarray, base_value: float, base_resampled: np.ndarray
+) -> float:
     """How often chance alone gives a gap this wide (Koehn 2004)."""
     if value == base_value:
         return 1.0  # sacreBLEU would call two identical outputs different, at p = 0.001
@@ -154,12 +156,12 @@ def as_text(comparison: Comparison) -> str:
     systems, buckets = comparison.systems, comparison.buckets
     scores = [["system", *(METRIC_NAMES[metric] for metric in systems[0].scores)]]
     scores += [[system.name, *map(_cell, system.scores.values())] for system in systems]
-    parts = [_table(scores)]
+    parts = [as_table(scores)]
     if len(buckets) > 1:
         by_length = [[f"BLEU by source {comparison.length_unit}", *(bucket.label for bucket in buckets)]]
         by_length += [[system.name, *(f"{bleu:.2f}" for bleu in system.bleu_by_length)] for system in systems]
         by_length += [["(sentences)", *(str(len(bucket.members)) for bucket in buckets)]]
-        parts.append(_table(by_length))
+        parts.append(as_table(by_length))
     notes = [f"{comparison.sentences:,} sentences. ± gives the 95% confidence interval."]
     if len(systems) > 1:
         notes.append(f"p is the paired bootstrap against the first system; * marks p < {SIGNIFICANCE}.")
@@ -170,15 +172,3 @@ def as_text(comparison: Comparison) -> str:
 def _cell(score: Score) -> str:
     test = "" if score.p_value is None else f" (p = {score.p_value:.3f}){'*' * score.significant}"
     return f"{score.value:.2f} ± {score.margin:.2f}{test}"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    rows = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    padded = ([cell + " " * (widths[i] - _width(cell)) for i, cell in enumerate(row)] for row in rows)
-    return "\n".join("   ".join(row).rstrip() for row in padded)
-
-
-def _width(text: str) -> int:
-    """In a terminal's columns."""
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))

@@ -9,8 +9,9 @@ from nmt.fast.scores import SCORES, Location
 from nmt.fast.tape import Embedded, Gradients, run
 from nmt.fast.windows import WINDOWS, LocalMonotonic
 from nmt.model import Seq2Seq
-from nmt.model.decoders import BahdanauDecoder, LuongDecoder
+from nmt.model.decoders import BahdanauDecoder, Decoder, LuongDecoder
 from nmt.model.dropout import DropoutRng
+from nmt.model.encoder import Encoder
 from nmt.model.loss import Softmax
 from nmt.model.seq2seq import Batch
 
@@ -48,6 +49,7 @@ def summed_loss(
     )
     source = Embedded(network.as_input(source_vectors, "source", rng), source_places)
     previous = Embedded(network.as_input(previous_vectors, "target", rng), previous_places)
+    assert isinstance(network.encoder, Encoder) and isinstance(network.decoder, Decoder)
     encoded = encode(network.encoder, source, batch.source_lengths, rng)
     features = decode(network.decoder, previous, encoded, rng).flatten(0, 1)
     if len(softmax.positions) < len(features):

@@ -13,6 +13,7 @@ from nmt.model.decoders import BahdanauDecoder
 from nmt.model.dropout import EVAL
 from nmt.model.seq2seq import Batch, Ids
 from nmt.model.state import DecoderState, Memory, Step
+from nmt.model.transformer import TransformerDecoder
 from nmt.tokenizer import PAD
 
 # posterior: a_tj p(y_t | h_j), normalised over j
@@ -77,13 +78,13 @@ def _force_batch(network: Seq2Seq, batch: Batch, method: str) -> tuple[np.ndarra
 def _prior(network: Seq2Seq, before: DecoderState, step: Step, memory: Memory) -> Tensor:
     """a_t; but for hard attention the softmax that it samples from: one word leaves nothing to weigh."""
     decoder = network.decoder
-    assert step.attended is not None and decoder.attention is not None
+    assert step.attended is not None
     if network.config.attention.window != "hard":
         return step.attended.weights
+    assert decoder.attention is not None
     query = (before if isinstance(decoder, BahdanauDecoder) else step.state).layers[-1][0]
-    scores = decoder.attention.score(query[:, None], memory.keys)[:, 0]
-    padding = torch.arange(scores.shape[1], device=scores.device) >= memory.lengths[:, None]
-    return scores.masked_fill(padding, -torch.inf).softmax(dim=1)
+    scores = decoder.attention.score(query[:, None], memory.keys, memory.padding)
+    return scores.masked_fill(memory.padding, -torch.inf)[:, 0].softmax(dim=1)
 
 
 def _posterior(
@@ -103,7 +104,10 @@ def _posterior(
     for cells in prior.nonzero().split(max(1, _LOGITS_AT_ONCE // len(network.output.pieces))):
         rows, columns = cells.unbind(dim=1)
         context = memory.annotations[rows, columns]
-        if isinstance(decoder, BahdanauDecoder):  # here s_t itself depends on the context
+        if isinstance(decoder, TransformerDecoder):  # every layer reads h_j alone
+            alone = Memory(context[:, None], memory.keys[rows, columns, None], torch.ones_like(rows), context)
+            features = decoder.step(embedded[rows], before.select(rows), alone, EVAL).features
+        elif isinstance(decoder, BahdanauDecoder):  # here s_t itself depends on the context
             inputs = torch.cat([embedded[rows], context], dim=1)
             hidden = decoder.recur(inputs, before.select(rows).layers, EVAL)[-1][0]
             features = decoder.read_out(hidden, embedded[rows], context)

@@ -22,10 +22,11 @@ class Attention(nn.Module):
 
     def forward(self, query: Tensor, memory: Memory, step: int, rng: DropoutRng) -> Attended:
         query = query.unflatten(0, (len(memory.lengths), -1))  # [R, H] -> [B, N, H]
-        scores = self.score(query, memory.keys)
-        scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
+        scores = self.score(query, memory.keys, memory.padding)
+        scores = scores.to(torch.promote_types(scores.dtype, torch.float32)).masked_fill(
+            memory.padding, -torch.inf
+        )
         lengths = memory.lengths.to(scores.dtype)[:, None, None]
-        scores = scores.masked_fill(positions(scores) >= lengths, -torch.inf)
         weights, position = self.window(scores, query, lengths, step, rng)
         context = weights @ memory.annotations  # c_t = sum_j a_tj h_j, Bahdanau (5)
         return Attended(
@@ -41,15 +42,15 @@ class Score(nn.Module):
         """The part that depends on h_j alone, computed once for each sentence."""
         return annotations
 
-    def forward(self, query: Tensor, keys: Tensor) -> Tensor:
-        """query [B, N, H], keys [B, S, any] -> e [B, N, S]"""
+    def forward(self, query: Tensor, keys: Tensor, padding: Tensor) -> Tensor:
+        """query [B, N, H], keys [B, S, any], padding [B, 1, S] bool -> e [B, N, S]"""
         raise NotImplementedError
 
 
 class Dot(Score):
     """e_j = s . h_j, Luong section 3.1"""
 
-    def forward(self, query: Tensor, keys: Tensor) -> Tensor:
+    def forward(self, query: Tensor, keys: Tensor, padding: Tensor) -> Tensor:
         return query @ keys.mT
 
 
@@ -76,7 +77,7 @@ class Concat(Score):
     def keys(self, annotations: Tensor) -> Tensor:
         return self.U(annotations)
 
-    def forward(self, query: Tensor, keys: Tensor) -> Tensor:
+    def forward(self, query: Tensor, keys: Tensor, padding: Tensor) -> Tensor:
         return self.v(torch.tanh(self.W(query)[:, :, None] + keys[:, None])).squeeze(3)
 
 
@@ -87,8 +88,29 @@ class Location(Score):
         super().__init__(config)
         self.W = nn.Linear(config.hidden_size, config.attention.location_slots, bias=False)
 
-    def forward(self, query: Tensor, keys: Tensor) -> Tensor:
+    def forward(self, query: Tensor, keys: Tensor, padding: Tensor) -> Tensor:
         return F.pad(self.W(query), (0, keys.shape[1] - self.W.out_features), value=-torch.inf)
+
+
+class AttentionOverAttention(Score):
+    """After Cui et al. 2017, whose query has several words. Here K learned views of s stand for them.
+
+    M_jk = h_j . W_k s;   alpha_k = softmax of M_jk over j;   beta = mean over j of (softmax of M_jk over k)
+    a = sum_k beta_k alpha_k, and the score is log a, which the global window's softmax turns back into a.
+    """
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.W = nn.Linear(config.hidden_size, config.attention.views * config.annotation_size, bias=False)
+
+    def forward(self, query: Tensor, keys: Tensor, padding: Tensor) -> Tensor:
+        views = self.W(query).view(len(keys), -1, keys.shape[2])  # [B, N * K, A]
+        match = (views @ keys.mT).unflatten(1, (query.shape[1], -1))  # M, [B, N, K, S]
+        match, padding = match.to(torch.promote_types(match.dtype, torch.float32)), padding[:, None]
+        log_alpha = match.masked_fill(padding, -1e9).log_softmax(dim=3)
+        log_votes = match.log_softmax(dim=2).masked_fill(padding, -1e9)
+        log_beta = log_votes.logsumexp(dim=3, keepdim=True).log_softmax(dim=2)
+        return (log_beta + log_alpha).logsumexp(dim=2)
 
 
 SCORES: dict[str, type[Score]] = {
@@ -97,6 +119,7 @@ SCORES: dict[str, type[Score]] = {
     "concat": Concat,
     "additive": Concat,
     "location": Location,
+    "aoa": AttentionOverAttention,
 }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from nmt.model.attention import Concat, General
+from nmt.model.attention import AttentionOverAttention, Concat, General
 from nmt.model.seq2seq import Seq2Seq
 
 
@@ -21,7 +21,7 @@ def modern(network: Seq2Seq, piece_counts: Tensor) -> None:
     if isinstance(network.encoder.norm, nn.LayerNorm):
         nn.init.constant_(network.encoder.norm.weight, 0.3)
     for module in network.modules():
-        if isinstance(module, General):
+        if isinstance(module, General | AttentionOverAttention):
             module.W.weight.mul_(0.3)
         elif isinstance(module, Concat):  # where its tanh is linear, the weights cannot depend on the query
             module.W.weight.mul_(3)

@@ -35,7 +35,7 @@ def summed_loss(
     teacher_forcing: float = 1.0,
 ) -> Tensor:
     """Label-smoothed cross-entropy, summed over the real target tokens."""
-    features = torch.cat([step.features for step in network.force(batch, rng, teacher_forcing)])
+    features = network.features(batch, rng, teacher_forcing).flatten(0, 1)
     prepared = network.output.prepare(features.index_select(0, softmax.positions), rng)
     logits = network.output.logits(prepared, softmax.pieces)
     # Dividing exp(logit) by the chance of being drawn keeps the normaliser unbiased (Jean et al. 2015).

@@ -14,6 +14,7 @@ from nmt.model.dropout import EVAL, DropoutRng
 from nmt.model.encoder import Encoder
 from nmt.model.output import OutputLayer
 from nmt.model.state import DecoderState, Memory, Step
+from nmt.model.transformer import TransformerDecoder, TransformerEncoder
 from nmt.tokenizer import BOS, EOS, PAD
 
 Ids = Sequence[int] | np.ndarray
@@ -71,8 +72,9 @@ class Seq2Seq(nn.Module):
             else nn.Embedding(source_vocabulary, config.embedding_size)
         )
         self.embedding_scale = config.embedding_scale
-        self.encoder = Encoder(config)
-        self.decoder = DECODERS[config.decoder](config)
+        is_rnn = config.decoder in DECODERS
+        self.encoder = Encoder(config) if is_rnn else TransformerEncoder(config)
+        self.decoder = DECODERS[config.decoder](config) if is_rnn else TransformerDecoder(config)
         tied = None if tying == "none" else self.target_embedding
         self.output = OutputLayer(config, self.decoder.feature_size, target_vocabulary, tied)
 
@@ -128,13 +130,21 @@ class Seq2Seq(nn.Module):
             steps.append(self.step(previous, steps[-1].state if steps else state, memory, rng))
         return steps
 
+    def features(self, batch: Batch, rng: DropoutRng = EVAL, teacher_forcing: float = 1.0) -> Tensor:
+        """What the output layer reads at every step of `force`, [T, B, any]."""
+        if isinstance(self.decoder, TransformerDecoder) and teacher_forcing == 1:  # no step waits for another
+            memory, state = self.start(batch.source, batch.source_lengths, rng)
+            return self.decoder.run(self.embed(batch.previous, "target", rng), state, memory, rng)[0]
+        return torch.stack([step.features for step in self.force(batch, rng, teacher_forcing)])
+
     def log_probs(self, batch: Batch) -> Tensor:
         """log p(y_t | y_<t, x) of each target token, [T, B]; 0 at padding.
 
         Their sum is log p(y | x), Bahdanau (2) and Luong (1).
         """
-        features = torch.stack([step.features for step in self.force(batch)])
-        return self.output.log_probs_of(features, batch.target).masked_fill(batch.target == PAD, 0)
+        return self.output.log_probs_of(self.features(batch), batch.target).masked_fill(
+            batch.target == PAD, 0
+        )
 
     def _best_guess(self, step: Step) -> Tensor:
         # Not under no_grad, where autocast would cache its casts.

@@ -1,8 +1,10 @@
 """The values that pass between the encoder, the decoder's steps and search."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 LayerState = tuple[Tensor, ...]  # (h,) for a GRU, (h, c) for an LSTM
@@ -22,6 +24,13 @@ class Memory:
     keys: Tensor  # the part of the score that depends on h_j alone, [B, S, any]
     lengths: Tensor  # [B]
     summary: Tensor  # the encoder's last state, [B, A]
+
+    @cached_property
+    def padding(self) -> Tensor:
+        """[B, 1, S] bool"""
+        return (
+            torch.arange(self.annotations.shape[1], device=self.lengths.device) >= self.lengths[:, None, None]
+        )
 
     def select(self, sentences: Tensor) -> "Memory":
         parts = (self.annotations, self.keys, self.lengths, self.summary)

@@ -33,3 +33,8 @@ def normalize(text: str) -> str:
 def without_controls(text: str) -> str:
     """As `normalize`, but spaces and tabs inside the line stay, and so do separate accents."""
     return (text if text.isprintable() else _LINE_BREAK.sub(" ", _REMOVED.sub("", text))).strip()
+
+
+def as_cell(text: str) -> str:
+    """A leading space keeps a spreadsheet from running the text as a formula, and normalising removes it."""
+    return " " + text if text.startswith(("=", "+", "-", "@")) else text

@@ -11,7 +11,8 @@ from nmt.text.languages import base_language
 _CLOSERS = "\"'”’»«“)\\]」』）】》"
 _WIDE_CLOSERS = "”’」』）】》"
 _INNER_STOP = regex.compile(r"[\p{Sentence_Terminal}…].")
-_STRAY_CLOSERS = re.compile(rf"(?<=\S)[{_CLOSERS}]+(?=\s)")
+_QUOTES = regex.compile(r"\[\d+\]|[\"\p{Ps}\p{Pe}]|(?<!\w)['\p{Pi}\p{Pf}]|['\p{Pi}\p{Pf}](?!\w)|[“”]")
+_AFTER_STOP = re.compile(rf"(?:[{_CLOSERS}]|\[\d+\])+(?=\s|$)|[{_WIDE_CLOSERS}]+")
 _SENTENCE_END = re.compile(
     rf"(?<![.!?…؟।॥።])[.!?…؟।॥።]++[{_CLOSERS}]*+(?= )|[。！？｡]++[{_WIDE_CLOSERS}]*+|[!?](?=[\u3040-\u9fff])"
 )
@@ -24,10 +25,13 @@ def sentence_ends(text: str, language: str) -> list[int]:
     """Where each sentence ends but the last."""
     if not _INNER_STOP.search(text):
         return []
-    if text.islower():  # the segmenter looks for a capital after a stop
-        text = regex.sub(r"(?<=[.!?] +)\p{Ll}", "Q", text)
-    ends = [found["end_index"] for found in sentencex.get_sentence_boundaries(base_language(language), text)]
-    return [stray.end() if (stray := _STRAY_CLOSERS.match(text, end)) else end for end in ends[:-1]]
+    # The segmenter splits nothing inside quotes, and looks for a capital after a stop.
+    bare = _QUOTES.sub(lambda quote: " " * len(quote[0]), text)
+    if text.islower():
+        bare = regex.sub(r"(?<=[.!?] +)\p{Ll}", "Q", bare)
+    found = sentencex.get_sentence_boundaries(base_language(language), bare)[:-1]
+    stops = (sentence["start_index"] + len(sentence["text"].rstrip()) for sentence in found)
+    return [closers.end() if (closers := _AFTER_STOP.match(text, stop)) else stop for stop in stops]
 
 
 def verbatim_sentence_ends(text: str) -> list[int]:

@@ -15,10 +15,16 @@ from nmt.text.conventions import WORD, Conventions
 from nmt.text.languages import UNSPACED_LETTER, capitalises_nouns, script_of
 
 MARK = "\ufdd0"  # a noncharacter, with which a document names the markup that it has set aside
+BORDER = "\x1f"  # white space of no width, between two elements that are not one phrase
 MASK = "\x1a"  # covers a span, character for character
 
 _WIDE = r"\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uffef"
-_URL_PART = rf"(?:[^\s<>\"()\[\]“”«»{_WIDE}]|\([^\s()]{{0,200}}\)|\[\w*\]|(?<=[/=])\p{{Han}}+)"
+_URL_PART = rf"(?:[^\s<>\"()\[\]“”«»{_WIDE}]|\([^\s()]{{0,200}}\)|\[\w*\]|(?<=\w/\w+/|=)\p{{Han}}+)"
+_PRINTF = r"%(?:\d+\$|\(\w+\))?[-+#0']?(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:(?:hh?|ll?|[zjt])(?=[diux]))?[A-Za-z@]"
+_MARKDOWN = (
+    r"(?<![\w*])(?P<name>\*\*?)(?=[^\s*][^*]{0,500}+\*)|(?<=[^\s*])(?P<closes>(?P<name>\*\*?))"
+    r"|(?P<name>\[)(?=[^\[\]]{1,500}+\]\()|(?P<closes>(?P<name>\]))\([^\s()]{1,2000}+\)"
+)
 _IN_BRACES = rf"[^{{}}{MARK}]{{1,500}}+"
 _TAG = (
     rf"<(?P<closes>/)?(?P<name>[A-Za-z0-9{MARK}][\w:.-]*+)"
@@ -34,18 +40,25 @@ _PLACEHOLDERS = (
     r"|ya?ml|zip|png|jpe?g|exe|py|js)(?![A-Za-z0-9])" + rf"(?:/{_URL_PART}*(?<![.,;:!?]))?",
     # {name}, {{ x }}, ${x}
     rf"\{{{MARK}\d+\}}|[$%#]?\{{(?:{_IN_BRACES}|\{{(?:{_IN_BRACES}|\{{{_IN_BRACES}\}})*+\}}){{0,50}}+\}}",
-    r"(?<!\d)%(?:\d+\$|\(\w+\))?[-+#0]?(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|z)?[sdiufFeEgGxXocpr@]|%%|(?<!\d)%\d++(?![\d,.]\d)",
+    rf"(?<!\d){_PRINTF}(?:[!-~]{{0,2}}?{_PRINTF})*|%%|(?<!\d)%\d++(?![\d,.]\d)",
+    # --flags and paths
+    r"(?<!\S)(?:--[a-z][a-z0-9-]*+|-[a-z](?=,)|(?:/[A-Za-z0-9_.-]+){2,}(?<!\.)/?|[A-Z]:\\[!-~]*(?<![.,]))",
+    r"\([&_][A-Za-z]\)|(?<=\s)\|(?=\s)",
     r"\[[A-Z][A-Z0-9_]*+\]|`[^`\ufdd0]{1,500}+`|<!--[^\ufdd0]{0,2000}?-->|\\[nrt]",
-    r"(?<![A-Za-z0-9_])(?:[@#$][A-Za-z_][A-Za-z0-9_]*+|[A-Za-z0-9]*+(?:_++[A-Za-z0-9]++)++_*+)",  # @user, snake_case
+    # @user, snake_case
+    r"(?<![A-Za-z0-9_])(?:[@#$][A-Za-z_][A-Za-z0-9_]*+|(?:[A-Za-z0-9]++|_)(?:_++[A-Za-z0-9]++)++_*+)",
 )
-_MARKUP = regex.compile("|".join([_EMPTY_ELEMENT, f"(?P<tag>{_TAG})", *_PLACEHOLDERS]))
+_MARKUP = regex.compile("|".join([_EMPTY_ELEMENT, f"(?P<tag>{_TAG}|{_MARKDOWN})", *_PLACEHOLDERS]))
 _NOT_PROSE = regex.compile(r"[^\p{L} .,'!?。，！？-]|\.[a-zA-Z]")
 _NEVER_FOREIGN = ("MODIFIER", "FEMININE", "MASCULINE", "MICRO", "IDEOGRAPHIC", "KATAKANA-HIRAGANA", "")
 _HAN_AND_KANA = ("CJK", "HIRAGANA", "KATAKANA")
+_ALIKE = str.maketrans("’\u00a0\u202f\u3000", "'   ")
+_MANY_WORDS = 1500
 _BREAKS = ("br", "hr", "p", "li", "div")
+_SIGN = r"(?:(?<![^\s(\p{Han}：，])[-−+])?"
 _DIGITS = regex.compile(r"\d+(?:[.,:/\u00a0\u202f-]\d+)*")
 _NUMBER = regex.compile(
-    rf"(?:(?<!\S)[-−+])?\p{{Sc}}?(?<!\p{{Cased}})\p{{Cased}}*+{_DIGITS.pattern}(?:[\p{{Cased}}\d]+|[%\p{{Sc}}])?"
+    rf"{_SIGN}\p{{Sc}}?(?<!\p{{Cased}})\p{{Cased}}*+{_DIGITS.pattern}(?:[\p{{Cased}}\d]+|[%％\p{{Sc}}]|\ufe0f?\u20e3)?"
 )
 _SIGNS = regex.compile(r"\p{S}[\p{S}\u200d\ufe0f\u20e3\U000e0020-\U000e007f]*")
 _NAME = regex.compile(
@@ -87,6 +100,8 @@ def find_markup(line: str) -> tuple[str, list[Span], list[Element]]:
         text += unicodedata.normalize("NFC", line[done : match.start()])
         done = match.end()
         if number in closer_of:
+            if number - 1 in closers and _are_apart(line, matches[number - 1], match):
+                text += BORDER
             elements.append(Element(len(text), 0, match[0], matches[closer_of[number]][0], around[-1]))
             around.append(len(elements) - 1)
         elif number in closers:
@@ -95,12 +110,28 @@ def find_markup(line: str) -> tuple[str, list[Span], list[Element]]:
         else:
             name = (match["name"] or "").lower()
             # Where a document opens or closes an element alone, nothing may move across that place.
-            is_break = match[0] == r"\n" or name in _BREAKS or (name.startswith(MARK) and match[0][-2] != "/")
+            is_break = (
+                match[0] in (r"\n", r"\t", "|")
+                or name in _BREAKS
+                or (name.startswith(MARK) and match[0][-2] != "/")
+            )
             spans.append(
                 Span(len(text), len(text) + len(match[0]), Kind.BREAK if is_break else Kind.FIXED, match[0])
             )
             text += match[0]
     return text + unicodedata.normalize("NFC", line[done:]), spans, elements
+
+
+def _are_apart(line: str, closing: regex.Match[str], opening: regex.Match[str]) -> bool:
+    """Two links or speakers in a row are, and two elements that touch where their text needs a space."""
+    between = line[closing.end() : opening.start()]
+    names = {tag["name"].lower().strip(MARK).partition(".")[0] for tag in (closing, opening)}
+    touch = (
+        not between
+        and _WORD_CHARACTER.match(line, opening.end())
+        and _WORD_CHARACTER.match(line, closing.start() - 1)
+    )
+    return bool(touch or (not between.strip() and names <= {"a", "v"}))
 
 
 def _pair_tags(line: str, matches: Sequence[regex.Match[str]]) -> dict[int, int]:
@@ -110,7 +141,7 @@ def _pair_tags(line: str, matches: Sequence[regex.Match[str]]) -> dict[int, int]
     for number, match in enumerate(matches):
         if not match["tag"] or match[0].endswith("/>") or (is_document and MARK not in match[0]):
             continue
-        name = match["name"].lower().partition(".")[0]  # WebVTT closes <c.red> with </c>
+        name = match["name"].lower().replace("]", "[").partition(".")[0]  # WebVTT closes <c.red> with </c>
         if not match["closes"]:
             waiting.append((name, number))
             open_names[name] += 1
@@ -161,7 +192,11 @@ def find_names(text: str, offset: int, case: Case, source: Conventions, target: 
         else:
             is_name = not all(map(source.knows, WORD.findall(word)))
             # With only the commonest words known, a capital counts only where few words have one.
-            is_name &= source.complete or (case == Case.SENTENCE and not capitalises_nouns(source.language))
+            is_name &= source.complete or (
+                case == Case.SENTENCE
+                and len(source.words) > _MANY_WORDS
+                and not capitalises_nouns(source.language)
+            )
         if is_name:
             word += "." * text.startswith(". ", match.end())  # inside a sentence, that is an abbreviation's
             spans.append(Span(offset + match.start(), offset + match.start() + len(word), Kind.NAME, word))
@@ -178,12 +213,15 @@ def came_through(spans: Sequence[Span], translation: str) -> bool:
     if any(len(occurrences(term, translation)) < count for term, count in terms.items()):
         return False
     numbers = " ".join(span.text for span in spans if span.kind == Kind.NUMBER)
+    numbers, translation = (unicodedata.normalize("NFKC", text) for text in (numbers, translation))
+    if not all(sign in translation for sign in regex.findall(r"[%\p{Sc}\u20e3]", numbers)):
+        return False
     wanted, found = _values(numbers), _values(translation)
     return all(found[value] == count for value, count in wanted.items())
 
 
 def _values(text: str) -> Counter[str]:
-    numbers = regex.findall(rf"(?:(?<!\S)[-−+])?{_DIGITS.pattern}", text)
+    numbers = regex.findall(rf"{_SIGN}{_DIGITS.pattern}", text)
     return Counter(regex.sub(r"[.,\s](?=\d{3}(?!\d))", "", number).replace(",", ".") for number in numbers)
 
 
@@ -204,12 +242,13 @@ class Glossary:
         self.terms: dict[str, str] = {}
         for source, target in terms.items():
             if (source := normalize(source)) and (target := normalize(target)):
-                self.terms.setdefault(source, target)
+                self.terms.setdefault(source.translate(_ALIKE), target)
         self.in_capitals = {source.upper(): target for source, target in reversed(self.terms.items())}
         self.lengths = sorted({len(source) for source in self.terms}, reverse=True)
 
     def find(self, text: str) -> list[Span]:
         """Where terms overlap, the longest wins."""
+        text = text.translate(_ALIKE)
         edges, found = {at for at in range(len(text) + 1) if _is_edge(text, at)}, []
         in_capitals, taken = self.in_capitals if text.isupper() else {}, [False] * len(text)
         for length in self.lengths:

@@ -1,6 +1,7 @@
 """`nmt train`: check everything, find the starting point, and run the loop."""
 
 import logging
+import math
 import signal
 import time
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FrameType
 
+from nmt.backends.devices import choose_device
 from nmt.backends.weights import build_network, set_weights
 from nmt.config import Config
 from nmt.config.loading import differences
@@ -33,6 +35,7 @@ from nmt.training.trainer import Trainer, is_lack_of_memory
 logger = logging.getLogger(__name__)
 
 LARGEST_USUAL_L2_PENALTY = 0.01
+TIMED_SECONDS = 3.0  # by --dry-run, whose first two steps only warm up
 
 # By default validation comes after an epoch's worth of steps, kept within these.
 FEWEST_STEPS_BETWEEN_VALIDATIONS, MOST_STEPS_BETWEEN_VALIDATIONS = 250, 5000
@@ -87,6 +90,49 @@ def train(job: Job) -> int:
             ) from None
 
 
+def estimate(job: Job) -> dict[str, float]:
+    """What the whole run would take, from timing a few steps. Nothing is written."""
+    origin, config = _find_origin(replace(job, resume=False), RunFolder(job.out))
+    data, budget = TrainingData(PreparedCorpus.open(job.data), config.training), config.training
+    start, ranks = _find_start(replace(job, config=config), data, origin), Ranks(choose_device(job.device))
+    assert start is not None
+    trainer = _trainer(config, data, start, ranks)
+    steps = data.steps(
+        Place(), SoftmaxSampler(trainer.network.output, data.piece_counts, budget.sampled_softmax), 0, 1
+    )
+    times = [time.perf_counter()]
+    while len(times) < 4 or (times[-1] - times[0] < TIMED_SECONDS and len(times) < 100):
+        trainer.update(next(steps), 0, 0.0, budget.teacher_forcing).tolist()  # waits for a GPU
+        times.append(time.perf_counter())
+    seconds, per_epoch = (
+        (times[-1] - times[2]) / (len(times) - 3),
+        -(-len(data.epoch(0).plan) // budget.accumulate),
+    )
+    limits = (
+        budget.max_steps,
+        budget.epochs and budget.epochs * per_epoch,
+        budget.max_minutes and 60 * budget.max_minutes / seconds,
+    )
+    total = math.ceil(min(filter(None, limits)))
+    return {
+        "weights": sum(parameter.numel() for parameter in trainer.parameters),
+        "pairs": len(data.usable),
+        "steps": total,
+        "epochs": round(total / per_epoch, 1),
+        "minutes": round(total * seconds / 60, 1),
+    }
+
+
+def _trainer(config: Config, data: TrainingData, start: Start, ranks: Ranks) -> Trainer:
+    network = build_network(config, data.corpus.tokenizer)
+    set_weights(network, start.weights)
+    start.weights.clear()
+    trainer = Trainer(network.to(ranks.device), config, ranks)
+    if start.trainer:
+        trainer.restore(start.trainer)
+    return trainer
+
+
 def _check_same_job(job: Job, corpus: PreparedCorpus, ranks: Ranks) -> None:
     config, fingerprint = ranks.from_main((job.config, corpus.fingerprint))
     if fingerprint != corpus.fingerprint:
@@ -132,12 +178,7 @@ def _run(
     job: Job, ranks: Ranks, data: TrainingData, folder: RunFolder, start: Start, resources: ExitStack
 ) -> int:
     config, corpus, progress = job.config, data.corpus, start.progress
-    network = build_network(config, corpus.tokenizer)
-    set_weights(network, start.weights)
-    start.weights.clear()
-    trainer = Trainer(network.to(ranks.device), config, ranks)
-    if start.trainer:
-        trainer.restore(start.trainer)
+    trainer = _trainer(config, data, start, ranks)
     validator = Validator(corpus, config.validation, str(ranks.device)) if config.validation.enabled else None
     if validator and not len(validator.scored):
         logger.warning("%s has no validation pairs, so the last checkpoint will stand for the best", job.data)
@@ -145,7 +186,7 @@ def _run(
     validate_every = _steps_between_validations(config, data, ranks) if validator else None
 
     place = Place(*progress.place)
-    sampler = SoftmaxSampler(network.output, data.piece_counts, config.training.sampled_softmax)
+    sampler = SoftmaxSampler(trainer.network.output, data.piece_counts, config.training.sampled_softmax)
     for number in data.largest_batches(place.epoch):
         trainer.dry_run(data.micro_batch(place.epoch, number, sampler))
     trainer.share_gradients()
@@ -158,6 +199,8 @@ def _run(
         _introduce(trainer, data)
         recorder.open(progress)
         resources.callback(recorder.close)
+        if job.init_from and progress.step == 0:
+            recorder.score_start(progress)
     steps = data.steps(place, sampler, ranks.rank, ranks.count)
     if ranks.device.type != "cpu":
         steps = prefetch(steps, pin=ranks.device.type == "cuda")

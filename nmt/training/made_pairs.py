@@ -14,7 +14,7 @@ import regex
 
 from nmt.text.casing import in_usual_case
 from nmt.text.conventions import Conventions
-from nmt.text.languages import UNSPACED_LETTER
+from nmt.text.languages import UNSPACED_LETTER, capitalises_nouns
 from nmt.tokenizer import Tokenizer
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 from nmt.tokenizer.vocabulary import SYMBOLS
@@ -56,7 +56,14 @@ class MadePairs:
             sure * [counts[word] ** -0.3 * word[0].isalnum() for word in split[0]]
             for split, (_, sure) in zip(words, self.links, strict=True)
         ]
-        self.symbol_weights = list(map(np.multiply, self.label_weights, _likeness(words, self.links)))
+        names = {
+            key
+            for each in conventions
+            if not capitalises_nouns(each.language)
+            for key, word in each.usual.items()
+            if word[1:] and word.istitle()
+        }
+        self.symbol_weights = list(map(np.multiply, self.label_weights, _likeness(words, self.links, names)))
 
     def draw(self, count: int, seed: Sequence[int], seen: np.ndarray) -> EncodedPairs:
         """About `count` pairs, whose targets have only symbols and the pieces marked as `seen`."""
@@ -122,9 +129,9 @@ class MadePairs:
 
 
 def _likeness(
-    pairs: Sequence[list[list[str]]], links: Sequence[tuple[np.ndarray, np.ndarray]]
+    pairs: Sequence[list[list[str]]], links: Sequence[tuple[np.ndarray, np.ndarray]], names: set[str]
 ) -> Iterator[np.ndarray]:
-    """For each source word, how like it is to what users protect: a noun or a number.
+    """For each source word, how like it is to what users protect: a name, a number or a noun.
 
     With no tagger at hand, a noun is a word that often comes before punctuation, in both languages, and a number
     is a word that is sometimes linked to digits.
@@ -149,8 +156,8 @@ def _likeness(
         yield np.array(
             [
                 1.0
-                if word in numbers[0] or other in numbers[1]
-                else 0.01 + min(0.15, (closing[0][word] * closing[1][other]) ** 0.5)
+                if word in numbers[0] or other in numbers[1] or not names.isdisjoint((word, other))
+                else 0.003 + min(0.15, (closing[0][word] * closing[1][other]) ** 0.5)
                 for word, other in entries
             ]
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from tqdm import tqdm
 
 from nmt.backends.weights import arrays_of
 from nmt.config.schema import ValidationConfig
@@ -80,12 +81,9 @@ class Recorder:
                 "target_tokens_per_second": progress.recent_tokens / progress.recent_seconds,
             }
             if self.bar.disable:
-                logger.info(
-                    "step %d (%.0f%%): %s",
-                    progress.step,
-                    100 * min(1, progress.spent(self.config)),
-                    _loss_and_speed(progress),
-                )
+                spent = min(1, progress.spent(self.config))
+                left = tqdm.format_interval(progress.seconds * (1 - spent) / spent)
+                logger.info(f"step {progress.step} ({spent:.0%}): {_loss_and_speed(progress)}, {left} left")
         if log:
             progress.recent_loss = progress.recent_tokens = progress.recent_seconds = 0.0
         if validate or save:
@@ -104,6 +102,12 @@ class Recorder:
             self._write(progress, line)
         if save:
             self._save(name, model, progress)
+
+    def score_start(self, progress: Progress) -> None:
+        """What fine-tuning has to beat. It is no checkpoint, so it cannot become the run's best."""
+        model = replace(self.model, weights=arrays_of(self.trainer.averaged))
+        if self.validator and (validated := self.validator.validate(model)):
+            self._write(progress, validated.scores)
 
     def _write(self, progress: Progress, line: dict[str, float]) -> None:
         epoch = round(Place(*progress.place).epochs_done, 4)

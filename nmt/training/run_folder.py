@@ -150,7 +150,7 @@ class RunFolder:
             pairs = corpus.text(split)
             for side, name in enumerate(held_out_files(split)):
                 self._write(name, "".join(f"{pair[side]}\n" for pair in pairs))
-        self._write(METRICS_FILE, "".join(self._metrics_until(progress.step)))
+        self._write(METRICS_FILE, "".join(self._metrics_until(progress.step)) if progress.step else "")
 
     def append_metrics(self, line: dict[str, Any]) -> None:
         with (self.path / METRICS_FILE).open("ab") as file:

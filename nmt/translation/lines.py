@@ -12,7 +12,7 @@ from nmt.errors import NmtError
 from nmt.text import normalize, without_controls
 from nmt.text.languages import is_chinese_or_japanese
 from nmt.text.sentences import place_to_cut, sentence_ends, verbatim_sentence_ends
-from nmt.text.spans import MASK, Element, Glossary, Kind, Span, find_markup, find_numbers, masked
+from nmt.text.spans import BORDER, MASK, Element, Glossary, Kind, Span, find_markup, find_numbers, masked
 from nmt.translation.options import SearchOptions
 from nmt.translation.results import Attention, Hypothesis, Translation
 from nmt.translation.searcher import Searcher
@@ -22,9 +22,27 @@ from nmt.translation.tags import Block, with_tags
 logger = logging.getLogger(__name__)
 
 MAX_ATTENTION_PIECES = 2000
-# Bullets, dialogue dashes and emoji at a sentence's edges stay where they are.
-_LEADING = regex.compile(r"(?:\s|[\p{So}\p{Sk}•·\ufe0f\u200d]|[\p{Sm}\p{Pd}*#]++(?=\s)|\p{Pd}(?=\p{L}))*+")
-_TRAILING = regex.compile(r"(?r)(?:\s|(?<!\d)[\p{So}\p{Sk}\ufe0f\u200d])*")
+_BREAK = regex.compile(
+    rf"[\t{BORDER}]|^\p{{Lu}}{{2,}}:(?= \p{{Lu}}\p{{Ll}})"
+)  # the last is a speaker or a heading
+# Bullets, dashes, emoji, a menu's access key and a label's colon stay at the edge where they are.
+_LEADING = regex.compile(
+    r"(?:\s|[\p{So}\p{Sk}•·\ufe0f\u200d]|[\p{Sm}\p{Pd}*#]++(?=\s)|[\p{Pd}&_](?=\p{L})|\(?\w\)(?=\s)|（\w）)*+"
+)
+_TRAILING = regex.compile(r"(?r)(?:\s|:|(?<!\d)[\p{So}\p{Sk}\ufe0f\u200d]|\[\d+\])*")
+_OPENERS, _CLOSERS = '([（【"“「«', ')]）】"”」»'
+
+
+def _inside(text: str, first: int, last: int) -> tuple[int, int]:
+    """Without brackets around it all, or a quote whose partner is in another sentence."""
+    for opener, closer in zip(_OPENERS, _CLOSERS, strict=True):
+        if opener in text or closer in text:
+            sentence = text[first:last]
+            marks = sum(map(sentence.count, {opener, closer}))
+            opens, closes = sentence.startswith(opener), sentence.endswith(closer)
+            if marks == 1 or (marks == 2 and opens and closes and opener in _OPENERS[:4]):
+                first, last = first + opens, last - closes
+    return first, last
 
 
 class Line:
@@ -43,7 +61,9 @@ class Line:
         self.elements: list[Element] = []
         if self.text and not options.verbatim:
             self.text, self.spans, self.elements = find_markup(without_controls(source))
-            self.spans += glossary.find(masked(self.text, self.spans)) if glossary else []
+        if glossary:  # a term may look like a file's name
+            self.spans = [span for span in self.spans if span.text not in glossary.terms]
+            self.spans += glossary.find(masked(self.text, self.spans))
         ends = [] if options.verbatim else self._sentence_ends()
         if not options.verbatim:
             self.spans += find_numbers(masked(self.text, self.spans), searcher.conventions[0])
@@ -69,6 +89,7 @@ class Line:
     def _sentence_ends(self) -> list[int]:
         text = masked(self.text, self.spans).replace(MASK, "Q")  # to the segmenter, a span is a word
         breaks = [at for span in self.spans if span.kind == Kind.BREAK for at in span[:2]]
+        breaks += [match.end() for match in _BREAK.finditer(text)]
         return sorted({*sentence_ends(text, self.searcher.tokenizer.source_language), *breaks})
 
     def _segments(self, ends: Sequence[int]) -> list[Segment]:
@@ -99,6 +120,7 @@ class Line:
             MASK, "•"
         )
         first, last = _LEADING.match(edges).end(), _TRAILING.match(edges.replace("•", "©")).start()  # type: ignore[union-attr]
+        first, last = _inside(edges, first, last)
         inner = [span for span in spans if span.end > start + first and span.start < start + last]
         start, end = (
             min([start + first, *(span.start for span in inner[:1])]),
@@ -188,6 +210,7 @@ class Line:
         copy(len(self.text))
         if self.elements:
             target = with_tags(target, blocks, ends, self.text, self.elements, self.searcher.conventions[1])
+            target = [piece.replace(BORDER, "") for piece in target]
         attention = None
         if self.options.attention and self.searcher.attends:
             weights = np.zeros((len(target), len(ends)))
@@ -205,5 +228,5 @@ class Line:
             start = min(element.start, len(characters) - 1)
             characters[start] = element.opening + characters[start]
             characters[max(start, element.end - 1)] += element.closing
-        pieces = ["".join(characters[start:end]) for start, end in pairwise([0, *ends])]
+        pieces = ["".join(characters[start:end]).replace(BORDER, "") for start, end in pairwise([0, *ends])]
         return [" " + pieces[0], *pieces[1:]]

@@ -12,7 +12,7 @@ import regex
 from nmt.search.beam import Finished
 from nmt.text import normalize
 from nmt.text.casing import Case, as_input, case_of, first_word, for_model
-from nmt.text.languages import UNSPACED_LETTER, has_cjk, width, writes_without_spaces
+from nmt.text.languages import UNSPACED_LETTER, has_cjk, is_chinese_or_japanese, width, writes_without_spaces
 from nmt.text.spans import MASK, Kind, Span, came_through, find_names, masked, occurrences
 from nmt.text.words import group_words
 from nmt.tokenizer import UNK
@@ -25,6 +25,8 @@ _ENDED = regex.compile(r"[[\p{Po}\p{Pd}]--[\"'%]][\p{Pe}\p{Pi}\p{Pf}\"' ]*$", re
 _FINAL_STOP = regex.compile(r"\s*\p{Sentence_Terminal}+(?=[\p{Pe}\p{Pi}\p{Pf}\"']*$)")
 _SYMBOL = re.compile(f"[{SYMBOLS}]")
 _UNSPACED_OR_WIDE = regex.compile(rf"{UNSPACED_LETTER}|[\u3000-\u303f\uff00-\uffef]")
+_UNNUMBERED = re.compile(r"^[^/]*?(%(?!\d+\$|\()[^a-zA-Z%]*[a-zA-Z@]|\{(:[^}]*)?\})")
+_NARROW = str.maketrans("０１２３４５６７８９％", "0123456789%")
 _LOOP = re.compile(r"(.{1,8}?)\1\1", re.DOTALL)
 _TOO_SHORT, _LONG_ENOUGH_TO_JUDGE = 0.3, 8  # of the usual length; source pieces
 
@@ -80,6 +82,8 @@ class Segment:
         if first and (self.is_phrase or first[0].isupper() != source.capitalises):
             self.capital = first[0].isupper() if first.islower() or first.istitle() else None
         for place, span in enumerate(self.spans):
+            if span.kind == Kind.NUMBER and not is_chinese_or_japanese(target.language):
+                self.spans[place] = span._replace(text=span.text.translate(_NARROW))
             starts_sentence = span.start == self.start and self.text[0].isupper() and span.text.islower()
             if span.kind == Kind.TERM and (self.case == Case.UPPER or starts_sentence):
                 case = Case.UPPER if self.case == Case.UPPER else Case.SENTENCE
@@ -245,6 +249,10 @@ class Segment:
             for start in reversed(occurrences(span.text, "".join(pieces))) if span.kind != Kind.TERM else ():
                 pieces = _without(pieces, start, start + len(span.text))
         pieces, spans = list(pieces), dict(zip(SYMBOLS, self.protected, strict=False))
+        # %s and {} are filled in the order in which they stand.
+        unnumbered = [symbol for symbol, span in spans.items() if _UNNUMBERED.search(span.text)]
+        in_order = iter(unnumbered)
+        pieces = [next(in_order) if piece in unnumbered else piece for piece in pieces]
         spaced = not writes_without_spaces(self.searcher.tokenizer.target_language)
         for at in [at for at, piece in enumerate(pieces) if piece in spans]:
             span, before = spans[pieces[at]], "".join(pieces[:at])[-1:]

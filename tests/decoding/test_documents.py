@@ -90,6 +90,11 @@ def test_subtitles_change_only_their_text():
     )
 
 
+def test_a_cue_may_start_with_a_line_of_one_space():
+    youtube = "WEBVTT\n\n00:00.000 --> 00:02.000\n \ndog\n"
+    assert through("vtt", youtube) == youtube.upper()
+
+
 def test_a_catalogue_keeps_what_it_has_and_marks_what_is_new():
     catalogue = polib.pofile(through("po", PO.encode("latin-1")))
     new, old, plural, obsolete = catalogue
@@ -108,6 +113,10 @@ def test_a_page_changes_only_its_prose():
     }.items():  # fmt: skip
         expected = expected.replace(before, after)
     assert through("html", HTML.encode("cp1252")) == expected
+    assert (
+        through("html", '<?php $a->b ?><th translate="no">a<td>b')
+        == '<?php $a->b ?><th translate="no">a<td>B'
+    )
     assert through("html", "<p>a</p>", lambda _: ["<script>&"]) == "<p>&lt;script&gt;&amp;</p>"
 
 

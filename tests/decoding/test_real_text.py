@@ -78,6 +78,12 @@ def shown(untrained):
         ("the dog runs. the cat sleeps.", ["The dog runs.", "The cat sleeps."]),
         ("The DOG runs.", ["The dog runs."]),
         ("Dog", ["dog"]),
+        ('I see "The dog runs. The cat sleeps."', ['I see "the dog runs.', "The cat sleeps."]),
+        ("(I pay.) The cat sleeps.[1] I call.[2]", ["I pay.", "The cat sleeps.", "I call."]),
+        ("a) A dog\tA cat | The dog:", ["a dog", "a cat", "the dog"]),
+        ("<a>Dog</a> <a>Cat</a><b>I</b> <i>pay</i>", ["dog", "cat", "I pay"]),
+        ("TOM: The **dog** runs to [the cat](a.b).", ["Tom", "The dog runs to the cat."]),
+        ("&Call %Y-%m-%d, --help and /usr/bin", ["Call #, # and #."]),
         ("Jean-Luc O'Hara runs to Zoë's cat.", ["# runs to #'s cat."]),
         ("Dogs see 北京.", ["Dogs see #."]),
         ("- I see {a}{b}, and 50%of it 😀", ["I see #, and 50%of it."]),
@@ -164,6 +170,15 @@ def test_a_line_with_no_words_is_unchanged(translators, line):
     assert [texts(translator.translate([line])) for translator in translators] == [[line]] * len(translators)
 
 
+def test_unnumbered_placeholders_keep_their_order(translators):
+    for translator in translators:
+        for seed in range(5):
+            [text] = texts(
+                translator.translate(["A %d dog %s runs {} to %f."], sample=True, seed=seed, max_length=8)
+            )
+            assert re.findall("%[dsf]|{}", text) == ["%d", "%s", "{}", "%f"]
+
+
 def test_sentences_and_style_follow_the_input(trained):
     first, second = "Why did we thank the doctor?", "Last week she picked up our aunt."
     one, two = texts(trained.translate([first, second], verbatim=True))
@@ -198,6 +213,9 @@ def test_sentences_and_style_follow_the_input(trained):
         ("-5", "5", False),
         ("the 3rd A4", "das 3. A4", True),
         ("A4", "B4", False),
+        ("是-5度", "It is 5", False),
+        ("5%", "5", False),
+        ("有３个", "has 3", True),
     ],
 )
 def test_a_number_may_change_only_its_separators(source, translation, kept):

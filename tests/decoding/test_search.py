@@ -116,8 +116,8 @@ def test_local_windows_on_long_sources(combination):
 
 def test_a_new_score_needs_no_tuning(monkeypatch):
     class Halved(Dot):
-        def forward(self, query, keys):
-            return super().forward(query, keys) / 2
+        def forward(self, *inputs):
+            return super().forward(*inputs) / 2
 
     monkeypatch.setitem(SCORES, "dot", Halved)
     assert_fast_equals_reference(tiny_network(score="dot", window="local_p"), random_ids([60, 2]))

@@ -26,7 +26,7 @@ const sample = output.closest(".sample"), word = output.querySelector(".word");
 const glow = () => [...sample.querySelectorAll(".source p:not([hidden]) .word")].map(
   (source) => Number(getComputedStyle(source).backgroundColor.match(/[\\d.]+/g)[3] ?? 1));
 for (const part of [output, word]) part.dispatchEvent(new Event("mouseenter"));
-const pointed = glow(), map = sample.querySelector("figure:not([hidden])");
+const pointed = glow(), map = sample.querySelector("figure:has(tr.pointed)");
 word.dispatchEvent(new Event("mouseleave"));
 document.body.dataset.seen = JSON.stringify({
   pointed, left: glow(), switched: map.dataset.of === output.dataset.output,

@@ -6,7 +6,17 @@ import math
 import pytest
 import torch
 import transcription
-from networks import ATTENDING, CELLS, COMBINATIONS, VARIANTS, VOCABULARY, name_of, random_ids, tiny_network
+from networks import (
+    ATTENDING,
+    CELLS,
+    COMBINATIONS,
+    VARIANTS,
+    VOCABULARY,
+    name_of,
+    random_batch,
+    random_ids,
+    tiny_network,
+)
 from torch.testing import assert_close
 
 from nmt.model.dropout import DropoutRng
@@ -221,3 +231,10 @@ def test_the_papers_initial_weights():
     network = tiny_network(hidden_size=64, init="luong")
     initialise(network, torch.ones(VOCABULARY))
     assert all(0.05 < parameter.abs().max() <= 0.1 for parameter in network.parameters())
+
+
+def test_attention_over_attention_with_one_view_is_general_attention():
+    general, aoa = tiny_network(), tiny_network(score="aoa", attention={"views": 1})
+    aoa.load_state_dict(general.state_dict())
+    aoa.decoder.attention.score.W.weight.data = general.decoder.attention.score.W.weight.T.contiguous()
+    torch.testing.assert_close(aoa.log_probs(random_batch()), general.log_probs(random_batch()))

@@ -14,7 +14,7 @@ from nmt.model.dropout import EVAL, DropoutRng
 from nmt.training.data import SoftmaxSampler
 
 NOISY = {"dropout": 0.3, "word_dropout": 0.2}
-TUNED = [c for c in COMBINATIONS if not (c[1] == "location" and c[2].startswith("local"))]
+TUNED = [c for c in COMBINATIONS if c[1] != "aoa" and not (c[1] == "location" and c[2].startswith("local"))]
 
 
 def softmax_for(network, batch, samples=0):

@@ -70,7 +70,7 @@ def test_schema_and_implementations_name_the_same_choices():
     attention = definitions["AttentionConfig"]["properties"]
     assert set(attention["score"]["enum"]) == {"none", *SCORES}
     assert set(attention["window"]["enum"]) == set(WINDOWS)
-    assert set(definitions["ModelConfig"]["properties"]["decoder"]["enum"]) == set(DECODERS)
+    assert set(definitions["ModelConfig"]["properties"]["decoder"]["enum"]) == {"transformer", *DECODERS}
 
 
 def test_the_reference_page_has_every_key_with_its_default():

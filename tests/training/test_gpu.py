@@ -22,7 +22,9 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 CUDA = torch.device("cuda")
 
 
-@pytest.mark.parametrize("combination", [c for c in COMBINATIONS if c[1] != "location"], ids=name_of)
+@pytest.mark.parametrize(
+    "combination", [c for c in COMBINATIONS if c[1] not in ("location", "aoa")], ids=name_of
+)
 def test_fast_engine_on_the_gpu_equals_the_reference_on_the_cpu(combination):
     network, batch = tiny_network(*combination, layers=2), random_batch()
     softmax = SoftmaxSampler(network.output, torch.ones(VOCABULARY).numpy(), 0).choose(batch.target, EVAL)

@@ -33,7 +33,16 @@ def test_made_pairs_are_true_translations(data):
     symbols = [[sorted(c for c in side if c in SYMBOLS) for side in pair] for pair in pairs]
     assert all(source == target == sorted(set(source)) for source, target in symbols)
     assert 0.55 < sum(bool(source) for source, _ in symbols) / len(pairs) < 0.75
-    assert {target for source, target in pairs if source == "dog"} == {"Hund"}
+    known = {
+        "dog": "Hund",
+        "car": "Auto",
+        "book": "Buch",
+        "cat": "Katze",
+        "horse": "Pferd",
+        "letter": "Brief",
+    }
+    labels = [(known[source], target) for source, target in pairs if source in known]
+    assert labels and all(target.endswith(noun) for noun, target in labels)
 
 
 def test_an_epoch_has_the_corpus_and_made_pairs_of_its_own(data):

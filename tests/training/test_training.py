@@ -197,11 +197,13 @@ def small_corpus(folder, **options):
 
 
 def test_fine_tuning_starts_from_the_model_with_a_fresh_budget(tmp_path):
-    data = small_corpus(tmp_path / "new", tokenizer_from=STORED / "run")
+    data = small_corpus(tmp_path / "new", tokenizer_from=STORED / "run", valid="demo")
     gentle = AS_STORED | {"optimizer.learning_rate": 1e-5, "model.dropout": 0.4}
     train_here(tmp_path / "tuned", gentle, data=data, init_from=STORED / "run")
     before, after = weights_of(network_of(load_model(STORED / "run"))), last_weights(tmp_path / "tuned")
-    assert metrics(tmp_path / "tuned")[-1]["step"] == 8
+    first, *_, last = metrics(tmp_path / "tuned")
+    assert (first["step"], last["step"]) == (0, 8)
+    assert first["valid_perplexity"] == pytest.approx(last["valid_perplexity"], rel=0.02)
     assert 0 < (before["decoder.W_c.weight"] - after["decoder.W_c.weight"]).abs().max() < 1e-3
     assert (after["output.predictable"] >= before["output.predictable"]).all()
     assert after["output.predictable"].sum() > before["output.predictable"].sum()

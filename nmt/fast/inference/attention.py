@@ -105,7 +105,7 @@ class FastAttention:
         elif self.is_dot:
             scores = self._rounded(queries, _QUERY_BITS) @ source.keys.mT
         else:
-            scores = self.score(queries.to(source.keys.dtype), source.keys)
+            scores = self.score(queries.to(source.keys.dtype), source.keys, source.padding < 0)
         if type(self.window) is not Global:  # which never reads them
             queries = queries.to(source.lengths.dtype)
         weights, position = self.window(scores + source.padding, queries, source.lengths, step, EVAL)

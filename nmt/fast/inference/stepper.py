@@ -13,8 +13,9 @@ from nmt.fast.inference.cells import EncoderLayer
 from nmt.fast.inference.decoders import FAST_DECODERS, Family
 from nmt.fast.inference.kernels import FloatKernels
 from nmt.model import Seq2Seq
+from nmt.model.decoders import Decoder
 from nmt.model.dropout import EVAL
-from nmt.model.encoder import LayerRunner, run_packed
+from nmt.model.encoder import Encoder, LayerRunner, run_packed
 from nmt.model.output import OutputLayer
 from nmt.model.state import DecoderState, Prediction
 from nmt.search import Selection
@@ -49,6 +50,7 @@ def is_tuned(network: Seq2Seq) -> bool:
 class FastStepper:
     @torch.no_grad()
     def __init__(self, network: Seq2Seq, columns: OutputVocabulary, kernels: FloatKernels) -> None:
+        assert isinstance(network.encoder, Encoder) and isinstance(network.decoder, Decoder)
         self.network, self.device, self.dtype = network, network.device, network.output.bias.dtype
         self.encoder, self.reference, self.invariant_dtype = network.encoder, network.decoder, self.dtype
         if kernels.batch_invariant:

@@ -8,7 +8,7 @@ for (const sample of document.querySelectorAll(".sample")) {
     const rows = sample.querySelectorAll(`.maps [data-of="${run}"] tbody tr`);
 
     const choose = () => {
-      for (const part of sample.querySelectorAll("[data-of]")) part.hidden = part.dataset.of !== run;
+      for (const part of sample.querySelectorAll(".source [data-of]")) part.hidden = part.dataset.of !== run;
       for (const other of sample.querySelectorAll(".output")) other.classList.toggle("chosen", other === output);
     };
     output.addEventListener("mouseenter", choose);

@@ -1,0 +1,16 @@
+# The baseline that followed the two papers, at the size of Transformer-Tiny (Wu et al. 2021).
+extends: base.yaml
+model:
+  decoder: transformer
+  embedding_size: 128
+  hidden_size: 128
+  layers: 4
+  embedding_scale: 11.3  # the root of the width
+  dropout: 0.15
+training:
+  epochs: 20
+optimizer:
+  embedding_rate_factor: 2
+  weight_decay: 0.1
+schedule:
+  warmup_steps: 300
