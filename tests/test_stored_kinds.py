@@ -20,7 +20,9 @@ SEARCHES = {"beam": {}, "samples": {"sample": True, "seed": 7, "top_p": 0.9, "te
 def test_translations_and_samples(name, engine):
     translator = Translator.load(KINDS / name, device="cpu", engine=engine)
     for search, options in SEARCHES.items():
-        found = translator.translate([source for source, _ in EXPECTED["pairs"]], n_best=2, **options)
+        found = translator.translate(
+            [source for source, _ in EXPECTED["pairs"]], n_best=2, verbatim=True, **options
+        )
         assert [[[each.text, each.score] for each in result.hypotheses] for result in found] == [
             [[text, pytest.approx(score, abs=1e-3)] for text, score in best]
             for best in EXPECTED["models"][name][search]

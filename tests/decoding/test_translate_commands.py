@@ -38,7 +38,13 @@ def test_a_pipe_is_answered_line_by_line(stored_run, trained, sentences):
 
 
 def test_files_go_to_a_folder_whole_or_not_at_all(stored_run, trained, sentences, tmp_path):
-    lines = [sentences[0], "", " ".join(sentences[:12]), "a\x85b\fc", *sentences]
+    lines = [
+        sentences[0],
+        "",
+        " ".join(sentence[:-1] for sentence in sentences[:12]).lower(),
+        "a\x85b\fc",
+        *sentences,
+    ]
     (tmp_path / "news.en.gz").write_bytes(gzip.compress("\r\n".join(lines).encode("utf-16")))
     (tmp_path / "empty.txt").touch()
     (tmp_path / "bad.txt").write_bytes(b"A dog.\n\xff\n")

@@ -49,8 +49,9 @@ def test_any_lines_in_give_as_many_out_in_order_at_any_batch_size(trained, lines
     assert texts(trained.translate(lines[::-1], max_length=8, batch_size=batch_size))[::-1] == texts(together)
     for line, text in zip(lines, texts(together), strict=True):
         assert bool(text) == bool(normalize(line))
-        if text:
-            assert_clean(text)
+        assert len(text.splitlines()) == bool(text)
+    for text in filter(None, texts(trained.translate(lines, max_length=8, verbatim=True))):
+        assert_clean(text)
 
 
 @pytest.mark.parametrize("kind", ["bpe", "char"])
@@ -81,7 +82,7 @@ def test_the_length_limit_follows_the_corpus(untrained):
         translator = translator_of(
             replace(model, facts=model.facts.model_copy(update={"length_ratio": ratio}))
         )
-        [translation] = translator.translate(["dog"], attention=True)
+        [translation] = translator.translate(["dog"], attention=True, verbatim=True)
         assert len(translation.hypotheses[0].attention.target_pieces) == limit
 
 
@@ -177,8 +178,8 @@ def test_weights_that_are_not_numbers_are_named(untrained):
 
 
 def test_a_long_line_is_translated_in_sentences_with_a_warning(trained, sentences, caplog):
-    [_, whole] = trained.translate(["", " ".join(sentences[:12])], n_best=2, attention=True)
-    assert whole.text == " ".join(texts(trained.translate(sentences[:12])))
+    [_, whole] = trained.translate(["", " ".join(sentences[:12])], n_best=2, attention=True, verbatim=True)
+    assert whole.text == " ".join(texts(trained.translate(sentences[:12], verbatim=True)))
     assert "sentence 2 is longer" in caplog.text and whole.score > whole.hypotheses[1].score
     attention = whole.hypotheses[0].attention
     assert "".join(attention.source_pieces).strip() == whole.source
@@ -190,8 +191,8 @@ def test_a_long_line_is_translated_in_sentences_with_a_warning(trained, sentence
 def test_chinese_is_split_and_joined_without_spaces(untrained):
     translator = translator_of(untrained("char", longest_source=12, attention={"window": "local_m"}))
     parts = ["一只狗在跑。", "猫在睡觉，狗在叫。", "下雨了吗？"]
-    [whole] = translator.translate(["".join(parts)], attention=True)
-    assert whole.text == "".join(texts(translator.translate(parts)))
+    [whole] = translator.translate(["".join(parts)], attention=True, verbatim=True)
+    assert whole.text == "".join(texts(translator.translate(parts, verbatim=True)))
     attention = whole.hypotheses[0].attention
     assert "".join(attention.source_pieces).strip() == whole.source
     assert "".join(attention.target_pieces).strip() == whole.text
@@ -217,14 +218,15 @@ def test_unknown_words_are_copied_or_looked_up(untrained, tmp_path):
     dictionary = read_dictionary(tmp_path / "words.tsv")
     assert dictionary == {"zebra": "斑 马", "yak": "牦牛"}
     translator, line = translator_of(untrained("word", [UNK])), "Zebra Okapi yak"
-    [copied] = translator.translate([line], attention=True, max_length=6)
+    options = SearchOptions(verbatim=True)
+    [copied] = translator.translate([line], options, attention=True, max_length=6)
     words = [line.split()[number] for number in np.argmax(copied.hypotheses[0].attention.weights, axis=1)]
     assert copied.text == " ".join(words)
-    [looked_up] = translator.translate([line], dictionary=dictionary, max_length=6)
+    [looked_up] = translator.translate([line], options, dictionary=dictionary, max_length=6)
     assert looked_up.text == " ".join(dictionary.get(word.lower(), word) for word in words)
 
     blind = translator_of(untrained("word", [UNK], attention={"score": "none"}))
-    assert blind.translate([line], max_length=3, attention=True)[0].text == line
+    assert blind.translate([line], options, max_length=3, attention=True)[0].text == line
     (tmp_path / "words.tsv").write_text("a b\nc d e\n")
     with pytest.raises(NmtError, match="line 2"):
         read_dictionary(tmp_path / "words.tsv")

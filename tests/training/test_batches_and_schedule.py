@@ -50,16 +50,20 @@ def test_order_depends_on_the_seed_and_the_epoch_alone():
 
 def test_subwords_are_drawn_afresh_each_epoch():
     data, _ = data_and_chooser("training.subword_sampling=0.1")
-    first, second, again = (data.epoch(epoch)[0].target.ids.tolist() for epoch in (0, 1, 0))
+    first, second, again = (data.epoch(epoch).target.corpus.ids.tolist() for epoch in (0, 1, 0))
     assert first == again and first != second and len(first) > len(data.pairs.target.ids)
 
 
 def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary():
     settings = ["training.subword_sampling=0.1", "training.subword_sampling_side=source"]
     data, _ = data_and_chooser(*settings)
-    first, second = (data.epoch(epoch)[0] for epoch in (0, 1))
-    assert first.source.ids.tolist() != second.source.ids.tolist()
-    assert first.target.ids.tolist() == second.target.ids.tolist() == data.pairs.target.ids.tolist()
+    first, second = (data.epoch(epoch) for epoch in (0, 1))
+    assert first.source.corpus.ids.tolist() != second.source.corpus.ids.tolist()
+    assert (
+        first.target.corpus.ids.tolist()
+        == second.target.corpus.ids.tolist()
+        == data.pairs.target.ids.tolist()
+    )
     plain, source, both = (
         fresh_start(load_config("luong_general", sets), data).weights["output.predictable"]
         for sets in ([], settings, settings[:1])
@@ -69,7 +73,7 @@ def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary(
 
 def test_the_dry_run_takes_the_largest_batch():
     data, sampler = data_and_chooser("training.batch_sentences=50")
-    batches = [data.micro_batch(0, number, sampler).batch for number in range(len(data.epoch(0)[1]))]
+    batches = [data.micro_batch(0, number, sampler).batch for number in range(len(data.epoch(0).plan))]
     sizes = [batch.source.numel() + batch.target.numel() for batch in batches]
     assert max(sizes) in [sizes[number] for number in data.largest_batches(0)]
 
