@@ -1,7 +1,9 @@
-"""Cutting work into portions whose memory is bounded."""
+"""Runs of items: portions of work whose memory is bounded, and the best stretch of a sequence."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 
@@ -29,3 +31,10 @@ def batches_by_length(lengths: Sequence[int], most: int, positions: int) -> Iter
         size = max(1, min(most, positions // lengths[order[start]]))
         yield order[start : start + size]
         start += size
+
+
+def best_run(gains: np.ndarray) -> tuple[int, int]:
+    """The first and last place of the run with the largest sum."""
+    sums = np.concatenate([[0], gains.cumsum(dtype=float)])
+    last = int((sums[1:] - np.minimum.accumulate(sums[:-1])).argmax())
+    return int(sums[: last + 1].argmin()), last

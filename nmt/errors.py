@@ -1,6 +1,10 @@
-"""The one exception that users are meant to see."""
+"""The one exception that users are meant to see, and the makings of messages."""
 
-from collections.abc import Iterable
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -13,3 +17,13 @@ def did_you_mean(name: str, valid: Iterable[str]) -> str:
     names = list(valid)
     nearest = get_close_matches(name, names, n=1, cutoff=0.4)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Valid names: {', '.join(names)}."
+
+
+def printable(message: str) -> str:
+    """A name or a key may hold control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], message)
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -14,8 +14,9 @@ import yaml
 from nmt.errors import NmtError
 from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
-from nmt.files import check_replaceable
+from nmt.files.atomic import check_replaceable
 from nmt.store import (
+    CARD_FILE,
     EXPORT_FORMAT,
     MODEL_FILE,
     RunIndex,
@@ -33,8 +34,6 @@ from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
-CARD_FILE = "README.md"
-
 
 class Result(NamedTuple):
     split: str
@@ -48,6 +47,8 @@ def export_model(source: Path, out: Path, *, average: int, force: bool, device: 
     if source.resolve().is_relative_to(out.resolve()) and source.exists():
         raise NmtError(f"-o {out} would replace {source} itself. Name another folder.")
     check_replaceable(out, force=force, marker=MODEL_FILE, kind=EXPORT_FORMAT)
+    if out.suffix.lower() == ".onnx":
+        logger.warning("%s will be a folder of safetensors, and not ONNX.", out)
     if average > 1:
         model, steps = _averaged(source, average)
     else:
@@ -60,6 +61,7 @@ def export_model(source: Path, out: Path, *, average: int, force: bool, device: 
     def add_card(folder: Path) -> None:
         (folder / CARD_FILE).write_bytes(card)
 
+    check_replaceable(out, force=force, marker=MODEL_FILE, kind=EXPORT_FORMAT)  # again, after the scoring
     save_model(out, model, EXPORT_FORMAT, add_card)
     logger.info("Wrote %s, from step %s.", out, ", ".join(map(str, steps)))
 

@@ -3,6 +3,8 @@
 docs/formats.md describes them.
 """
 
+import hashlib
+import json
 import logging
 import re
 from collections.abc import Callable, Mapping
@@ -18,9 +20,10 @@ from safetensors import SafetensorError
 
 from nmt.config import Config, parse_config
 from nmt.errors import NmtError
-from nmt.files import NewerFormatError, atomic_folder, member, read_versioned, sha256, write_json
+from nmt.files import NewerFormatError, member, read_versioned, sha256
+from nmt.files.atomic import atomic_folder, write_json
 from nmt.text.conventions import Conventions
-from nmt.tokenizer import Tokenizer
+from nmt.tokenizer import STORED_NAMES, Tokenizer
 
 RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
 MODEL_FILE = "model.json"
@@ -34,6 +37,15 @@ CHECKPOINT_FORMAT, EXPORT_FORMAT, FORMAT_VERSION = "nmt checkpoint", "nmt export
 WEIGHTS_FILE, SHORTLIST_FILE, TOKENIZER_FOLDER = "weights.safetensors", "shortlist.safetensors", "tokenizer"
 
 CONVENTIONS_FILE, _CONVENTIONS = "conventions.json", TypeAdapter(tuple[Conventions, Conventions])
+STATE_FILE, CARD_FILE = "training.pt", "README.md"
+_IN_EVERY_MODEL = [
+    MODEL_FILE,
+    WEIGHTS_FILE,
+    SHORTLIST_FILE,
+    CONVENTIONS_FILE,
+    *(f"{TOKENIZER_FOLDER}/{name}" for name in STORED_NAMES),
+]
+MADE = {CHECKPOINT_FORMAT: [*_IN_EVERY_MODEL, STATE_FILE], EXPORT_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE]}
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -155,7 +167,7 @@ def _read_arrays(folder: Path, name: str) -> Arrays:
 
 def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[[Path], None]) -> None:
     """Write `folder` whole or not at all. `add_files` puts in what only this `kind` of folder has."""
-    with atomic_folder(folder) as scratch:
+    with atomic_folder(folder, MODEL_FILE, lambda _: MADE[kind]) as scratch:
         for name, arrays in ((WEIGHTS_FILE, model.weights), (SHORTLIST_FILE, model.shortlist)):
             # safetensors' own save_file would make the file readable by its owner alone.
             (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
@@ -172,12 +184,15 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
             "facts": model.facts.model_dump(),
             "sha256": {path.relative_to(scratch).as_posix(): sha256(path) for path in files},
         }
-        write_json(scratch / MODEL_FILE, description)
+        write_json(scratch / MODEL_FILE, description | {"checksum": _checksum(description)})
 
 
 def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
     """Load one checkpoint or export. Only `verify_all` checks the files that translation does not need."""
     description = _read_description(folder)
+    stated = description.pop("checksum", None)  # a model from before it was stored has none
+    if stated not in (None, _checksum(description)):
+        raise NmtError(f"{folder / MODEL_FILE} is damaged, or was edited.")
     checksums = description.get("sha256")
     if not isinstance(checksums, dict):
         raise NmtError(f"{folder / MODEL_FILE} is damaged: it has no checksums.")
@@ -230,3 +245,7 @@ def _read_description(folder: Path) -> dict[str, Any]:
         raise
     except NmtError:
         return read_versioned(path, CHECKPOINT_FORMAT, FORMAT_VERSION)
+
+
+def _checksum(description: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()

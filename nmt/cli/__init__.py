@@ -6,13 +6,14 @@ import os
 import sys
 from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from tqdm import tqdm
 
 from nmt.cli import align, compare, evaluate, export, info, plot, prepare, report, score, train, translate
-from nmt.errors import NmtError
+from nmt.errors import NmtError, printable
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -53,10 +54,11 @@ class _LogAboveBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         with suppress(OSError):  # Ctrl-C also ends a `| tee`, and the trainer must still reach its save
-            tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+            tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 def _set_up_streams() -> None:
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115  it was closed, as by >&-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
@@ -72,10 +74,18 @@ def _describe(error: Exception) -> str:
     return str(error)
 
 
+def _check_folder() -> None:
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        raise NmtError("the current folder has been removed. Change to another.") from None
+
+
 def main() -> None:
     _set_up_streams()
     try:
         try:
+            _check_folder()
             app(prog_name="nmt")
         finally:
             sys.stdout.flush()
@@ -85,6 +95,8 @@ def main() -> None:
         sys.exit(141)
     except KeyboardInterrupt:
         sys.exit(130)
-    except (NmtError, OSError) as error:
-        print(f"error: {_describe(error)}", file=sys.stderr)
+    except (NmtError, OSError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not str(error).startswith("Symlink loop"):  # pathlib's
+            raise
+        print(f"error: {printable(_describe(error))}", file=sys.stderr)
         sys.exit(2)

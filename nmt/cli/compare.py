@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from nmt.cli.options import Beam, Device, Json, Split, Threads, exit_on_sigterm, tune_for_search
 from nmt.errors import NmtError
-from nmt.files import DEFAULT_PREPARED, atomic_file
+from nmt.files import DEFAULT_PREPARED
+from nmt.files.atomic import atomic_file
 from nmt.translation.options import SearchOptions
 
 logger = logging.getLogger(__name__)

@@ -104,4 +104,4 @@ def prepare(
     )
     exit_on_sigterm()
     corpus = prepare_corpus(request)
-    print(json.dumps(summary.as_json(corpus)) if as_json else summary.as_text(corpus))
+    print(json.dumps(summary.as_json(corpus)) if as_json else summary.as_text(corpus, tokenizer_from))

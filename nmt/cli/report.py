@@ -19,7 +19,7 @@ from nmt.cli.options import (
     tune_for_search,
 )
 from nmt.cli.streams import check_outputs
-from nmt.files import atomic_file
+from nmt.files.atomic import atomic_file
 from nmt.translation.options import SearchOptions
 
 logger = logging.getLogger(__name__)

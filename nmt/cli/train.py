@@ -1,5 +1,5 @@
+import logging
 import os
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,14 +9,17 @@ from typer import Option
 
 from nmt.cli.info import describe, show
 from nmt.cli.options import Device, Force, Json, Threads
-from nmt.errors import NmtError
+from nmt.errors import NmtError, command_line
 from nmt.files import DEFAULT_PREPARED
+
+logger = logging.getLogger(__name__)
 
 
 def train(
-    config: Annotated[
-        str | None,
+    configs: Annotated[
+        list[str] | None,
         Option(
+            "--config",
             metavar="NAME",
             help="A YAML file: a path, else in ./configs, else one of nmt's own. Default: that of --init-from.",
         ),
@@ -51,6 +54,11 @@ def train(
 
     if resume and force:
         raise NmtError("--resume carries a run on and --force replaces it. Give one of them.")
+    *unused, config = configs or [""]
+    if unused:
+        logger.warning(
+            "Only the last --config is used, and not %s. A config can extend another.", ", ".join(unused)
+        )
     if config:
         settings, path = load_config(config, overrides or []), find_config(config)
         if out is None and is_run(path.parent):
@@ -90,7 +98,7 @@ def train(
 
 def _resume_command() -> str:
     arguments = [argument for argument in sys.argv[1:] if argument not in ("--force", "--resume")]
-    command = shlex.join(["nmt", *arguments, "--resume"])
+    command = command_line(["nmt", *arguments, "--resume"])
     ranks, here = os.environ.get("WORLD_SIZE", "1"), os.environ.get("LOCAL_WORLD_SIZE")
     if ranks == "1" or here is None:
         return command

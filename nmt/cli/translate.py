@@ -23,7 +23,7 @@ from nmt.cli.streams import (
 )
 from nmt.corpus.pairs import look_ahead
 from nmt.errors import NmtError
-from nmt.files import atomic_file
+from nmt.files.atomic import atomic_file
 from nmt.progress import progress
 from nmt.translation.results import Hypothesis, Translation, word_links
 

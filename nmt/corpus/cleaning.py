@@ -8,6 +8,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -164,6 +165,9 @@ class Ledger:
             rows = marshal.loads(self._spool.read(size))
             yield rows, self._outcomes[start : start + len(rows)], repeat
             start += len(rows)
+
+    def row_at(self, number: int) -> Row:
+        return next(islice((row for rows, *_ in self.blocks() for row in rows), number, None))
 
     def _kept(self) -> np.ndarray:
         return np.flatnonzero(self.outcomes == Outcome.TRAIN)

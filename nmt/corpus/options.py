@@ -9,7 +9,7 @@ from nmt.corpus.locate import possible_paths
 from nmt.corpus.prepared import FORMAT, MANIFEST
 from nmt.corpus.sources import builtin_languages
 from nmt.errors import NmtError
-from nmt.files import check_replaceable
+from nmt.files.atomic import check_replaceable
 from nmt.text.languages import base_language
 from nmt.tokenizer import Tokenizer
 
@@ -89,8 +89,7 @@ class PrepareOptions:
         return repeats
 
     def check_out(self) -> None:
-        if self.out.is_dir():
-            out = self.out.resolve()
+        if (out := self.out.resolve()).is_dir():
             for path in self._input_paths():
                 if path.exists() and path.resolve() != out and path.resolve().is_relative_to(out):
                     raise NmtError(

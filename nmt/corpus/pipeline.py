@@ -5,17 +5,20 @@ import logging
 import os
 import re
 from dataclasses import asdict, replace
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
 from nmt.corpus import prepared
 from nmt.corpus.cleaning import DROP_REASONS, Ledger, Outcome
+from nmt.corpus.health import check_health
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.sources import read_corpus
 from nmt.corpus.summary import describe_ids, warn_of_surprises
 from nmt.errors import NmtError
-from nmt.files import atomic_folder, member, stored_kind
+from nmt.files import member, stored_kind
+from nmt.files.atomic import atomic_folder
 from nmt.progress import progress
 from nmt.store import model_folders
 from nmt.text import as_cell, normalize
@@ -41,7 +44,7 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
     request.check_out()
     held_out = {split: _read_given(request, split, languages) for split in ("valid", "test")}
 
-    with atomic_folder(request.out) as folder:
+    with atomic_folder(request.out, prepared.MANIFEST, prepared.made_files) as folder:
         with TemporaryFile(dir=folder) as spool:
             ledger = Ledger(spool, request.limits)
             corpora = _read_corpora(ledger, request, repeats, languages)
@@ -49,6 +52,7 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
                 ledger, request, held_out, sum(each["read"] for each in corpora[: len(request.corpora)])
             )
             counts = ledger.counts()
+            health = check_health((rows for rows, *_ in ledger.blocks()), ledger.row_at, languages)
             train_size = _write_text(folder, ledger, held_out, languages)
         train_paths = [folder / name for name in prepared.text_names("train", languages)]
         if borrowed:
@@ -63,11 +67,13 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
             "repeated": train_size - counts[Outcome.TRAIN],
             "pairs": {"train": train_size, "valid": len(held_out["valid"]), "test": len(held_out["test"])},
             **describe_ids(folder, tokenizer),
+            "health": health,
             "corpora": corpora,
             "settings": {
                 **asdict(request.limits),
                 "keep_duplicates": request.keep_duplicates,
                 "seed": request.seed,
+                "sentencepiece": version("sentencepiece"),  # another may learn other pieces
             },
         }
         prepared.write_manifest(folder, tokenizer, facts)
@@ -157,7 +163,9 @@ def _write_text(folder: Path, ledger: Ledger, held_out: HeldOut, languages: Lang
                     continue
                 source, target, written_source, written_target, origin, line = row
                 if outcome in DROP_REASONS:
-                    dropped.writerow([Outcome(outcome).label, origin, line, as_cell(source), as_cell(target)])
+                    dropped.writerow(
+                        [Outcome(outcome).label, as_cell(origin), line, as_cell(source), as_cell(target)]
+                    )
                 else:
                     held_out[Outcome(outcome).label].append((written_source, written_target))
             sources.writelines(f"{row[0]}\n".encode() for row in kept)

@@ -3,17 +3,26 @@
 import hashlib
 import json
 import math
+import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nmt.errors import NmtError
-from nmt.files import member, read_versioned, sha256, stored_pairs, write_json
+from nmt.files import member, read_versioned, sha256, stored_pairs
+from nmt.files.atomic import write_json
 from nmt.progress import progress
-from nmt.tokenizer import Tokenizer
+from nmt.tokenizer import STORED_NAMES, Tokenizer
 from nmt.tokenizer.sampling import BLOCK_SENTENCES, SAMPLERS
-from nmt.tokenizer.sequences import SIDES, EncodedPairs, map_sequences, sequence_files, write_sequences
+from nmt.tokenizer.sequences import (
+    SIDES,
+    EncodedPairs,
+    Sequences,
+    map_sequences,
+    sequence_files,
+    write_sequences,
+)
 from nmt.tokenizer.training import sample_lines
 
 FORMAT = "nmt prepared corpus"
@@ -23,6 +32,7 @@ TOKENIZER = "tokenizer"
 DROPPED = "dropped.tsv"
 SPLITS = ("train", "valid", "test")
 ENCODED_SPLITS = ("train", "valid")
+CAN_DELETE_MAPPED = os.name != "nt"
 
 _MEND = "Run `nmt prepare` again, with --force."
 
@@ -42,6 +52,13 @@ def _ids_names(split: str) -> list[str]:
 def _content_names(languages: tuple[str, str]) -> list[str]:
     texts = [name for split in SPLITS for name in text_names(split, languages)]
     return texts + [name for split in ENCODED_SPLITS for name in _ids_names(split)]
+
+
+def made_files(folder: Path) -> list[str]:
+    """Those that nmt wrote into a prepared folder."""
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    languages = str(manifest.get("source_language")), str(manifest.get("target_language"))
+    return [MANIFEST, DROPPED, *_content_names(languages), *(f"{TOKENIZER}/{name}" for name in STORED_NAMES)]
 
 
 def write_manifest(folder: Path, tokenizer: Tokenizer, facts: dict[str, Any]) -> None:
@@ -73,6 +90,7 @@ class PreparedCorpus:
         self._sizes = {name: int(entry["bytes"]) for name, entry in files.items()}
         self._checksums = {name: str(entry["sha256"]) for name, entry in files.items()}
         self._verified: set[str] = set()
+        self._mapped: dict[str, EncodedPairs] = {}  # these outlive the folder's being moved or replaced
         content = json.dumps([tokenizer.fingerprint, self._checksums])
         self.fingerprint = hashlib.sha256(content.encode()).hexdigest()
 
@@ -106,9 +124,13 @@ class PreparedCorpus:
 
     def encoded(self, split: str) -> EncodedPairs:
         """The ids of train or valid. Valid is unfiltered, so it may hold empty or very long sentences."""
-        for name in _ids_names(split):
-            self._verify(name)
-        return EncodedPairs(*(map_sequences(self.folder / ids_stem(split, side)) for side in SIDES))
+        if split not in self._mapped:
+            for name in _ids_names(split):
+                self._verify(name)
+            self._mapped[split] = EncodedPairs(
+                *(map_sequences(self.folder / ids_stem(split, side)) for side in SIDES)
+            )
+        return self._mapped[split]
 
     def text(self, split: str) -> list[tuple[str, str]]:
         """The pairs of valid or test, as written."""
@@ -147,6 +169,8 @@ class PreparedCorpus:
             count = math.ceil(len(train) / BLOCK_SENTENCES)
             write_sequences(stem, progress(blocks, total=count, desc=f"sampling {side} subwords", delay=1))
             sides[side] = map_sequences(stem)
+            if not CAN_DELETE_MAPPED:
+                sides[side] = Sequences(sides[side].ids.copy(), sides[side].offsets.copy())
         return EncodedPairs(**sides)
 
     def _verify(self, name: str) -> Path:

@@ -1,7 +1,6 @@
 """What `nmt prepare` tells the user when it has finished."""
 
 import logging
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,8 @@ import numpy as np
 
 from nmt.corpus.cleaning import DROP_REASONS, Outcome
 from nmt.corpus.options import PrepareOptions
-from nmt.corpus.prepared import DROPPED, PreparedCorpus, ids_stem
+from nmt.corpus.prepared import DROPPED, MANIFEST, PreparedCorpus, ids_stem
+from nmt.errors import command_line, printable
 from nmt.files import DEFAULT_PREPARED
 from nmt.tokenizer import UNK, Tokenizer
 from nmt.tokenizer.sequences import ID_TYPE, SIDES, map_sequences, sequence_files
@@ -61,6 +61,10 @@ def _count_unknown(path: Path) -> int:
 
 
 def warn_of_surprises(facts: dict[str, Any], request: PrepareOptions) -> None:
+    for each in facts["health"]:
+        logger.warning(
+            "{count:,} pairs {problem}, as in {file}, line {line}: {example!r}. {mend}".format_map(each)
+        )
     for split, corpus, size in (
         ("valid", request.valid, request.valid_size),
         ("test", request.test, request.test_size),
@@ -87,10 +91,11 @@ def warn_of_surprises(facts: dict[str, Any], request: PrepareOptions) -> None:
 
 
 def as_json(corpus: PreparedCorpus) -> dict[str, Any]:
-    return {"out": str(corpus.folder), **{field: corpus.manifest[field] for field in JSON_FIELDS}}
+    facts = {field: corpus.manifest[field] for field in JSON_FIELDS}
+    return {"out": str(corpus.folder), **facts, "health": corpus.manifest.get("health", [])}
 
 
-def as_text(corpus: PreparedCorpus) -> str:
+def as_text(corpus: PreparedCorpus, borrowed_from: Path | None = None) -> str:
     facts = corpus.manifest
     pairs = ", ".join(f"{count:,} {split}" for split, count in facts["pairs"].items())
     rows = [("Read", f"{facts['read']:,} pairs")]
@@ -109,12 +114,21 @@ def as_text(corpus: PreparedCorpus) -> str:
             (label, f"{language}: {_describe_lengths(facts['tokens'][side], facts['pairs']['train'])}")
         )
     rows += zip(("Sample", ""), _sample_pair(corpus), strict=True)
+    if found := facts.get("health"):
+        rows.append(
+            (
+                "Health",
+                ", ".join(f"{each['check']} ({each['count']:,})" for each in found) + ": see the warnings",
+            )
+        )
     command = ["nmt", "train", "--config", "luong_general.yaml"]
+    if borrowed_from and not (borrowed_from / MANIFEST).exists():
+        command[2:] = ["--init-from", str(borrowed_from)]
     if corpus.folder != DEFAULT_PREPARED:
         command += ["--data", str(corpus.folder)]
     table = [f"  {label:<12}{value}" for label, value in rows]
     title = f"Prepared {corpus.languages[0]} to {corpus.languages[1]} in {corpus.folder}"
-    return "\n".join([title, *table, f"Next: {shlex.join(command)}"])
+    return printable("\n".join([title, *table, f"Next: {command_line(command)}"]))
 
 
 def _describe_vocabulary(corpus: PreparedCorpus) -> str:

@@ -4,25 +4,12 @@ import re
 
 import polib
 
-from nmt.documents.passages import Document, Passage, broken, with_edges
-
-# polib would drop the last character of a string that is not closed, and change an escape that it does not know.
-_WELL_FORMED = re.compile(r'\s*(#.*|(msg\w+(\[\d+\])?\s+)?"([^"\\]|\\[\\"ntrvbf])*"\s*)?')
+from nmt.corpus.formats.po import parse_po
+from nmt.documents.passages import Document, Passage, with_edges
 
 
 def read_po(text: str, name: str) -> Document:
-    for number, line in enumerate(text.splitlines(), 1):
-        if not _WELL_FORMED.fullmatch(line):
-            raise broken(
-                name,
-                number,
-                r"expected a comment, or a string in double quotes with escapes such as \n and \"",
-            )
-    try:
-        catalogue = polib.pofile(text + "\n", encoding="utf-8")
-    except OSError as error:
-        number = int(found[1]) if (found := re.search(r"line (\d+)", str(error))) else 1
-        raise broken(name, number, "this does not belong here in a PO file") from None
+    catalogue = parse_po(text, name)
     stated = re.search(r"nplurals\s*=\s*([1-9])\b", catalogue.metadata.get("Plural-Forms", ""))
 
     wanted: list[

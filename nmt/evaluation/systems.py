@@ -24,6 +24,9 @@ class Text:
     name: str
     lines: list[str]
 
+    def __post_init__(self) -> None:
+        self.lines[:] = [line.removeprefix("\ufeff") for line in self.lines]  # where files were joined
+
     @classmethod
     def read(cls, path: Path, encoding: str | None) -> "Text":
         return cls(str(path), list(read_lines(path, encoding)))
@@ -46,23 +49,19 @@ class TestSet:
 
     def check(self, systems: Sequence[Text] = ()) -> None:
         first, *others = [*self.references, *([self.source] if self.source else []), *systems]
+        shortest = min(len(text.lines) for text in (first, *others))
+        if not any(line.strip() for text in (first, *others) for line in text.lines[shortest:]):
+            for text in (first, *others):  # blank lines at a file's end shift nothing
+                del text.lines[shortest:]
         for other in others:
             if len(other.lines) != len(first.lines):
-                raise NmtError(_unequal_lengths(other, first))
+                raise NmtError(
+                    f"{other.name} has {len(other.lines)} lines and {first.name} has {len(first.lines)}. "
+                    "They must match line for line."
+                )
         for reference in self.references:
             if not any(line.strip() for line in reference.lines):
                 raise NmtError(f"{reference.name} has no sentences to score against.")
-
-
-def _unequal_lengths(one: Text, other: Text) -> str:
-    shorter, longer = sorted((one, other), key=lambda text: len(text.lines))
-    surplus_is_blank = not any(line.strip() for line in longer.lines[len(shorter.lines) :])
-    mend = (
-        f"Remove the blank lines at the end of {longer.name}."
-        if surplus_is_blank
-        else "They must match line for line."
-    )
-    return f"{one.name} has {len(one.lines)} lines and {other.name} has {len(other.lines)}. {mend}"
 
 
 def lengths_of(lines: Sequence[str]) -> tuple[list[int], str]:

@@ -1,18 +1,13 @@
-"""Writing things whole or not at all, and reading back what nmt stored."""
+"""Reading back what nmt stored, which may be damaged, newer, or a stranger's."""
 
 import hashlib
 import json
-import os
-import secrets
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from nmt.errors import NmtError
 
-PARTIAL_SUFFIX = ".nmt-partial"
 DEFAULT_PREPARED = Path("data/prepared")
 
 
@@ -30,89 +25,6 @@ def packaged(relative: str) -> Path:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def sync(path: Path) -> None:
-    """Push a file's bytes, or a folder's names, to the disk."""
-    if os.name == "nt" and path.is_dir():
-        return
-    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _partial_name(path: Path) -> Path:
-    return path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
-
-
-@contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` only once the block has ended well."""
-    if path.is_dir():
-        raise NmtError(f"{path} is a folder; name a file to write.")
-    if path.exists() and not path.is_file():  # /dev/null or a named pipe must not be replaced
-        with path.open("wb") as stream:
-            yield stream
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = _partial_name(path)
-    try:
-        with partial.open("xb") as file:
-            yield file
-        if path.exists():
-            shutil.copymode(path, partial)
-        sync(partial)
-        partial.replace(path)
-        sync(path.parent)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def check_replaceable(path: Path, *, force: bool, marker: str, kind: str) -> None:
-    """Refuse to write over `path` unless it is absent, empty, or (with force) a `kind` that nmt made.
-
-    `marker` is the JSON file by which such a folder is known; its "format" field is `kind`.
-    """
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
-    if stored_kind(path / marker) != kind:
-        raise NmtError(f"{path} exists and is not an {kind}, so nmt will not replace it. Name another path.")
-    if not force:
-        raise NmtError(f"{path} already exists. Add --force to replace it, or name another path.")
-
-
-@contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """A scratch folder that becomes `path` once the block has ended well. See `check_replaceable`."""
-    path = path.resolve()
-    if Path.cwd().is_relative_to(path):
-        raise NmtError(f"{path} holds the current folder and cannot be replaced. Name a folder inside it.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial, old = _partial_name(path), _partial_name(path)
-    partial.mkdir()
-    try:
-        yield partial
-        for written in [*partial.rglob("*"), partial]:
-            sync(written)
-        if path.exists():
-            path.rename(old)
-        partial.rename(path)
-        sync(path.parent)
-    finally:
-        if old.exists() and not path.exists():
-            old.rename(path)
-        shutil.rmtree(partial, ignore_errors=True)
-        shutil.rmtree(old, ignore_errors=True)
-
-
-def write_json(path: Path, value: Any) -> None:
-    # A path that is not valid Unicode holds lone surrogates; as \udcXX they are still valid JSON.
-    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-    with atomic_file(path) as file:
-        file.write(text.encode("utf-8", "backslashreplace"))
 
 
 def stored_kind(path: Path) -> str | None:

@@ -5,11 +5,13 @@ import gzip
 import io
 import lzma
 import re
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
@@ -36,7 +38,7 @@ _SIGNATURES = {
     "old or password-protected Office": rb"\xd0\xcf\x11\xe0",
 }
 _DECOMPRESSORS: dict[str | None, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _NOT_DATA = re.compile(
     r"(^|/)(__MACOSX/|\.[^/.])"
     r"|(^|/)(readme|licen[cs]e|copying|notice|citation|_about|thumbs\.db|desktop\.ini)\b[^/]*$",
@@ -88,7 +90,7 @@ class _Expanding(io.RawIOBase):
 
 @dataclass(frozen=True)
 class InputFile:
-    """A file on disk, or one member of a zip archive."""
+    """A file on disk, or one member of a zip or tar archive."""
 
     path: Path
     member: str | None = None
@@ -117,7 +119,10 @@ class InputFile:
             def expanding(inner: Any) -> io.BufferedReader:
                 return io.BufferedReader(_Expanding(stack.enter_context(inner), self.name, size), BLOCK_BYTES)
 
-            if self.member:
+            if self.member and binary_kind(stream.peek(16)) != "zip":
+                entries = stack.enter_context(closing(_tar_entries(self.path)))
+                stream = expanding(next(content() for name, content in entries if name == self.member))
+            elif self.member:
                 stream = expanding(self._open_member(stack.enter_context(_open_zip(stream, self.name))))
             if decompress := _DECOMPRESSORS.get(binary_kind(stream.peek(16))):
                 stream = expanding(decompress(stream))
@@ -168,15 +173,43 @@ def _open_zip(stream: io.BufferedReader, name: str) -> zipfile.ZipFile:
         raise damaged(name, error) from None
 
 
+def _is_tar(path: Path) -> bool:
+    with InputFile(path).open() as stream:
+        return binary_kind(stream.read(tarfile.BLOCKSIZE)) == "tar"
+
+
+def _tar_entries(path: Path) -> Generator[tuple[str, Callable[[], Any]], None, None]:
+    """Each ordinary file's name, and how to open it before going on to the next. Links are passed over."""
+    try:
+        with InputFile(path).open() as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+            for entry in archive:
+                if entry.isfile():
+                    yield (
+                        PurePosixPath(entry.name).as_posix().lstrip("/"),
+                        partial(archive.extractfile, entry),
+                    )
+    except tarfile.TarError as error:
+        raise damaged(str(path), error) from None
+
+
+@lru_cache(maxsize=8)
+def _tar_names(path: Path, modified: int) -> list[str]:
+    """A tar has no index, so listing it reads it all."""
+    return [name for name, _ in _tar_entries(path)]
+
+
 def files_in(path: Path) -> list[InputFile]:
-    """The data files of a zip archive, READMEs and the like aside. Any other file stands for itself."""
+    """The data files of an archive, READMEs and the like aside. Any other file stands for itself."""
     if not path.is_file():  # a pipe can be read only once
         return [InputFile(path)]
     with _open_path(path) as stream:
-        if binary_kind(stream.peek(16)) != "zip":
+        if binary_kind(stream.peek(16)) == "zip":
+            with _open_zip(stream, str(path)) as archive:
+                names = [name for name in archive.namelist() if name and not name.endswith("/")]
+        elif _is_tar(path):
+            names = _tar_names(path.resolve(), path.stat().st_mtime_ns)
+        else:
             return [InputFile(path)]
-        with _open_zip(stream, str(path)) as archive:
-            names = [name for name in archive.namelist() if name and not name.endswith("/")]
     if "[Content_Types].xml" in names or "mimetype" in names:  # an office document
         return [InputFile(path)]
     if len(set(names)) < len(names):

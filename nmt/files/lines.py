@@ -85,6 +85,8 @@ def decode(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator
     if kind := binary_kind(head):
         kind = "Office or zip" if kind == "zip" else kind
         raise NmtError(f"{name} holds {kind} data, not text. Unpack it, or save it as text, first.")
+    if head.startswith(b"version https://git-lfs."):
+        raise NmtError(f"{name} is a Git LFS pointer, and not the file itself. Run: git lfs pull")
     codec = next((marked for bom, marked in _BOMS.items() if head.startswith(bom)), codec)
     if codec in ("utf-16", "utf-32") and head:
         raise NmtError(f"{name} has no byte order mark. Use --encoding {codec}-le (Windows) or {codec}-be.")

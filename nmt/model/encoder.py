@@ -32,12 +32,14 @@ def run_packed(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tens
     order, restore = (index.to(inputs.device, non_blocking=True) for index in (order, order.argsort()))
     packed = pack_padded_sequence(inputs.index_select(1, order), ordered_lengths)
     # Autocast may run cuDNN's RNNs in float16 even when asked for bfloat16, and then nothing scales the loss.
+    # Most CPUs have no 16-bit LSTM at all.
+    device = inputs.device.type
     if (
-        inputs.is_cuda
-        and torch.is_autocast_enabled("cuda")
-        and torch.get_autocast_dtype("cuda") == torch.bfloat16
+        device in ("cpu", "cuda")
+        and torch.is_autocast_enabled(device)
+        and (device == "cpu" or torch.get_autocast_dtype(device) == torch.bfloat16)
     ):
-        with torch.autocast("cuda", enabled=False):
+        with torch.autocast(device, enabled=False):
             packed, last = layer(packed.float())
     else:
         packed, last = layer(packed)

@@ -17,7 +17,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from nmt.errors import NmtError
-from nmt.files import atomic_file
+from nmt.files.atomic import atomic_file
 from nmt.report.attention import AttentionMap
 from nmt.text import normalize
 from nmt.text.languages import has_cjk

@@ -71,7 +71,7 @@ class Ranking:
     n_best: int = 1
     length_penalty: float = 1.0
     coverage_penalty: float = 0.0
-    attention: bool = False  # whether to hand it back
+    attention: bool | Sequence[bool] = False  # whether to hand it back, for all sentences or for each
 
 
 class _NBest:
@@ -81,11 +81,12 @@ class _NBest:
         self.lengths, self.ranking = lengths, ranking
         self.found: list[list[tuple[float, Finished]]] = [[] for _ in lengths]
         self.to_beat = np.full(len(lengths), -np.inf)  # the score that enters the n best
+        self.wanted = np.broadcast_to(ranking.attention, len(lengths)) | bool(ranking.coverage_penalty)
         self.attention: list[np.ndarray] = []  # for each step, [R, S]
         self.positions: list[np.ndarray] = []
 
     def record(self, scores: Scores) -> None:
-        if self.ranking.attention or self.ranking.coverage_penalty:
+        if self.wanted.any():
             for steps, part in zip((self.attention, self.positions), scores.attention(), strict=True):
                 if part is not None:
                     steps.append(part)
@@ -95,11 +96,11 @@ class _NBest:
         sentence, length = active.sentence[row], active.pieces.shape[1]
         score = log_prob / (length + 1) ** self.ranking.length_penalty
         attention = positions = None
-        if self.attention:
+        if self.attention and self.wanted[sentence]:
             attention = _along(self.attention, active.rows[row])[:, : self.lengths[sentence]]
             coverage = attention.sum(axis=0).clip(_LEAST_COVERAGE, 1)
             score += self.ranking.coverage_penalty * float(np.log(coverage).sum())
-        if self.positions:
+        if self.positions and self.wanted[sentence]:
             positions = _along(self.positions, active.rows[row])
         key = -score if place is None else place
         found = self.found[sentence]

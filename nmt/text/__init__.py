@@ -14,13 +14,14 @@ _INVISIBLE_ALONE = re.compile(
     "[ \u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200c\u200d\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0000-\U000e01ef]*"
 )
+SUFFIX_SPACE = "\u202f"  # in Mongolian it joins a suffix to its word
 _LINE_BREAK = re.compile("[\n-\r\x1c-\x1f\x85\u2028\u2029]+")
 
 
 def normalize(text: str) -> str:
     """What a model sees: NFC, single spaces, no control characters. A blank line gives ""."""
     if not text.isprintable():
-        text = " ".join(_REMOVED.sub("", text).split())
+        text = single_spaces(_REMOVED.sub("", text))
     elif "  " in text:
         text = " ".join(text.split())
     else:
@@ -28,6 +29,12 @@ def normalize(text: str) -> str:
     if text.isascii():
         return text
     return "" if _INVISIBLE_ALONE.fullmatch(text) else unicodedata.normalize("NFC", text)
+
+
+def single_spaces(text: str) -> str:
+    if SUFFIX_SPACE not in text:
+        return " ".join(text.split())
+    return re.sub(r"(?!(?<=\S)\u202f[\u1800-\u18af])\s+", " ", text).strip()
 
 
 def without_controls(text: str) -> str:

@@ -115,11 +115,30 @@ _SAME_VARIETY = {"hans": "cn", "simplified": "cn", "hant": "tw", "traditional": 
 def base_language(code: str) -> str:
     """The language alone: zh-CN, zh_TW, cmn and Chinese give zh. An unknown code just loses its region."""
     first = re.split(r"[-_]", unicodedata.normalize("NFC", code).strip().lower())[0]
-    return _CODES.get(first, first)
+    return _CODES.get(first) or _iso_code(first) or first
+
+
+def _iso_code(spelling: str) -> str | None:
+    """By ISO 639: the two-letter code if there is one. Luganda and Setswana are listed without their prefix."""
+    from iso639 import Lang, is_language
+
+    stem = re.sub(r"^(lu|se|isi|si|ki|chi|ci|tshi)(?=\w{4})", "", spelling)
+    for value in (spelling, spelling.title(), stem.title()):
+        if value and is_language(value):
+            return _CODES.get(code := Lang(value).pt1 or Lang(value).pt3, code)
+    return None
 
 
 def is_known_language(code: str) -> bool:
-    return base_language(code) in _SCRIPTS
+    """Most short words are a code of some language, so beyond the table only a full name or eng_Latn's form counts."""
+    first, *rest = _subtags(code)
+    return first in _CODES or (
+        len(base_language(code)) == 2 and (len(first) > 3 or any(len(tag) == 4 for tag in rest))
+    )
+
+
+def spellings_of(code: str) -> set[str]:
+    return {code.lower(), *(spelling for spelling, base in _CODES.items() if base == base_language(code))}
 
 
 def writes_without_spaces(code: str) -> bool:

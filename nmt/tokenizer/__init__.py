@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.files import member, read_versioned, write_json
+from nmt.files import member, read_versioned
+from nmt.files.atomic import write_json
 from nmt.tokenizer.vocabulary import BOS, EOS, PAD, UNK, SubwordVocabulary, Vocabulary, WordVocabulary
 
 __all__ = ["BOS", "EOS", "KINDS", "PAD", "UNK", "Tokenizer", "Vocabulary"]
@@ -15,6 +16,10 @@ KINDS = ("bpe", "unigram", "word", "char")
 FORMAT = "nmt tokenizer"
 FORMAT_VERSION = 1
 DESCRIPTION = "tokenizer.json"
+STORED_NAMES = [
+    DESCRIPTION,
+    *(f"{side}.{kind}" for side in ("joint", "source", "target") for kind in ("model", "json")),
+]
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,9 @@ class Tokenizer:
         meaning = f"{self.kind} {self.source.digest()} {self.target.digest()}"
         return hashlib.sha256(meaning.encode()).hexdigest()
 
+    def _checksums(self) -> list[str]:
+        return [hashlib.sha256(side.to_bytes()).hexdigest() for side in (self.source, self.target)]
+
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for name, vocabulary in zip(
@@ -53,6 +61,7 @@ class Tokenizer:
             "source_language": self.source_language,
             "target_language": self.target_language,
             "fingerprint": self.fingerprint,
+            "sha256": self._checksums(),
         }
         write_json(folder / DESCRIPTION, description)
 
@@ -68,7 +77,8 @@ class Tokenizer:
         names = _file_names(kind, bool(stored.get("joint")))
         vocabularies = [_load_vocabulary(member(folder, name), kind) for name in names]
         tokenizer = cls(kind, vocabularies[0], vocabularies[-1], source, target)
-        if tokenizer.fingerprint != stored.get("fingerprint"):
+        checksums = tokenizer._checksums()  # a folder from before they were stored has only the fingerprint
+        if tokenizer.fingerprint != stored.get("fingerprint") or checksums != stored.get("sha256", checksums):
             raise NmtError(
                 f"{folder} is damaged: its vocabulary is not the one that {DESCRIPTION} describes."
             )

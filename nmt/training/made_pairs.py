@@ -15,6 +15,7 @@ import regex
 from nmt.text.casing import in_usual_case
 from nmt.text.conventions import Conventions
 from nmt.text.languages import UNSPACED_LETTER, capitalises_nouns
+from nmt.text.spans import Kind, find_markup
 from nmt.tokenizer import Tokenizer
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 from nmt.tokenizer.vocabulary import SYMBOLS
@@ -93,6 +94,11 @@ class MadePairs:
         ]
 
     def _with_symbols(self, index: int, rng: random.Random) -> list[str] | None:
+        if own := self._own_placeholders(index):
+            texts = list(self.pairs[index])
+            for placeholder, symbol in zip(own, rng.sample(SYMBOLS, len(SYMBOLS)), strict=False):
+                texts = [text.replace(placeholder, symbol) for text in texts]
+            return texts
         sides, swapped = [list(text) for text in self.pairs[index]], False
         for symbol in rng.sample(SYMBOLS, rng.choice(_SYMBOL_COUNTS)):
             phrase = self._phrase(index, self.symbol_weights[index], rng)
@@ -104,6 +110,17 @@ class MadePairs:
                     side[part] = [symbol] + [""] * (part.stop - part.start - 1)
                 swapped = True
         return ["".join(side) for side in sides] if swapped else None
+
+    def _own_placeholders(self, index: int) -> list[str]:
+        """Those that a pair has once on each side, as a translation memory's often do."""
+        spans = find_markup(self.pairs[index][0])[1]
+        return [
+            span.text
+            for span in spans
+            if span.kind == Kind.FIXED
+            and all(text.count(span.text) == 1 for text in self.pairs[index])
+            and span.text[0] in "{%$["
+        ]
 
     def _phrase(self, index: int, weights: np.ndarray, rng: random.Random) -> Phrase | None:
         """Words that end in a sure link, and whose translation is linked to no others (Koehn et al. 2003)."""

@@ -14,20 +14,22 @@ from typing import Any
 
 import torch
 import yaml
-from filelock import FileLock, Timeout
 
 from nmt.config import Config
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
-from nmt.files import PARTIAL_SUFFIX, NewerFormatError, atomic_file, member, stored_kind, sync
+from nmt.files import NewerFormatError, member, stored_kind
+from nmt.files.atomic import PARTIAL_SUFFIX, atomic_file, is_blank, locked, remove_made, sync
 from nmt.store import (
     CHECKPOINT_FORMAT,
     CHECKPOINT_NAME,
     CHECKPOINTS,
     CONFIG_FILE,
+    MADE,
     METRICS_FILE,
     RUN_FILE,
     RUN_FORMAT,
+    STATE_FILE,
     RunIndex,
     StoredModel,
     checkpoint_folder,
@@ -41,7 +43,7 @@ from nmt.training.optimizer import budget_spent
 
 logger = logging.getLogger(__name__)
 
-STATE_FILE, TENSORBOARD = "training.pt", "tensorboard"
+TENSORBOARD = "tensorboard"
 LOCK_FILE = ".lock"
 KEEP_LAST = 2  # the newest, and one to fall back on
 
@@ -84,35 +86,38 @@ class Checkpoint:
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = path.resolve() if ".." in path.parts else path  # missing/../DIR is DIR
         self.last: list[str] = []
 
     @contextmanager
     def locked(self, *, resume: bool, force: bool) -> Iterator[None]:
         """Hold the folder against other trainers. Nothing in it changes until `begin`."""
-        if self.path.exists() and stored_kind(self.path / RUN_FILE) != RUN_FORMAT and not self._is_blank():
+        if (
+            self.path.exists()
+            and stored_kind(self.path / RUN_FILE) != RUN_FORMAT
+            and not is_blank(self.path, LOCK_FILE)
+        ):
             if is_run(self.path) and (self.path / CHECKPOINTS).is_dir():
                 RunIndex.read(self.path)  # says how it is damaged
             raise NmtError(
                 f"{self.path} exists and is not an nmt run, so it is left alone. Name another --out."
             )
-        is_new = not self.path.exists()
+        is_new, held = not self.path.exists(), None
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(member(self.path, LOCK_FILE))
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise NmtError(f"another nmt train is already using {self.path}. Name another --out.") from None
-        try:
-            if is_run(self.path) and not (resume or force):
-                raise NmtError(
-                    f"{self.path} already holds a run. Add --resume to carry it on or --force to replace it, "
-                    "or name another --out."
-                )
-            yield
+            with locked(member(self.path, LOCK_FILE)) as held:
+                if held is False:
+                    raise NmtError(f"another nmt train is already using {self.path}. Name another --out.")
+                if held is None:
+                    logger.warning("%s cannot be locked here. Start no second trainer on it.", self.path)
+                if is_run(self.path) and not (resume or force):
+                    raise NmtError(
+                        f"{self.path} already holds a run. Add --resume to carry it on or --force to replace it, "
+                        "or name another --out."
+                    )
+                yield
         finally:
-            lock.release()
-            if is_new and self._is_blank():
+            if is_new and held is not False and is_blank(self.path, LOCK_FILE):
                 shutil.rmtree(self.path, ignore_errors=True)
 
     def newest_checkpoint(self) -> Checkpoint | None:
@@ -143,7 +148,8 @@ class RunFolder:
         """Make the folder say what was true at `progress`. At step 0 that replaces an earlier run."""
         if progress.step == 0:
             self._commit(progress)
-            shutil.rmtree(self.path / TENSORBOARD, ignore_errors=True)
+            board = member(self.path, TENSORBOARD)
+            remove_made(board, [path.name for path in board.glob("events.out.tfevents.*")])
         self._prune(RunIndex.read(self.path))
         self._write(CONFIG_FILE, yaml.safe_dump(config.model_dump(), sort_keys=False))
         for split in ("valid", "test"):
@@ -181,10 +187,15 @@ class RunFolder:
 
     def _prune(self, index: RunIndex) -> None:
         checkpoints = member(self.path, CHECKPOINTS)
-        for path in [*checkpoints.glob("*"), *self.path.glob(f".*{PARTIAL_SUFFIX}")]:
-            ours = CHECKPOINT_NAME.fullmatch(path.name) or path.name.endswith(PARTIAL_SUFFIX)
-            if ours and path.name not in index.best + index.last:
-                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+        for path in checkpoints.glob("*"):
+            if path.name.endswith(PARTIAL_SUFFIX):
+                shutil.rmtree(path, ignore_errors=True)
+            elif (
+                CHECKPOINT_NAME.fullmatch(path.name)
+                and path.name not in index.best + index.last
+                and not path.is_symlink()
+            ):
+                remove_made(path, MADE[CHECKPOINT_FORMAT])
 
     def _metrics_until(self, step: int) -> Iterator[str]:
         path = member(self.path, METRICS_FILE)
@@ -198,11 +209,6 @@ class RunFolder:
     def _write(self, name: str, text: str) -> None:
         with atomic_file(member(self.path, name)) as file:
             file.write(text.encode())
-
-    def _is_blank(self) -> bool:
-        return self.path.is_dir() and all(
-            path.name == LOCK_FILE or path.name.endswith(PARTIAL_SUFFIX) for path in self.path.iterdir()
-        )
 
 
 def _step_of(name: str) -> int:

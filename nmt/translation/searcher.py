@@ -1,9 +1,12 @@
 """One model or an ensemble, made ready for search: sentences as ids in, hypotheses as ids out."""
 
 import math
+import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -16,7 +19,7 @@ from nmt.search.constraints import Constraints, clean_text
 from nmt.search.strategies import Sampler, force
 from nmt.search.vocabulary import OutputVocabulary
 from nmt.store import StoredModel
-from nmt.text import normalize
+from nmt.text import SUFFIX_SPACE, normalize
 from nmt.text.languages import direction
 from nmt.tokenizer import EOS, UNK
 from nmt.tokenizer.vocabulary import SYMBOLS
@@ -63,6 +66,8 @@ class Searcher:
 
         self.conventions, self.usual_ratio = models[0].conventions, models[0].facts.length_ratio
         self.knows_phrases = all(model.config.training.made_pairs for model in models)
+        source = self.tokenizer.source
+        self.knows_suffix_space = any(SUFFIX_SPACE in source.piece(piece) for piece in range(len(source)))
         self.reserved = self.tokenizer.target.symbols if self.knows_phrases else []
         self._stand_ins = [] if self.reserved else stand_ins(models[0])
 
@@ -74,7 +79,10 @@ class Searcher:
         self._is_reserved = np.isin(np.arange(len(predictable)), self.reserved) if self.reserved else None
         self.stepper = load_stepper(models, self.vocabulary, device, precision, engine)
         self.workers = workers if self.stepper.on_cpu else 1
-        self._pool = ThreadPoolExecutor(self.workers, "nmt") if self.workers > 1 else None
+        # For each process, since a forked child inherits a pool without its threads.
+        self._pools: dict[int, ThreadPoolExecutor] = defaultdict(
+            partial(ThreadPoolExecutor, self.workers, "nmt")
+        )
 
     def symbols_for(self, text: str) -> list[Symbol]:
         """One for each of SYMBOLS. A stand-in is never a word of the sentence itself."""
@@ -93,7 +101,7 @@ class Searcher:
             return self._search_batch([sentences[number] for number in batch], options)
 
         batches = self._batches([source.ids for source in sentences], options.batch_size, options.width)
-        results = self._pool.map(run, batches) if self._pool and len(batches) > 1 else map(run, batches)
+        results = (self._pools[os.getpid()].map if min(self.workers, len(batches)) > 1 else map)(run, batches)
         return zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True)
 
     def score(self, pairs: Iterable[tuple[str, str]], batch_size: int = 256) -> Iterator[Scored]:
@@ -138,7 +146,7 @@ class Searcher:
         if options.sample:
             seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
             strategy = Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)
-        attention = self.tokenizer.kind == "word" or any(source.attention for source in sources)
+        attention = [self.tokenizer.kind == "word" or source.attention for source in sources]
         ranking = Ranking(options.n_best, options.length_penalty, options.coverage_penalty, attention)
         found = search(self.stepper, sentences, self.vocabulary, constraints, strategy, ranking)
         return [best or self._retry(source, options) for source, best in zip(sources, found, strict=True)]

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 
 from nmt.search.beam import Finished
-from nmt.text import normalize
+from nmt.text import SUFFIX_SPACE, normalize, single_spaces
 from nmt.text.casing import Case, as_input, case_of, first_word, for_model
 from nmt.text.languages import UNSPACED_LETTER, has_cjk, is_chinese_or_japanese, width, writes_without_spaces
 from nmt.text.spans import MASK, Kind, Span, came_through, find_names, masked, occurrences
@@ -100,7 +100,9 @@ class Segment:
             text, done = text + self.line[done : span.start] + symbol, span.end
             if self.line[done : done + 1].isalnum() and not _UNSPACED_OR_WIDE.match(self.line, done):
                 text += " "
-        text = " ".join((text + self.line[done : self.end]).split())
+        text = single_spaces(text + self.line[done : self.end])
+        if SUFFIX_SPACE in text and not self.searcher.knows_suffix_space:
+            text = text.replace(SUFFIX_SPACE, " ")
         if not self.options.verbatim:
             as_sentence = not (self.is_phrase and self.searcher.knows_phrases)
             text = for_model(text, self.case, conventions, capital=as_sentence and conventions.capitalises)
@@ -140,7 +142,7 @@ class Segment:
             for character in surface:
                 while at < self.end and self.line[at].isspace():
                     at += 1
-                if character != " ":
+                if not character.isspace():
                     at = min(span_ends.get(at, at + 1), self.end)
             ends.append(at)
         return [*ends[:-1], self.end]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nmt.batching import best_run
 from nmt.text.conventions import Conventions
 from nmt.text.spans import Element
 from nmt.text.words import group_words
@@ -67,7 +68,7 @@ def with_tags(
         shares = np.bincount(owner[held], share[held], len(words))
         if any(map(str.isalnum, text)):
             shares = np.where(is_word, shares, -0.01)  # punctuation looks anywhere
-        first, last = _best_run(np.where(free, shares - _BELONGS, _TAKEN))
+        first, last = best_run(np.where(free, shares - _BELONGS, _TAKEN))
         # A word with no source of its own, such as an article, looks at the noun after it.
         while last - first >= len(inside) and words[first].strip().lower() in commonest:
             first += 1
@@ -104,10 +105,3 @@ def with_tags(
         pieces[first] = target[first].removesuffix(text) + before[word] + text
         pieces[stop - 1] += after[word]
     return pieces
-
-
-def _best_run(gains: np.ndarray) -> tuple[int, int]:
-    """The first and last place of the run with the largest sum."""
-    sums = np.concatenate([[0], gains.cumsum()])
-    last = int((sums[1:] - np.minimum.accumulate(sums[:-1])).argmax())
-    return int(sums[: last + 1].argmin()), last

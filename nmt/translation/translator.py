@@ -95,9 +95,10 @@ def translate_blocks(
             "--dictionary is for word-level models, and this one spells every word. Try --glossary."
         )
     glossary = Glossary(options.glossary) if options.glossary else None
+    power = 2 if options.attention else 1  # attention grows with the square of a line
     for block in blocks:
         numbered = (_checked(line, where, number) for line, number in zip(block, numbers, strict=False))
-        for chunk in chunks(numbered, _CHUNK_LINES, lambda entry: len(entry[0]), _CHUNK_CHARS):
+        for chunk in chunks(numbered, _CHUNK_LINES, lambda entry: len(entry[0]) ** power, _CHUNK_CHARS):
             lines = [
                 Line(text, f"{where} {number}", searcher, options, glossary, translator._quiet)
                 for text, number in chunk

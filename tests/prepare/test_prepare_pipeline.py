@@ -4,34 +4,19 @@ import shutil
 from pathlib import Path
 
 import pytest
+from corpora import prepare, write
 
 from nmt.corpus import cleaning
 from nmt.corpus.cleaning import Limits, Outcome
 from nmt.corpus.demo import demo_pairs
-from nmt.corpus.options import PrepareOptions
-from nmt.corpus.pipeline import prepare_corpus
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.files import NewerFormatError
 from nmt.text import normalize
 from nmt.tokenizer import KINDS, sequences
 
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 THREE = [("The tea is cold.", "Der Tee ist kalt."), ("A dog.", "Ein Hund."), ("Yes.", "Ja.")]
-
-
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def write(name, pairs):
-    for side, language in enumerate(("en", "de")):
-        Path(f"{name}.{language}").write_bytes("".join(f"{pair[side]}\n" for pair in pairs).encode())
-    return name
-
-
-def prepare(*corpora, out="out", src="en", tgt="de", **options):
-    return prepare_corpus(PrepareOptions(list(corpora), Path(out), src, tgt, **options))
 
 
 def dropped(corpus):

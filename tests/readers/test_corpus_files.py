@@ -9,29 +9,17 @@ from pathlib import Path
 import openpyxl
 import pytest
 from commands import nmt
+from corpora import ENGLISH, GERMAN, PAIRS, memory, read, rows
 
 from nmt.corpus.demo import demo_pairs
 from nmt.corpus.sources import builtin_languages, read_corpus
 from nmt.errors import NmtError
-
-PAIRS = [("The lamp is on.", "Die Lampe ist an."), ("You are late.", "Du bist spät.")]
-ENGLISH, GERMAN = ("".join(pair[side] + "\n" for pair in PAIRS) for side in (0, 1))
 
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch, caplog):
     caplog.set_level("WARNING", "nmt")
     monkeypatch.chdir(tmp_path)
-
-
-def rows(pattern):
-    return "".join(pattern.format(en=en, de=de, n=n) + "\n" for n, (en, de) in enumerate(PAIRS, 1))
-
-
-def read(spec, content=None, src="en", tgt="de", **options):
-    if content is not None:
-        Path(spec).write_bytes(content.encode() if isinstance(content, str) else content)
-    return [pair[:2] for pair in read_corpus(spec, src, tgt, **options)]
 
 
 def archive(name, members):
@@ -49,13 +37,6 @@ def book(**sheets):
             sheet.append(row)
     workbook.save("c.xlsx")
     return "c.xlsx"
-
-
-def memory(*units, prolog=""):
-    variants = (
-        "".join(f'<tuv xml:lang="{k}"><seg>{v}</seg></tuv>' for k, v in unit.items()) for unit in units
-    )
-    return f"{prolog}<tmx><body>{''.join(f'<tu>{unit}</tu>' for unit in variants)}</body></tmx>"
 
 
 TABS = rows("{en}\t{de}")

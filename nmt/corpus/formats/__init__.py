@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 
 from nmt.corpus.formats.delimited import read_delimited
+from nmt.corpus.formats.po import read_catalogue
 from nmt.corpus.formats.records import read_json, read_parquet
-from nmt.corpus.formats.tmx import read_tmx
 from nmt.corpus.formats.xlsx import read_xlsx
+from nmt.corpus.formats.xml import read_xml
 from nmt.corpus.pairs import Pair, ReadOptions
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile, binary_kind
+from nmt.files.structure import structure_of
 
 Reader = Callable[[InputFile, ReadOptions], Iterator[Pair]]
 
@@ -22,7 +24,8 @@ FORMATS: dict[str, Reader] = {
     ".jsonl": read_json,
     ".ndjson": read_json,
     ".parquet": read_parquet,
-    ".tmx": read_tmx,
+    **dict.fromkeys((".tmx", ".xlf", ".xliff", ".sdlxliff"), read_xml),
+    ".po": read_catalogue,
 }
 
 
@@ -35,10 +38,19 @@ def reader_for(file: InputFile) -> Reader:
     start = head.decode("ascii", "ignore").replace("\0", "").lstrip()  # enough to see past any BOM or UTF-16
     if re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', start):
         return read_json
-    if start.startswith("<") and re.search(r"<tmx\b", start):
-        return read_tmx
+    if start.startswith("<") and re.search(r"<(\w+:)?(tmx|xliff|dataset)\b", start):
+        return read_xml
     if file.suffix in (".sgm", ".sgml"):
         raise NmtError(f"{file.name} holds one language. Name both files, as in source.sgm,reference.sgm.")
-    if file.suffix != ".tmx" and re.match(r"<(\?xml|!doctype|html)\b", start, re.IGNORECASE):
-        raise NmtError(f"{file.name} is XML or HTML, but not TMX. Export it as TMX or as a table.")
-    return FORMATS.get(file.suffix, read_delimited)
+    if FORMATS.get(file.suffix) is not read_xml and re.match(
+        r"<(\?xml|!doctype|html)\b", start, re.IGNORECASE
+    ):
+        raise NmtError(
+            f"{file.name} is XML or HTML, but not TMX, XLIFF or WMT's. Export it as one of those or as a table."
+        )
+    structure = structure_of(start.splitlines())
+    if structure in ("srt", "vtt"):
+        raise NmtError(
+            f"{file.name} is subtitles, and not sentence pairs. Align them first, and give a table."
+        )
+    return read_catalogue if structure == "po" else FORMATS.get(file.suffix, read_delimited)

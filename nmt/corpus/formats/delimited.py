@@ -35,7 +35,8 @@ _ENOUGH_SIGNS = 200
 def read_delimited(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
     def every_line() -> Iterator[str]:
         # Python's csv module ends rows with CR CR LF on Windows, unless it is told not to.
-        return (line.rstrip("\r") for line in lines_of(file, request.encoding))
+        # Where files were joined, a byte order mark starts a line.
+        return (line.rstrip("\r").removeprefix("\ufeff") for line in lines_of(file, request.encoding))
 
     head = list(islice(every_line(), SAMPLE_ROWS))
     matches = [match for match in takewhile(bool, map(_SETTING.fullmatch, head)) if match]

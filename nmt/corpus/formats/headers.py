@@ -47,7 +47,9 @@ def language_label(name: str, request: ReadOptions) -> str:
     if _NOT_TEXT.intersection(regions) or (regions and len(words[0]) <= 3 and " " in outside.strip()):
         return ""
     asked = (base_language(request.src), base_language(request.tgt))
-    if words[0] in asked or (is_known_language(words[0]) and words[0] not in _NOT_TEXT):
+    if words[0] in asked or (
+        words[0] not in _NOT_TEXT and (base_language(words[0]) in asked or is_known_language("-".join(words)))
+    ):
         return "-".join(words + bracketed)
     return ""
 

@@ -9,12 +9,17 @@ from nmt.corpus.pairs import Pair, look_ahead, text_too_long
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile
 from nmt.files.lines import MAX_LINE_CHARS, lines_of
+from nmt.files.structure import structure_of
 
 Segment = tuple[int, str, str]  # a line number, the document and segment ids, the text
 
 _SET = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<![^>]*>\s*)?<(mteval|srcset|refset|tstset)\b", re.IGNORECASE)
 _TAG = re.compile(r"<(doc|seg|/seg)\b([^<>]*)>", re.IGNORECASE)
 _ID = re.compile(r"""\b(?:doc)?id\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""", re.IGNORECASE)
+_ID_AND_TAB = re.compile(r"[!-~]*\d[!-~]*\t")
+_TALK = re.compile(
+    r"\s*</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator|transcript)\b[^<>]*>"
+)
 _ENTITY = re.compile(r"&(amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 
 
@@ -29,12 +34,37 @@ def read_parallel(source: InputFile, target: InputFile, origin: str, encoding: s
         sources = (text for _, _, text in _segments(sources, source.name))
     if target_is_sgm:
         targets = (text for _, _, text in _segments(targets, target.name))
-    return _line_pairs(sources, targets, source, target, origin)
+    return _without_bookkeeping(_line_pairs(sources, targets, source, target, origin), source, target)
 
 
 def _open(file: InputFile, encoding: str | None) -> tuple[bool, Iterator[str]]:
-    head, lines = look_ahead(lines_of(file, encoding), 5)
-    return file.suffix in (".sgm", ".sgml") or bool(_SET.match("\n".join(head))), lines
+    head, lines = look_ahead(lines_of(file, encoding), 50)
+    is_sgm = file.suffix in (".sgm", ".sgml") or bool(_SET.match("\n".join(head[:5])))
+    if not is_sgm and (kind := structure_of(head)):
+        raise NmtError(
+            f"{file.name} is {kind.upper()}, so its lines are not sentences. Give one file with both sides, such as a "
+            "table, TMX, XLIFF or PO, or two files with a sentence on each line."
+        )
+    return is_sgm, lines
+
+
+def _without_bookkeeping(pairs: Iterator[Pair], first: InputFile, second: InputFile) -> Iterator[Pair]:
+    """Leave out an id and a tab at the start of every line, or IWSLT's lines about each talk."""
+    sample, pairs = look_ahead(pairs)
+    sides = [[text for pair in sample if (text := pair[:2][side]).strip()] for side in (0, 1)]
+    if any(len(texts) > 1 and all(map(_ID_AND_TAB.match, texts)) for texts in sides):
+        for pair in pairs:
+            (source_id, _, source), (target_id, _, target) = (text.partition("\t") for text in pair[:2])
+            if source_id != target_id:
+                raise NmtError(
+                    f"{first.name} and {second.name}, line {pair.line}: lines start with an id and a tab, but "
+                    f"here with {source_id[:30]!r} and {target_id[:30]!r}. Put them in the same order."
+                )
+            yield pair._replace(source=source, target=target)
+    elif any(_TALK.match(text) for text in sides[0]):
+        yield from (pair for pair in pairs if not (_TALK.match(pair.source) and _TALK.match(pair.target)))
+    else:
+        yield from pairs
 
 
 def _line_pairs(

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from nmt.corpus.formats.headers import language_columns
@@ -17,8 +18,21 @@ MAX_RECORD_CHARS = 1_000_000
 
 Record = tuple[int, Any]  # a line number and its value
 
+_RECORDS = re.compile(r"\[(?=\s*[\[\]{])")
+_FILLED = re.compile(r"\[\s*[\[{]")
+_KEY = re.compile(r'\s*[{,]\s*"((?:[^"\\]|\\.)*)"\s*:\s*')
+_METADATA = (
+    "authors",
+    "contributors",
+    "columns",
+    "features",
+    "fields",
+    "languages",
+    "licenses",
+    "sources",
+    "tags",
+)
 _SPACE = re.compile(r"[\s\ufeff]*")
-_ARRAY_START = re.compile(r'(\{\s*"(?:data|pairs|records|rows)"\s*:\s*)?\[(?=\s*[\[\]{])')
 # Numbers stay as they were written. pandas writes a missing value as NaN.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
@@ -94,23 +108,49 @@ class _Scanner:
 
     def records(self) -> Iterator[Record]:
         self._peek()
-        while len(self.text) - self.position < 1000 and self._read_more():
+        while len(self.text) - self.position < MAX_RECORD_CHARS and self._read_more():
             pass
-        start = _ARRAY_START.match(self.text, self.position)
-        if not start:
+        is_wrapped, start = not _RECORDS.match(self.text, self.position), self._wrapped_array()
+        if is_wrapped and start is None:
             while self._peek():
                 yield self._record()
             return
-        self._advance(start.end())
+        self._advance((start or self.position) + 1)
         while self._peek() != "]":
             yield self._record()
             if self._peek() != "]":
                 self._expect(",")
         self._expect("]")
-        if start[1]:
+        while is_wrapped and self._peek() == ",":  # metadata after the records
+            self._expect(",")
+            self._peek()
+            key = self._record()[1]
+            self._expect(":")
+            self._peek()
+            if _FILLED.match(self.text, self.position) and key not in _METADATA:
+                raise self._several_lists(key)
+            self._record()
+        if is_wrapped:
             self._expect("}")
         if self._peek():
             raise self._invalid("there is more after the array")
+
+    def _wrapped_array(self) -> int | None:
+        """Where the records start, if the file is one object with a list of them beside any metadata."""
+        at, found = self.position, None
+        with suppress(ValueError, RecursionError):  # the list goes on past the text in hand
+            while key := _KEY.match(self.text, at):
+                if _FILLED.match(self.text, key.end()) and key[1] not in _METADATA:
+                    found = found or key.end()
+                at = _DECODER.raw_decode(self.text, key.end())[1]
+            if re.compile(r"\s*\}\s*\{").match(self.text, at):  # JSON Lines, whose records hold lists
+                return None
+        return found
+
+    def _several_lists(self, key: str) -> NmtError:
+        return NmtError(
+            f"{self.name}, line {self.line}: {key!r} is a second list of records. Give each a file of its own."
+        )
 
     def _record(self) -> Record:
         while True:
@@ -182,7 +222,16 @@ def read_parquet(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
                 file.name, sum(group.total_byte_size for group in groups), file.path.stat().st_size
             )
             batches = table.iter_batches(batch_size=1024, use_threads=False)
-            records = (record for batch in batches for record in batch.to_pylist())
+            # Python cannot hold a timestamp's nanoseconds, so times are read as text.
+            schema = pyarrow.schema(
+                each.with_type(pyarrow.string()) if pyarrow.types.is_timestamp(each.type) else each
+                for each in table.schema_arrow
+            )
+            records = (
+                record
+                for batch in batches
+                for record in pyarrow.Table.from_batches([batch]).cast(schema).to_pylist()
+            )
             yield from record_pairs(enumerate(records, 1), file.name, request)
         except (pyarrow.ArrowException, OSError, ValueError) as error:
             raise damaged(file.name, error) from None

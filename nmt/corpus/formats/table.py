@@ -11,7 +11,7 @@ from nmt.corpus.formats import headers
 from nmt.corpus.formats.headers import Places
 from nmt.corpus.pairs import Pair, ReadOptions, look_ahead
 from nmt.errors import NmtError
-from nmt.text.languages import base_language, best_matches
+from nmt.text.languages import base_language, best_matches, spellings_of
 
 logger = logging.getLogger(__name__)
 
@@ -80,8 +80,10 @@ def named_places(names: Sequence[str], request: ReadOptions, name: str) -> Place
 
 def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: ReadOptions) -> Iterator[Pair]:
     source, target = layout.places
-    needed = max(layout.places) + 1
-    rows = _checked_widths(rows, layout.width, needed, name)
+    sample, rows = look_ahead(rows)
+    _check_roles(sample, layout, name, request)
+    usual = Counter(len(cells) for _, cells in sample).most_common(1)[0][0] if sample else 0
+    rows = _checked_widths(rows, layout.width, usual, max(layout.places) + 1, name)
     if layout.codes:
         yield from _by_row_language(rows, layout.places, layout.codes, name, request)
         return
@@ -89,17 +91,53 @@ def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: ReadOp
     if languages and (roles := headers.has_roles(layout.header, layout.places)):
         yield from _by_row_language(rows, roles, languages, name, request)
         return
-    repeated_header = list(layout.header) if layout.skip else None  # where files were joined
+    # Where files were joined, a header comes again, perhaps in other words or another order.
+    header = [cell.strip().lower() for cell in layout.header] if layout.skip else []
+    names = {*header, *spellings_of(request.src), *spellings_of(request.tgt)} - {""} if header else set()
     for line, cells in rows:
-        if cells != repeated_header:
-            yield Pair(cells[source], cells[target], name, line)
+        cells += [""] * (max(source, target) + 1 - len(cells))
+        if names and cells[source].strip().lower() in names and cells[target].strip().lower() in names:
+            if [cell.strip().lower() for cell in cells] == header:
+                source, target = layout.places
+                continue
+            if places := headers.choose_columns(cells, request, f"{name}, line {line}"):
+                source, target = places
+                continue
+        yield Pair(cells[source], cells[target], name, line)
 
 
-def _checked_widths(rows: Iterator[Row], width: int, needed: int, name: str) -> Iterator[Row]:
+def _check_roles(sample: Sequence[Row], layout: Layout, name: str, request: ReadOptions) -> None:
+    """A column called `source` may say where each row is from."""
+    columns = [[cells[place] for _, cells in sample if place < len(cells)] for place in layout.places]
+    if (
+        layout.header
+        and not request.columns
+        and headers.has_roles(layout.header, layout.places)
+        and sum(map(_holds_labels, columns)) == 1
+    ):
+        side = [*map(_holds_labels, columns)].index(True)
+        raise NmtError(
+            f"{name}: '{layout.header[layout.places[side]]}' holds a few labels, such as "
+            f"{columns[side][0][:40]!r}, and not sentences. Name the two columns to use with --columns."
+        )
+
+
+def _holds_labels(values: Sequence[str]) -> bool:
+    """Whether it is a few short values over and over, such as a topic or a data set's name."""
+    different = set(values) - {""}
+    return (
+        len(values) >= 10
+        and 0 < 3 * len(different) <= len(values)
+        and all(len(value.split()) <= 2 and value.isascii() for value in different)
+    )
+
+
+def _checked_widths(rows: Iterator[Row], width: int, usual: int, needed: int, name: str) -> Iterator[Row]:
     short, first_short = 0, 0
     for row in rows:
         line, cells = row
-        if len(cells) > width and filled(cells[width:]):
+        # A cut sentence may push only an empty cell over the edge, such as a note that was left blank.
+        if len(cells) > width and filled(cells[width - (width > needed and len(cells) > usual) :]):
             raise NmtError(
                 f"{name}, line {line}: {len(cells)} cells where {width} were expected, so a sentence may "
                 "have been cut at a separator. Put it in double quotes, or, if the extra cells do not "
@@ -230,9 +268,9 @@ def _headless_layout(sample: Sequence[Row], request: ReadOptions, name: str, sep
 
 
 def _is_text(column: Sequence[str], request: ReadOptions) -> bool:
-    """False for a column of ids, scores, dates, links, credits or language codes."""
+    """False for a column of ids, scores, dates, links, credits, labels or language codes."""
     values = [value for value in column if value]
-    if _holds_codes(values, request):
+    if _holds_codes(values, request) or _holds_labels(values):
         return False
     other = sum(1 for value in values if _is_id(value) or _CREDIT.search(value))
     return other < 0.9 * len(values)

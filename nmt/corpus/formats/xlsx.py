@@ -28,6 +28,7 @@ from nmt.files.lines import MAX_LINE_CHARS
 logger = logging.getLogger(__name__)
 
 _LAST_ROW = 2**20  # Excel's own
+_COLUMNS = 500
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 
@@ -118,11 +119,14 @@ def _choose_sheets(sheets: list[Any], wanted: str | None, name: str, request: Re
 
 def _rows(sheet: Any, name: str) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state a size that cuts rows off
-    rows = enumerate(sheet.iter_rows(), 1)
+    # One stray cell far away makes a million empty rows, or thousands of columns.
+    rows = (row for row in enumerate(sheet.iter_rows(), 1) if row[1] or row[0] > _LAST_ROW)
     width = 2
     while True:
         with _reading(name):
-            block = [(number, [_text(cell) for cell in cells]) for number, cells in islice(rows, 256)]
+            block = [
+                (number, [_text(cell) for cell in cells[:_COLUMNS]]) for number, cells in islice(rows, 256)
+            ]
         if not block:
             return
         if block[-1][0] > _LAST_ROW:
@@ -143,8 +147,11 @@ def _text(cell: Any) -> str:
     if isinstance(value, bool):
         return _Converted(str(value).upper())
     if isinstance(value, int | float):
-        if "%" in cell.number_format:
-            return _Converted(f"{100 * value:.15g}%")
+        if (
+            "%" in cell.number_format
+        ):  # in quotes or after a backslash it is only shown, and multiplies nothing
+            factor = 100 if "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format) else 1
+            return _Converted(f"{factor * value:.15g}%")
         is_as_shown = value % 1 == 0 and cell.number_format in ("General", "0", "@")
         return f"{value:.15g}" if is_as_shown else _Converted(f"{value:.15g}")
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():

@@ -1,0 +1,37 @@
+"""Small corpora, written into the current folder and read back."""
+
+from pathlib import Path
+
+from nmt.corpus.options import PrepareOptions
+from nmt.corpus.pipeline import prepare_corpus
+from nmt.corpus.sources import read_corpus
+
+PAIRS = [("The lamp is on.", "Die Lampe ist an."), ("You are late.", "Du bist spät.")]
+ENGLISH, GERMAN = ("".join(pair[side] + "\n" for pair in PAIRS) for side in (0, 1))
+
+
+def rows(pattern):
+    return "".join(pattern.format(en=en, de=de, n=n) + "\n" for n, (en, de) in enumerate(PAIRS, 1))
+
+
+def read(spec, content=None, src="en", tgt="de", **options):
+    if content is not None:
+        Path(spec).write_bytes(content.encode() if isinstance(content, str) else content)
+    return [pair[:2] for pair in read_corpus(spec, src, tgt, **options)]
+
+
+def memory(*units, prolog=""):
+    variants = (
+        "".join(f'<tuv xml:lang="{k}"><seg>{v}</seg></tuv>' for k, v in unit.items()) for unit in units
+    )
+    return f"{prolog}<tmx><body>{''.join(f'<tu>{unit}</tu>' for unit in variants)}</body></tmx>"
+
+
+def write(name, pairs):
+    for side, language in enumerate(("en", "de")):
+        Path(f"{name}.{language}").write_bytes("".join(f"{pair[side]}\n" for pair in pairs).encode())
+    return name
+
+
+def prepare(*corpora, out="out", src="en", tgt="de", **options):
+    return prepare_corpus(PrepareOptions(list(corpora), Path(out), src, tgt, **options))
