@@ -145,7 +145,7 @@ def test_line_numbers_count_the_lines_within_cells():
         ("c.tmx", memory({"en": "a & b", "de": "b"}), "line 1: not well-formed"),
         ("c.tmx", memory({"en": "<hi>" * 40, "de": "b"}), "limit of 32 levels"),
         ("c.tmx", memory({"en": "&x;", "de": "b"}, prolog='<!DOCTYPE tmx [<!ENTITY x "y">]>'), "never loads"),
-        ("c.xml", '<?xml version="1.0"?><xliff/>', "not TMX"),
+        ("c.xml", '<?xml version="1.0"?><resources/>', "not TMX"),
         ("c.sgm", "<srcset>", "Name both files"),
         ("c.xls", b"\xd0\xcf\x11\xe0" + bytes(99), "Office"),
         ("c.xlsx", TABS, "not an .xlsx workbook"),

@@ -12,6 +12,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 import openpyxl
+import polib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -48,6 +49,16 @@ def tmx(pairs):
     return f"<tmx><body>{''.join(unit.format(*map(escape, pair)) for pair in pairs)}</body></tmx>"
 
 
+def xliff(pairs):
+    unit = "<trans-unit><source>{}</source><target>{}</target></trans-unit>\n"
+    units = "".join(unit.format(*map(escape, pair)) for pair in pairs)
+    return f'<xliff><file source-language="en" target-language="de">{units}</file></xliff>'
+
+
+def po(pairs):
+    return "".join(f'msgid "{polib.escape(a)}"\nmsgstr "{polib.escape(b)}"\n\n' for a, b in pairs)
+
+
 WRITERS = {
     "bare.tsv": lambda pairs: "".join(f"{a}\t{b}\n" for a, b in pairs),
     "quoted.tsv": lambda pairs: table([HEADER, *pairs], delimiter="\t"),
@@ -61,6 +72,8 @@ WRITERS = {
     "book.xlsx": workbook,
     "hub.parquet": parquet,
     "memory.tmx": tmx,
+    **dict.fromkeys(["job.xlf", "job.xliff", "job.sdlxliff"], xliff),
+    "de.po": po,
 }
 PACKERS = {"": bytes, ".gz": gzip.compress, ".BZ2": bz2.compress, ".xz": lambda b: lzma.compress(b, preset=0)}
 PIECES = ["word", " ", '"', ",", ";", "|", "ß", "茶", "😀", "\\", "<b>", "&amp;", "null", "#", "\u2028", "'"]

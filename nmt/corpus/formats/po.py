@@ -15,14 +15,21 @@ from nmt.text.languages import best_matches
 _WELL_FORMED = re.compile(r'\s*(#.*|(msg\w+(\[\d+\])?\s+)?"([^"\\]|\\[\\"ntrvbf])*"\s*)?')
 
 
+class _Lines(str):
+    """polib calls splitlines, which would also cut a string at U+2028."""
+
+    def splitlines(self, keepends: object = False) -> list[str]:
+        return re.split(r"\r\n?|\n", self)
+
+
 def parse_po(text: str, name: str) -> polib.POFile:
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(_Lines(text).splitlines(), 1):
         if not _WELL_FORMED.fullmatch(line):
             raise NmtError(
                 rf"{name}, line {number}: expected a comment, or a string in double quotes with C escapes. Mend it."
             )
     try:
-        return polib.pofile(text + "\n", encoding="utf-8")
+        return polib.pofile(_Lines(text + "\n"), encoding="utf-8")
     except OSError as error:
         place = f", {found[0]}" if (found := re.search(r"line \d+", str(error))) else ""
         raise NmtError(f"{name}{place}: this does not belong here in a PO file. Mend it.") from None
