@@ -19,7 +19,7 @@ Row = Sequence[Any]  # the ledger's: the source and the target first, and the fi
 _SHORT, _MOST_FILLERS = 30, 100_000
 _FURTHEST_SLIP = 3  # lines
 
-# check: (what a block must hold for it to be searched, what is found, the problem, the mend)
+# check: (what a text must hold to be searched, what is found, the problem, the mend)
 _PATTERNS = {
     "subwords": (
         ("@@", "▁", " ##"),
@@ -68,18 +68,23 @@ def check_health(
         )
         joined = ["\n".join(texts) for texts in sides]
         for check, (clues, pattern, *_) in _PATTERNS.items():
-            search, left = re.compile(pattern).search, rows
-            for side in (side for side in (0, 1) if any(clue in joined[side] for clue in clues)):
-                found[check].add([row for row in left if search(row[side])], side)
-                left = [row for row in left if not search(row[side])]
+            seen: set[int] = set()
+            for side, texts in enumerate(sides):
+                suspects = {
+                    n
+                    for clue in clues
+                    if clue in joined[side]
+                    for n, text in enumerate(texts)
+                    if clue in text
+                }
+                faulty = [n for n in sorted(suspects - seen) if re.search(pattern, texts[n])]
+                found[check].add([rows[n] for n in faulty], side)
+                seen.update(faulty)
         for side, texts in enumerate(sides):
             lengths[side].extend(map(len, texts))
-            for row in [
-                row
-                for row in rows
-                if 0 < len(row[side]) < _SHORT and width(row[1 - side]) > 3 * width(row[side]) + 5
-            ]:
-                if (side, row[side]) in fillers or len(fillers) < _MOST_FILLERS:
+            for row in [rows[n] for n, text in enumerate(texts) if 0 < len(text) < _SHORT]:
+                has_room = (side, row[side]) in fillers or len(fillers) < _MOST_FILLERS
+                if has_room and width(row[1 - side]) > 3 * width(row[side]) + 5:
                     fillers.setdefault((side, row[side]), (row, set()))[1].add(hash(row[1 - side]))
             if base_language(languages[side]) == "zh":
                 for script, characters in _chinese_scripts().items():
