@@ -8,6 +8,7 @@ model:
   drop_embeddings_by: piece
 training:
   max_minutes: 60
+  epochs: 40  # or a fast machine would overtrain
   batch_tokens: 2048
   subword_sampling: 0.05
   subword_sampling_side: source

@@ -7,6 +7,7 @@ model:
   drop_embeddings_by: piece
 training:
   max_minutes: 10
+  epochs: 30  # or a fast machine would overtrain
   subword_sampling: 0.1  # a word is sometimes seen as its characters
   subword_sampling_side: source
   made_pairs: 0.25  # Chinese gives fewer clues to what a protected span is

@@ -27,3 +27,9 @@ def printable(message: str) -> str:
 def command_line(words: Sequence[str]) -> str:
     """Quoted for this system's shell."""
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def is_lack_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or any(
+        s in str(error) for s in ("out of memory", "allocate memory")
+    )

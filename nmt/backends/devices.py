@@ -24,6 +24,12 @@ def choose_device(name: str = "auto") -> torch.device:
         raise NmtError(
             f"--device {name}: this torch sees {torch.cuda.device_count()} GPUs. Use --device cpu."
         )
+    if device.type == "cuda":
+        try:  # torch only warns of a card that is too old for it
+            torch.ones(1, device=device).add_(1).item()
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            raise NmtError(f"this torch cannot use {name} ({cause}). Use --device cpu.") from None
     return device
 
 

@@ -13,7 +13,7 @@ import typer
 from tqdm import tqdm
 
 from nmt.cli import align, compare, evaluate, export, info, plot, prepare, report, score, train, translate
-from nmt.errors import NmtError, printable
+from nmt.errors import NmtError, is_lack_of_memory, printable
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -71,6 +71,8 @@ def _set_up_streams() -> None:
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, RuntimeError | MemoryError) and is_lack_of_memory(error):
+        return "too little memory. Lower --batch-size or --beam where the command has them, or use another --device."
     return str(error)
 
 
@@ -95,8 +97,9 @@ def main() -> None:
         sys.exit(141)
     except KeyboardInterrupt:
         sys.exit(130)
-    except (NmtError, OSError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and not str(error).startswith("Symlink loop"):  # pathlib's
+    except (NmtError, OSError, RuntimeError, MemoryError) as error:
+        is_bug = isinstance(error, RuntimeError) and not str(error).startswith("Symlink loop")  # pathlib's
+        if is_bug and not is_lack_of_memory(error):
             raise
         print(f"error: {printable(_describe(error))}", file=sys.stderr)
         sys.exit(2)

@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from nmt.config import ModelConfig
 from nmt.model.dropout import DropoutRng
-from nmt.model.state import Encoded, LayerState
+from nmt.model.state import Encoded, LayerState, moved
 
 # (layer, inputs [S, B, any], lengths on the CPU) -> (outputs [S, B, A], last state)
 LayerRunner = Callable[[nn.RNNBase, Tensor, Tensor], tuple[Tensor, LayerState]]
@@ -29,7 +29,7 @@ def run_packed(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tens
     """Packing keeps both directions from ever reading padding."""
     # As pack_padded_sequence(enforce_sorted=False) would, but without waiting for a GPU.
     ordered_lengths, order = lengths.sort(descending=True, stable=True)
-    order, restore = (index.to(inputs.device, non_blocking=True) for index in (order, order.argsort()))
+    order, restore = (moved(index, inputs.device) for index in (order, order.argsort()))
     packed = pack_padded_sequence(inputs.index_select(1, order), ordered_lengths)
     # Autocast may run cuDNN's RNNs in float16 even when asked for bfloat16, and then nothing scales the loss.
     # Most CPUs have no 16-bit LSTM at all.
@@ -69,7 +69,7 @@ class Encoder(nn.Module):
         self, embedded: Tensor, lengths: Tensor, rng: DropoutRng, run: LayerRunner = run_packed
     ) -> Encoded:
         """`embedded` is [S, B, E]; `lengths` is on the CPU, where packing needs it."""
-        device_lengths = lengths.to(embedded.device, non_blocking=True)
+        device_lengths = moved(lengths, embedded.device)
         states = self._in_reading_order(embedded, device_lengths)
         last_states = []
         for depth, layer in enumerate(self.layers):

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from nmt.model.dropout import DropoutRng
 from nmt.model.seq2seq import Batch, Seq2Seq
+from nmt.model.state import moved
 
 
 class Softmax(NamedTuple):
@@ -18,7 +19,7 @@ class Softmax(NamedTuple):
     chances: Tensor  # [C]: each piece's chance of being in `pieces`; 1 for the exact softmax
 
     def to(self, device: torch.device) -> "Softmax":
-        return Softmax(*(part.to(device, non_blocking=True) for part in self))
+        return Softmax(*(moved(part, device) for part in self))
 
     def spread(self, dtype: torch.dtype) -> Tensor:
         """Label smoothing's even share for each class. A drawn piece also stands for those not drawn."""

@@ -13,7 +13,7 @@ from nmt.model.decoders import DECODERS
 from nmt.model.dropout import EVAL, DropoutRng
 from nmt.model.encoder import Encoder
 from nmt.model.output import OutputLayer
-from nmt.model.state import DecoderState, Memory, Step
+from nmt.model.state import DecoderState, Memory, Step, moved
 from nmt.model.transformer import TransformerDecoder, TransformerEncoder
 from nmt.tokenizer import BOS, EOS, PAD
 
@@ -32,9 +32,7 @@ class Batch(NamedTuple):
         return cls(source, lengths, pad(targets, first=BOS)[0], pad(targets, last=EOS)[0])
 
     def to(self, device: torch.device) -> "Batch":
-        source, previous, target = (
-            ids.to(device, non_blocking=True) for ids in (self.source, self.previous, self.target)
-        )
+        source, previous, target = (moved(ids, device) for ids in (self.source, self.previous, self.target))
         return Batch(source, self.source_lengths, previous, target)
 
 

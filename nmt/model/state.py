@@ -66,3 +66,8 @@ class Prediction(NamedTuple):
     logits: Tensor  # [R, C]; may be written over
     attention: Tensor | None  # a_t, [R, S]
     positions: Tensor | None  # p_t of a local window, [R]
+
+
+def moved(tensor: Tensor, device: torch.device) -> Tensor:
+    """Without waiting, on CUDA. On mps such a copy may outlive its source and be corrupt (pytorch#189690)."""
+    return tensor.to(device, non_blocking=device.type == "cuda")

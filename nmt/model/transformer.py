@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from nmt.config import ModelConfig
 from nmt.model.dropout import DropoutRng
 from nmt.model.encoder import SelfAttentionLayer
-from nmt.model.state import Attended, DecoderState, Encoded, LayerState, Memory, Step
+from nmt.model.state import Attended, DecoderState, Encoded, LayerState, Memory, Step, moved
 
 
 def position_encoding(first: int, like: Tensor) -> Tensor:
@@ -35,7 +35,7 @@ class TransformerEncoder(nn.Module):
         self.norm = nn.LayerNorm(size)
 
     def forward(self, embedded: Tensor, lengths: Tensor, rng: DropoutRng) -> Encoded:
-        lengths = lengths.to(embedded.device, non_blocking=True)
+        lengths = moved(lengths, embedded.device)
         states = (embedded + position_encoding(0, embedded)).transpose(0, 1)
         for layer in self.layers:
             states = layer(states, lengths, rng)

@@ -15,7 +15,7 @@ from nmt.backends.weights import build_network, set_weights
 from nmt.config import Config
 from nmt.config.loading import differences
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.errors import NmtError
+from nmt.errors import NmtError, is_lack_of_memory
 from nmt.store import ModelFacts, StoredModel, load_model
 from nmt.training.data import Place, SoftmaxSampler, TrainingData, prefetch
 from nmt.training.ranks import Ranks, join_ranks
@@ -30,7 +30,7 @@ from nmt.training.start import (
     resumed_config,
     resumed_start,
 )
-from nmt.training.trainer import Trainer, is_lack_of_memory
+from nmt.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
 

@@ -71,5 +71,4 @@ def join_ranks(device_name: str) -> Iterator[Ranks]:
                 f"rank {rank} stops, because another rank has failed. Mend that, then add --resume."
             ) from None
         raise
-    finally:
-        dist.destroy_process_group()
+    dist.destroy_process_group()  # not after a failure: under NCCL it would wait for ranks that wait for this one

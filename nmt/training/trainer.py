@@ -18,7 +18,7 @@ from torch.nn.parallel import DistributedDataParallel
 from nmt.backends.weights import set_weights, weights_of
 from nmt.config import Config
 from nmt.config.schema import TrainingConfig
-from nmt.errors import NmtError
+from nmt.errors import NmtError, is_lack_of_memory
 from nmt.fast import loss as fast
 from nmt.model import Seq2Seq
 from nmt.model import loss as reference
@@ -220,12 +220,6 @@ class Trainer:
                 f"{self.ranks.device} has too little memory for a batch. Lower training.{key} (and raise "
                 "training.accumulate to keep the size of a step), or lower training.max_length."
             ) from None
-
-
-def is_lack_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or any(
-        s in str(error) for s in ("out of memory", "allocate memory")
-    )
 
 
 class Criterion(nn.Module):
