@@ -1,7 +1,9 @@
 import pytest
+from corpora import prepare, write
 from runs import CORPUS
 
 from nmt.config import load_config
+from nmt.corpus.demo import demo_pairs
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.training.data import TrainingData
@@ -49,3 +51,18 @@ def test_an_epoch_has_the_corpus_and_made_pairs_of_its_own(data):
     first, second, again = (data.made_pairs(epoch).target.ids.tolist() for epoch in (0, 1, 0))
     assert first == again != second
     assert sorted(data.epoch(1).plan.pairs) == list(range(len(data.pairs) + len(data.made_pairs(1))))
+
+
+def test_a_corpuss_own_placeholders_become_symbols(in_tmp_path):
+    corpus = prepare(
+        write("c", [(f"{en} {{0}}", f"{{0}} {de}") for en, de, *_ in list(demo_pairs("train"))[:300]])
+    )
+    made = TrainingData(corpus, load_config("luong_general", ["training.made_pairs=1"]).training).made_pairs(
+        0
+    )
+    pairs = [
+        [corpus.tokenizer.source.decode(side[i]) for side in (made.source, made.target)]
+        for i in range(len(made))
+    ]
+    swapped = [(source[-1], target[0]) for source, target in pairs if set(source) & set(SYMBOLS)]
+    assert len(swapped) > 100 and all(source == target in SYMBOLS for source, target in swapped)
