@@ -19,22 +19,22 @@ Row = Sequence[Any]  # the ledger's: the source and the target first, and the fi
 _SHORT, _MOST_FILLERS = 30, 100_000
 _FURTHEST_SLIP = 3  # lines
 
-# check: (what a text must hold to be searched, what is found, the problem, the mend)
+# check: (characters of which a text must hold one to be searched, what is found, the problem, the mend)
 _PATTERNS = {
     "subwords": (
-        ("@@", "▁", " ##"),
+        "@▁#",
         r"\w@@(?: |$)|▁|\w ##\w",
         "are already in subwords",
         "Join the pieces: nmt learns its own.",
     ),
     "entities": (
-        ("&",),
+        "&",
         r"&(?:amp|lt|gt|quot|apos|nbsp|#\d+|#x[0-9a-f]+|[a-zA-Z](?:uml|acute|grave));",
         "have escaped entities",
         "Unescape them, as html.unescape does.",
     ),
     "mojibake": (
-        ("Ã", "Ð", "â€", "ä¸", "\ufffd", "锟斤拷"),
+        "ÃÐ€¸\ufffd锟",
         "[ÃÐ][\xa1-\xbfŸœ–‚„]|â€|ä¸|\ufffd|锟斤拷",
         "have characters garbled by a wrong encoding",
         "Export the text again as UTF-8, or repair it with ftfy.",
@@ -67,22 +67,23 @@ def check_health(
             for texts in sides
         )
         joined = ["\n".join(texts) for texts in sides]
+        sizes = [np.fromiter(map(len, texts), np.uint32) for texts in sides]
         for check, (clues, pattern, *_) in _PATTERNS.items():
             seen: set[int] = set()
             for side, texts in enumerate(sides):
-                suspects = {
-                    n
+                starts = [
+                    match.start()
                     for clue in clues
                     if clue in joined[side]
-                    for n, text in enumerate(texts)
-                    if clue in text
-                }
+                    for match in re.finditer(clue, joined[side])
+                ]
+                suspects = set(np.searchsorted((sizes[side] + 1).cumsum(), starts, "right").tolist())
                 faulty = [n for n in sorted(suspects - seen) if re.search(pattern, texts[n])]
                 found[check].add([rows[n] for n in faulty], side)
                 seen.update(faulty)
-        for side, texts in enumerate(sides):
-            lengths[side].extend(map(len, texts))
-            for row in [rows[n] for n, text in enumerate(texts) if 0 < len(text) < _SHORT]:
+        for side, size in enumerate(sizes):
+            lengths[side].frombytes(size.tobytes())
+            for row in [rows[n] for n in np.flatnonzero((size > 0) & (size < _SHORT)).tolist()]:
                 has_room = (side, row[side]) in fillers or len(fillers) < _MOST_FILLERS
                 if has_room and width(row[1 - side]) > 3 * width(row[side]) + 5:
                     fillers.setdefault((side, row[side]), (row, set()))[1].add(hash(row[1 - side]))
