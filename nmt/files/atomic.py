@@ -60,13 +60,14 @@ def _rename(old: Path, new: Path) -> None:
     old.replace(new)
 
 
-@contextmanager
-def _scratch(parent: Path, name: str) -> Iterator[Path]:
-    """A hidden folder that is locked while in use. Those of killed commands are cleared away first."""
-    parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{name[:50]}."
+def _prefix(name: str) -> str:
+    return f".{name[:50]}."
+
+
+def _clear_leftovers(parent: Path, name: str) -> None:
+    """Remove the scratch folders of killed commands."""
     for other in parent.iterdir():
-        if other.name.startswith(prefix) and other.name.endswith(PARTIAL_SUFFIX):
+        if other.name.startswith(_prefix(name)) and other.name.endswith(PARTIAL_SUFFIX):
             with suppress(OSError):
                 is_dead = time.time() - other.stat().st_mtime > _SECONDS_TO_LOCK and other.is_dir()
                 if (other / "lock").exists():
@@ -74,7 +75,14 @@ def _scratch(parent: Path, name: str) -> Iterator[Path]:
                         is_dead = bool(held)
                 if is_dead:
                     shutil.rmtree(other)
-    scratch = Path(mkdtemp(PARTIAL_SUFFIX, prefix, parent))
+
+
+@contextmanager
+def _scratch(parent: Path, name: str) -> Iterator[Path]:
+    """A hidden folder that is locked while in use."""
+    parent.mkdir(parents=True, exist_ok=True)
+    _clear_leftovers(parent, name)
+    scratch = Path(mkdtemp(PARTIAL_SUFFIX, _prefix(name), parent))
     try:
         with locked(scratch / "lock"):
             yield scratch
@@ -142,8 +150,8 @@ def atomic_folder(path: Path, marker: str, made: Callable[[Path], Collection[str
         else:
             _rename(new, path)
         sync(path.parent)
-    with suppress(OSError), _scratch(path.parent, path.name):
-        pass  # clears what was left beside the folder before it existed
+    with suppress(OSError):
+        _clear_leftovers(path.parent, path.name)  # from before the folder existed
 
 
 def _swap_files(path: Path, new: Path, aside: Path, marker: str, made: Collection[str]) -> None:

@@ -50,9 +50,6 @@ def read_catalogue(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
             if len(forms) == 1
             else [entry.msgid, entry.msgid_plural][: 2 if len(forms) == 2 else 1]
         )
-        for source, target in zip(sources, forms, strict=False):
-            yield (
-                Pair(source, target, file.name, entry.linenum or 1)
-                if sides[-1]
-                else Pair(target, source, file.name, entry.linenum or 1)
-            )
+        columns = (sources, forms) if sides[-1] else (forms, sources)
+        for source, target in zip(*columns, strict=False):
+            yield Pair(source, target, file.name, entry.linenum or 1)
