@@ -38,3 +38,10 @@ def best_run(gains: np.ndarray) -> tuple[int, int]:
     sums = np.concatenate([[0], gains.cumsum(dtype=float)])
     last = int((sums[1:] - np.minimum.accumulate(sums[:-1])).argmax())
     return int(sums[: last + 1].argmin()), last
+
+
+def usable_cores() -> int:
+    """By the process's affinity and a container's CPU quota."""
+    from loky import cpu_count
+
+    return cpu_count()

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
 
 
 class NmtError(Exception):
@@ -33,3 +35,12 @@ def is_lack_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(
         s in str(error) for s in ("out of memory", "allocate memory")
     )
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise NmtError(
+            f'this needs nmt\'s {extra} extra ({error}). In a clone: pip install ".[{extra}]"'
+        ) from None

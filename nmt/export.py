@@ -11,28 +11,34 @@ from typing import NamedTuple
 import numpy as np
 import yaml
 
-from nmt.errors import NmtError
+from nmt.errors import NmtError, import_extra
 from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
 from nmt.files.atomic import check_replaceable
+from nmt.search import strategies
 from nmt.store import (
     CARD_FILE,
     EXPORT_FORMAT,
     MODEL_FILE,
+    ONNX_FORMAT,
     RunIndex,
     StoredModel,
     checkpoint_folder,
+    is_onnx,
     is_run,
     load_folder,
     load_model,
     save_model,
 )
 from nmt.text import normalize
+from nmt.tokenizer import EOS
 from nmt.translation.options import SearchOptions
 from nmt.translation.searcher import Searcher
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
+
+_MOST_ONNX_WEIGHTS = 500_000_000
 
 
 class Result(NamedTuple):
@@ -43,17 +49,25 @@ class Result(NamedTuple):
     chrf: float
 
 
-def export_model(source: Path, out: Path, *, average: int, force: bool, device: str) -> None:
+def export_model(source: Path, out: Path, *, as_onnx: bool, average: int, force: bool, device: str) -> None:
+    def check_out() -> None:
+        check_replaceable(
+            out, force=force, marker=MODEL_FILE, kind=ONNX_FORMAT if is_onnx(out) else EXPORT_FORMAT
+        )
+
     if source.resolve().is_relative_to(out.resolve()) and source.exists():
         raise NmtError(f"-o {out} would replace {source} itself. Name another folder.")
-    check_replaceable(out, force=force, marker=MODEL_FILE, kind=EXPORT_FORMAT)
-    if out.suffix.lower() == ".onnx":
-        logger.warning("%s will be a folder of safetensors, and not ONNX.", out)
+    check_out()
+    if out.suffix.lower() == ".onnx" and not as_onnx:
+        logger.warning("%s will be a folder of safetensors, and not ONNX. For that, add --format onnx.", out)
     if average > 1:
         model, steps = _averaged(source, average)
     else:
         model = load_model(source)
         steps = [model.facts.step]
+    model.check_not_onnx()
+    if as_onnx:
+        model, device = in_onnx(model), "cpu"
 
     model, results = _scored(model, source, Searcher([model], device))
     card = model_card(model, steps, results).encode("utf-8", "backslashreplace")
@@ -61,9 +75,32 @@ def export_model(source: Path, out: Path, *, average: int, force: bool, device: 
     def add_card(folder: Path) -> None:
         (folder / CARD_FILE).write_bytes(card)
 
-    check_replaceable(out, force=force, marker=MODEL_FILE, kind=EXPORT_FORMAT)  # again, after the scoring
-    save_model(out, model, EXPORT_FORMAT, add_card)
+    check_out()  # again, after the scoring
+    save_model(out, model, ONNX_FORMAT if as_onnx else EXPORT_FORMAT, add_card)
     logger.info("Wrote %s, from step %s.", out, ", ".join(map(str, steps)))
+
+
+def in_onnx(model: StoredModel) -> StoredModel:
+    """The graphs must score random pairs as the plain model does, at other lengths and batch sizes than were traced."""
+    from nmt.backends.onnx_graphs import trace
+
+    import_extra("onnx", "onnx")
+    if model.parameter_count > _MOST_ONNX_WEIGHTS:
+        raise NmtError(f"ONNX holds 2 GB, or {_MOST_ONNX_WEIGHTS:,} weights. Leave out --format onnx.")
+    exported = replace(model, weights={"output.predictable": model.predictable}, graphs=trace(model))
+    random = np.random.default_rng(0)
+    sources, targets = (
+        [random.integers(EOS + 1, len(side), length).tolist() for length in random.permutation(20) + 1]
+        for side in (model.tokenizer.source, model.tokenizer.target)
+    )
+    plain, traced = (
+        strategies.force(searcher.stepper, sources, targets, searcher.vocabulary)
+        for searcher in (Searcher([model], engine="reference"), Searcher([exported]))
+    )
+    # Rounding may move a local or hard window by a word, in a pair or two.
+    if np.isclose(plain, traced, rtol=1e-4, atol=1e-3).mean() < 0.9:
+        raise NmtError("the ONNX graphs do not give the model's own scores, so nothing was written.")
+    return exported
 
 
 def _averaged(run: Path, count: int) -> tuple[StoredModel, list[int]]:

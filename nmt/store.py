@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -20,7 +20,7 @@ from safetensors import SafetensorError
 
 from nmt.config import Config, parse_config
 from nmt.errors import NmtError
-from nmt.files import NewerFormatError, member, read_versioned, sha256
+from nmt.files import NewerFormatError, member, read_versioned, sha256, stored_kind
 from nmt.files.atomic import atomic_folder, write_json
 from nmt.text.conventions import Conventions
 from nmt.tokenizer import STORED_NAMES, Tokenizer
@@ -37,6 +37,7 @@ CHECKPOINT_FORMAT, EXPORT_FORMAT, FORMAT_VERSION = "nmt checkpoint", "nmt export
 WEIGHTS_FILE, SHORTLIST_FILE, TOKENIZER_FOLDER = "weights.safetensors", "shortlist.safetensors", "tokenizer"
 
 CONVENTIONS_FILE, _CONVENTIONS = "conventions.json", TypeAdapter(tuple[Conventions, Conventions])
+ONNX_FORMAT, GRAPH_FILES = "nmt ONNX export", ("encoder.onnx", "step.onnx")
 STATE_FILE, CARD_FILE = "training.pt", "README.md"
 _IN_EVERY_MODEL = [
     MODEL_FILE,
@@ -45,7 +46,11 @@ _IN_EVERY_MODEL = [
     CONVENTIONS_FILE,
     *(f"{TOKENIZER_FOLDER}/{name}" for name in STORED_NAMES),
 ]
-MADE = {CHECKPOINT_FORMAT: [*_IN_EVERY_MODEL, STATE_FILE], EXPORT_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE]}
+MADE = {
+    CHECKPOINT_FORMAT: [*_IN_EVERY_MODEL, STATE_FILE],
+    EXPORT_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE],
+    ONNX_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE, *GRAPH_FILES],
+}
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -72,6 +77,10 @@ class RunIndex:
 
 def checkpoint_folder(run: Path, name: str) -> Path:
     return member(run, f"{CHECKPOINTS}/{name}")
+
+
+def is_onnx(path: Path) -> bool:
+    return stored_kind(path / MODEL_FILE) == ONNX_FORMAT
 
 
 def is_run(path: Path) -> bool:
@@ -108,6 +117,14 @@ class ModelFacts(BaseModel):
     signatures: dict[str, str] = {}
 
 
+class Graphs(NamedTuple):
+    """A network as serialised ONNX, with its weights inside."""
+
+    encoder: bytes
+    step: bytes
+    parameter_count: int
+
+
 @dataclass(frozen=True)
 class StoredModel:
     config: Config
@@ -117,6 +134,7 @@ class StoredModel:
     shortlist: Arrays  # the tables behind --shortlist
     folder: Path | None = None  # where it was loaded from
     stored_conventions: tuple[Conventions, Conventions] | None = None
+    graphs: Graphs | None = None  # of an ONNX export, whose `weights` are `predictable` alone
 
     @property
     def predictable(self) -> np.ndarray:
@@ -153,8 +171,17 @@ class StoredModel:
             ),
         )
 
+    def check_not_onnx(self) -> None:
+        if self.graphs:
+            raise NmtError(
+                f"{self.folder} is an ONNX export, which can only translate and score. "
+                "Name its run, or an export in safetensors."
+            )
+
     @property
     def parameter_count(self) -> int:
+        if self.graphs:
+            return self.graphs.parameter_count
         return sum(array.size for array in self.weights.values() if array.dtype != bool)
 
 
@@ -167,13 +194,17 @@ def _read_arrays(folder: Path, name: str) -> Arrays:
 
 def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[[Path], None]) -> None:
     """Write `folder` whole or not at all. `add_files` puts in what only this `kind` of folder has."""
-    with atomic_folder(folder, MODEL_FILE, lambda _: MADE[kind]) as scratch:
+    with atomic_folder(
+        folder, MODEL_FILE, lambda old: MADE.get(stored_kind(old / MODEL_FILE) or "", MADE[kind])
+    ) as scratch:
         for name, arrays in ((WEIGHTS_FILE, model.weights), (SHORTLIST_FILE, model.shortlist)):
             # safetensors' own save_file would make the file readable by its owner alone.
             (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
         model.tokenizer.save(scratch / TOKENIZER_FOLDER)
         if model.stored_conventions:
             (scratch / CONVENTIONS_FILE).write_bytes(_CONVENTIONS.dump_json(model.stored_conventions))
+        for name, graph in zip(GRAPH_FILES, model.graphs or (), strict=False):
+            (scratch / name).write_bytes(graph)  # type: ignore[arg-type]
         add_files(scratch)
         # A model card is left out of the checksums: its owner may well edit it.
         files = sorted(path for path in scratch.rglob("*") if path.is_file() and path.suffix != ".md")
@@ -183,6 +214,7 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
             "config": model.config.model_dump(),
             "facts": model.facts.model_dump(),
             "sha256": {path.relative_to(scratch).as_posix(): sha256(path) for path in files},
+            **({"parameters": model.parameter_count} if model.graphs else {}),
         }
         write_json(scratch / MODEL_FILE, description | {"checksum": _checksum(description)})
 
@@ -199,7 +231,7 @@ def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
     for name, checksum in checksums.items():
         if (
             verify_all
-            or name in (WEIGHTS_FILE, SHORTLIST_FILE, CONVENTIONS_FILE)
+            or name in (WEIGHTS_FILE, SHORTLIST_FILE, CONVENTIONS_FILE, *GRAPH_FILES)
             or name.startswith(f"{TOKENIZER_FOLDER}/")
         ):
             path = member(folder, name)
@@ -216,7 +248,11 @@ def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
         raise NmtError(f"{folder / MODEL_FILE} is damaged: its facts cannot be read.") from None
     tokenizer = Tokenizer.load(member(folder, TOKENIZER_FOLDER))
     weights, shortlist = (_read_arrays(folder, name) for name in (WEIGHTS_FILE, SHORTLIST_FILE))
-    return StoredModel(config, weights, tokenizer, facts, shortlist, folder, conventions)
+    graphs = None
+    if description["format"] == ONNX_FORMAT:
+        encoder, step = (member(folder, name).read_bytes() for name in GRAPH_FILES)
+        graphs = Graphs(encoder, step, description.get("parameters", 0))
+    return StoredModel(config, weights, tokenizer, facts, shortlist, folder, conventions, graphs)
 
 
 def load_model(model: Path) -> StoredModel:
@@ -239,12 +275,8 @@ def load_model(model: Path) -> StoredModel:
 
 def _read_description(folder: Path) -> dict[str, Any]:
     path = member(folder, MODEL_FILE)
-    try:
-        return read_versioned(path, EXPORT_FORMAT, FORMAT_VERSION)
-    except NewerFormatError:
-        raise
-    except NmtError:
-        return read_versioned(path, CHECKPOINT_FORMAT, FORMAT_VERSION)
+    kind = stored_kind(path)
+    return read_versioned(path, kind if kind in MADE else CHECKPOINT_FORMAT, FORMAT_VERSION)
 
 
 def _checksum(description: dict[str, Any]) -> str:

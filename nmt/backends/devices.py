@@ -4,9 +4,11 @@ import ctypes
 import os
 import re
 import sys
+from functools import cache
 
 import torch
 
+from nmt.batching import usable_cores
 from nmt.errors import NmtError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
@@ -33,12 +35,16 @@ def choose_device(name: str = "auto") -> torch.device:
     return device
 
 
+@cache  # asked before `tune_process` changes it
+def default_threads() -> int:
+    return min(torch.get_num_threads(), usable_cores())
+
+
 def tune_process(threads: int | None) -> None:
     """Call before any tensor work, and never from library code: these settings hold for the whole process."""
     # Worker threads inherit this when they start. Arithmetic on denormals is many times slower.
     torch.set_flush_denormal(True)
-    if threads:
-        torch.set_num_threads(threads)
+    torch.set_num_threads(threads or default_threads())
     if sys.platform == "linux" and "CS_GNU_LIBC_VERSION" in os.confstr_names:
         # glibc would hand every large block back to the kernel, and fault it in again at the next step.
         mallopt = getattr(ctypes.CDLL(None), "mallopt", None)

@@ -38,6 +38,7 @@ def arrays_of(network: Seq2Seq) -> Arrays:
 
 
 def network_of(model: StoredModel, device: torch.device | str = "cpu") -> Seq2Seq:
+    model.check_not_onnx()
     network = build_network(model.config, model.tokenizer)
     try:
         set_weights(network, model.weights)

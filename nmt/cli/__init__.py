@@ -95,6 +95,12 @@ def main() -> None:
         # Python flushes stdout again as it exits, which would complain a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except ModuleNotFoundError as error:  # as in an install for ONNX alone
+        print(
+            f"error: this needs {error.name}, which is not installed. In a clone: pip install .",
+            file=sys.stderr,
+        )
+        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
     except (NmtError, OSError, RuntimeError, MemoryError) as error:

@@ -44,8 +44,8 @@ def compare(
     """Train several configs at one budget, and compare them in a table and a report. Run it again to resume."""
     from nmt import experiment
     from nmt.backends.devices import choose_device
+    from nmt.batching import usable_cores
     from nmt.config import load_config
-    from nmt.corpus.pipeline import usable_cores
     from nmt.corpus.prepared import PreparedCorpus
     from nmt.evaluation.held_out import TestChoice
     from nmt.evaluation.metrics import Scorer

@@ -98,7 +98,7 @@ class SearchFlags:
         gc.disable()  # importing torch makes no garbage, and looking for some takes a quarter of its time
         from nmt.translation.translator import Translator
 
-        workers = tune_for_search(self.threads)
+        workers = tune_for_search(self.threads, model)
         gc.freeze()
         gc.enable()
         return Translator.load(
@@ -112,21 +112,19 @@ class SearchFlags:
         )
 
 
-def tune_for_search(threads: int | None) -> int:
+def tune_for_search(threads: int | None, model: Path | None = None) -> int:
     """Gives the number of workers: a single-threaded one for each core beats shared products."""
-    from nmt.backends.devices import tune_process
+    from nmt.batching import usable_cores
+    from nmt.store import is_onnx
 
-    threads = threads or _default_threads()
+    if model and is_onnx(model):
+        return threads or usable_cores()
+    from nmt.backends.devices import default_threads, tune_process
+
+    threads = threads or default_threads()
     each = math.ceil(threads / _MOST_WORKERS)
     tune_process(each)
     return threads // each
-
-
-@functools.cache  # asked before the first model's loading changes it
-def _default_threads() -> int:
-    import torch
-
-    return torch.get_num_threads()
 
 
 def with_search_flags(command: Callable[..., None]) -> Callable[..., None]:

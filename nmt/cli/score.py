@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from nmt.cli.options import Columns, Corpus, Device, Encoding, Ensemble, Model, Threads
+from nmt.cli.options import Columns, Corpus, Device, Encoding, Ensemble, Model, Threads, tune_for_search
 from nmt.progress import progress
 
 
@@ -21,13 +21,12 @@ def score(
     threads: Threads = None,
 ) -> None:
     """Print each pair's log-probability, one a line. No pair is dropped."""
-    from nmt.backends.devices import tune_process
     from nmt.corpus.sources import read_corpus
     from nmt.store import load_model
     from nmt.translation.searcher import Searcher
 
-    tune_process(threads)
-    searcher = Searcher([load_model(path) for path in (model, *(ensemble or ()))], device)
+    workers = tune_for_search(threads, model)
+    searcher = Searcher([load_model(path) for path in (model, *(ensemble or ()))], device, workers=workers)
     languages = searcher.tokenizer.languages
     pairs = read_corpus(corpus, *languages, columns=columns, encoding=encoding, split="test")
     scored = searcher.score(((pair.source, pair.target) for pair in pairs), batch_size)

@@ -2,7 +2,6 @@
 
 import csv
 import logging
-import os
 import re
 from dataclasses import asdict, replace
 from importlib.metadata import version
@@ -10,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+from nmt.batching import usable_cores
 from nmt.corpus import prepared
 from nmt.corpus.cleaning import DROP_REASONS, Ledger, Outcome
 from nmt.corpus.health import check_health
@@ -202,7 +202,3 @@ def _write_ids(
         write_sequences(folder / prepared.ids_stem("train", SIDES[index]), train_blocks)
         valid_ids = vocabulary.encode_batch([normalize(pair[index]) for pair in valid])
         write_sequences(folder / prepared.ids_stem("valid", SIDES[index]), [Sequences.from_lists(valid_ids)])
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

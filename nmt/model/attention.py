@@ -21,7 +21,7 @@ class Attention(nn.Module):
         self.window = WINDOWS[config.attention.window](config)
 
     def forward(self, query: Tensor, memory: Memory, step: int, rng: DropoutRng) -> Attended:
-        query = query.unflatten(0, (len(memory.lengths), -1))  # [R, H] -> [B, N, H]
+        query = query.reshape(memory.lengths.shape[0], -1, query.shape[1])  # [R, H] -> [B, N, H]
         scores = self.score(query, memory.keys, memory.padding)
         scores = scores.to(torch.promote_types(scores.dtype, torch.float32)).masked_fill(
             memory.padding, -torch.inf
@@ -51,7 +51,7 @@ class Dot(Score):
     """e_j = s . h_j, Luong section 3.1"""
 
     def forward(self, query: Tensor, keys: Tensor, padding: Tensor) -> Tensor:
-        return query @ keys.mT
+        return query @ keys.transpose(1, 2)
 
 
 class General(Dot):
@@ -104,8 +104,8 @@ class AttentionOverAttention(Score):
         self.W = nn.Linear(config.hidden_size, config.attention.views * config.annotation_size, bias=False)
 
     def forward(self, query: Tensor, keys: Tensor, padding: Tensor) -> Tensor:
-        views = self.W(query).view(len(keys), -1, keys.shape[2])  # [B, N * K, A]
-        match = (views @ keys.mT).unflatten(1, (query.shape[1], -1))  # M, [B, N, K, S]
+        views = self.W(query).view(keys.shape[0], -1, keys.shape[2])  # [B, N * K, A]
+        match = (views @ keys.transpose(1, 2)).view(*query.shape[:2], -1, keys.shape[1])  # M, [B, N, K, S]
         match, padding = match.to(torch.promote_types(match.dtype, torch.float32)), padding[:, None]
         log_alpha = match.masked_fill(padding, -1e9).log_softmax(dim=3)
         log_votes = match.log_softmax(dim=2).masked_fill(padding, -1e9)
@@ -134,7 +134,7 @@ class Window(nn.Module):
 
     def softmax_around(self, centre: Tensor, scores: Tensor) -> Tensor:
         """Over [centre - D, centre + D], cut at the sentence's edges."""
-        inside = ((positions(scores) - centre).abs() <= self.half_width) & ~scores.isneginf()
+        inside = ((positions(scores) - centre).abs() <= self.half_width) & (scores > -torch.inf)
         # A window wholly past the location score's slots has no word to weigh: all zeros, not NaN.
         return scores.masked_fill(~inside, torch.finfo(scores.dtype).min).softmax(dim=2) * inside
 

@@ -72,7 +72,11 @@ class BahdanauDecoder(Decoder):
             context = attended.context
         else:  # RNNencdec, Bahdanau (3): the same context at every step
             attended = None
-            context = memory.summary.repeat_interleave(len(embedded) // len(memory.summary), dim=0)
+            context = (
+                memory.summary[:, None]
+                .expand(-1, embedded.shape[0] // memory.summary.shape[0], -1)
+                .flatten(0, 1)
+            )
         # s_t = cell([E y_{t-1} ; c_t], s_{t-1}), Bahdanau section 3.1
         layers = self.recur(torch.cat([embedded, context], dim=1), state.layers, rng)
         features = self.read_out(layers[-1][0], embedded, context)

@@ -92,7 +92,7 @@ class Encoder(nn.Module):
     def _in_reading_order(self, sequence: Tensor, lengths: Tensor) -> Tensor:
         if self.config.encoder.direction != "reversed":
             return sequence
-        return sequence.gather(0, reversal(lengths, len(sequence))[..., None].expand_as(sequence))
+        return sequence.gather(0, reversal(lengths, sequence.shape[0])[..., None].expand_as(sequence))
 
 
 def resize(inputs: int, outputs: int) -> nn.Module:
@@ -119,7 +119,7 @@ class SelfAttentionLayer(nn.Module):
     def forward(self, annotations: Tensor, lengths: Tensor, rng: DropoutRng) -> Tensor:
         real = torch.arange(annotations.shape[1], device=lengths.device) < lengths[:, None]
         projected = self.query_key_value(self.attention_norm(annotations))
-        query, key, value = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        query, key, value = projected.view(*real.shape, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
         attended = F.scaled_dot_product_attention(query, key, value, attn_mask=real[:, None, None])
         merged = self.merge(attended.transpose(1, 2).flatten(2))
         annotations = annotations + rng.dropout(self.name, merged, self.dropout)

@@ -16,11 +16,8 @@ from nmt.model.state import Attended, DecoderState, Encoded, LayerState, Memory,
 def position_encoding(first: int, like: Tensor) -> Tensor:
     """sin and cos of t / 10000^(2i / D) for `like` [T, any, D], from position `first`. Section 3.5."""
     length, _, size = like.shape
-    places, halves = (
-        torch.arange(*span, device=like.device, dtype=torch.float32)
-        for span in ((first, first + length), (0, size, 2))
-    )
-    angles = places[:, None, None] / 10000 ** (halves / size)
+    places, halves = (torch.arange(count, device=like.device).float() for count in (length, size // 2))
+    angles = (first + places)[:, None, None] / 10000 ** (2 * halves / size)
     return torch.cat([angles.sin(), angles.cos()], dim=2).to(like.dtype)
 
 
@@ -62,23 +59,23 @@ class DecoderLayer(nn.Module):
         Gives the new states and cache, and the attention on the source, [B, heads, N * T, S].
         """
         query, *new = map(self._split, self.query_key_value(states).chunk(3, dim=2))
-        key, value = (torch.cat(parts, dim=2) for parts in zip(cache, new, strict=True)) if cache else new
-        attended = F.scaled_dot_product_attention(query, key, value, is_causal=not cache)
+        key, value = (torch.cat(parts, dim=2) for parts in zip(cache, new, strict=True))
+        attended = F.scaled_dot_product_attention(query, key, value, is_causal=bool(states.shape[1] > 1))
         states = states + rng.dropout(
             self.name, self.merge(attended.transpose(1, 2).flatten(2)), self.dropout
         )
 
         # softmax(Q K^T / sqrt(d_k)) V, equation 1, written out so that its weights can be shown
-        query = self._split(self.source_query(states).reshape(len(source), -1, states.shape[2]))
+        query = self._split(self.source_query(states).reshape(source.shape[0], -1, states.shape[2]))
         source_key, source_value = map(self._split, source.chunk(2, dim=2))
-        scores = query @ source_key.mT * query.shape[3] ** -0.5
+        scores = query @ source_key.transpose(2, 3) * query.shape[3] ** -0.5
         weights = scores.masked_fill(padding[:, None], -torch.inf).softmax(dim=3)
         context = (weights @ source_value).transpose(1, 2).reshape(states.shape)
         states = states + rng.dropout(self.name, self.source_merge(context), self.dropout)
         return states + rng.dropout(self.name, self.feed_forward(states), self.dropout), (key, value), weights
 
     def _split(self, vectors: Tensor) -> Tensor:
-        return vectors.unflatten(2, (self.heads, -1)).transpose(1, 2)
+        return vectors.view(*vectors.shape[:2], self.heads, -1).transpose(1, 2)
 
 
 class TransformerDecoder(nn.Module):
@@ -89,6 +86,7 @@ class TransformerDecoder(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         size = self.feature_size = config.hidden_size
+        self.heads = config.encoder.self_attention_heads
         self.source_key_value = nn.Linear(size, config.layers * 2 * size)
         self.layers = nn.ModuleList(
             DecoderLayer(config, f"decoder {depth}") for depth in range(config.layers)
@@ -99,7 +97,10 @@ class TransformerDecoder(nn.Module):
         return Memory(annotations, self.source_key_value(annotations), encoded.lengths, annotations[:, 0])
 
     def start(self, encoded: Encoded) -> DecoderState:
-        return DecoderState(((),) * len(self.layers), None, 0)
+        empty = encoded.annotations.new_zeros(
+            encoded.lengths.shape[0], self.heads, 0, self.feature_size // self.heads
+        )
+        return DecoderState(((empty, empty),) * len(self.layers), None, 0)
 
     def step(self, embedded: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng) -> Step:
         features, after, weights = self.run(embedded[None], state, memory, rng)

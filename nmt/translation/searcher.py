@@ -3,17 +3,19 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from nmt.backends import onnx_runtime
 from nmt.batching import batches_by_length, chunks
 from nmt.errors import NmtError
+from nmt.search import Stepper
 from nmt.search.beam import Beam, Finished, Ranking, Strategy, search
 from nmt.search.constraints import Constraints, clean_text
 from nmt.search.strategies import Sampler, force
@@ -56,8 +58,6 @@ class Searcher:
         workers: int = 1,
     ) -> None:
         """Weights are copied, so make a new one after training has changed them."""
-        from nmt.backends.pytorch import load_stepper
-
         _check(models, precision, engine, workers)
         self.tokenizer = models[0].tokenizer
         self.attends = any(model.config.model.attends for model in models)
@@ -77,7 +77,13 @@ class Searcher:
         )
         self.automaton = clean_text(self.tokenizer, predictable, self.reserved)
         self._is_reserved = np.isin(np.arange(len(predictable)), self.reserved) if self.reserved else None
-        self.stepper = load_stepper(models, self.vocabulary, device, precision, engine)
+        self.stepper: Stepper
+        if any(model.graphs for model in models):
+            self.stepper = onnx_runtime.load_stepper(models, shortlist, device, precision, engine)
+        else:
+            from nmt.backends import pytorch
+
+            self.stepper = pytorch.load_stepper(models, self.vocabulary, device, precision, engine)
         self.workers = workers if self.stepper.on_cpu else 1
         # For each process, since a forked child inherits a pool without its threads.
         self._pools: dict[int, ThreadPoolExecutor] = defaultdict(
@@ -101,8 +107,10 @@ class Searcher:
             return self._search_batch([sentences[number] for number in batch], options)
 
         batches = self._batches([source.ids for source in sentences], options.batch_size, options.width)
-        results = (self._pools[os.getpid()].map if min(self.workers, len(batches)) > 1 else map)(run, batches)
-        return zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True)
+        return zip(chain.from_iterable(batches), chain.from_iterable(self._map(run, batches)), strict=True)
+
+    def _map(self, run: Callable[[list[int]], Any], batches: list[list[int]]) -> Iterator[Any]:
+        return (self._pools[os.getpid()].map if min(self.workers, len(batches)) > 1 else map)(run, batches)
 
     def score(self, pairs: Iterable[tuple[str, str]], batch_size: int = 256) -> Iterator[Scored]:
         """The log-probability of each pair, in order. Long pairs are scored whole."""
@@ -113,12 +121,15 @@ class Searcher:
             )
             # The encoder needs a word to read, so a blank source is one unknown piece.
             sources, targets = [ids or [UNK] for ids in sources], [[*ids, EOS] for ids in targets]
-            totals = np.zeros(len(chunk))
-            for batch in self._batches(sources, batch_size, 1):
-                totals[batch] = force(
-                    self.stepper, [sources[i] for i in batch], [targets[i] for i in batch], self.vocabulary
-                )
+            totals, batches = np.zeros(len(chunk)), self._batches(sources, batch_size, 1)
+            for batch, found in zip(
+                batches, self._map(partial(self._force, sources, targets), batches), strict=True
+            ):
+                totals[batch] = found
             yield from map(Scored, totals.tolist(), map(len, targets))
+
+    def _force(self, sources: list[list[int]], targets: list[list[int]], batch: list[int]) -> np.ndarray:
+        return force(self.stepper, [sources[i] for i in batch], [targets[i] for i in batch], self.vocabulary)
 
     def perplexity(self, pairs: Iterable[tuple[str, str]]) -> float:
         """For each target piece; NaN if the model's predictions are not finite."""

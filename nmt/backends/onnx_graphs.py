@@ -1,0 +1,113 @@
+"""The plain model traced into two ONNX graphs: the encoder, and one step of the decoder.
+
+docs/serving.md lists their inputs and outputs.
+"""
+
+import io
+import warnings
+from collections.abc import Callable
+from itertools import chain, islice
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from nmt.backends.weights import network_of
+from nmt.model import Seq2Seq
+from nmt.model.dropout import EVAL
+from nmt.model.encoder import Encoder
+from nmt.model.state import DecoderState, LayerState, Memory
+from nmt.store import Graphs, StoredModel
+from nmt.tokenizer import BOS, UNK
+
+OPSET = 17
+
+Named = dict[str, Tensor]
+
+
+def trace(model: StoredModel) -> Graphs:
+    network = network_of(model)
+    source = {"source": torch.full((3, 7), UNK), "lengths": torch.tensor([7, 5, 2])}
+    like = network.start(source["source"].T, source["lengths"])[1]
+
+    def encode(given: Named) -> Named:
+        embedded = network.embed(given["source"].transpose(0, 1), "source", EVAL)
+        runner = [_run_unsorted] if isinstance(network.encoder, Encoder) else []
+        encoded = network.encoder(embedded, given["lengths"], EVAL, *runner)
+        memory, state = network.decoder.remember(encoded), network.decoder.start(encoded)
+        parts = {"annotations": memory.annotations, "keys": memory.keys, "summary": memory.summary}
+        return parts | _named(state, "state") | {"pieces": network.output.pieces}
+
+    def step(given: Named) -> Named:
+        memory = Memory(*(given[name] for name in ("annotations", "keys", "lengths", "summary")))
+        parts = (given[name] for name in _named(like, "state"))
+        layers = tuple(tuple(islice(parts, len(layer))) for layer in like.layers)
+        before = DecoderState(layers, next(parts, None), given["step"])  # type: ignore[arg-type]
+        features, after, attended = network.step(given["previous"], before, memory.select(given["sentence"]))
+        log_probs = network.output.logits(network.output.prepare(features)).log_softmax(dim=1)
+        _, weights, position = attended or (None, None, None)
+        named = {"log_probs": log_probs, "attention": weights, "position": position} | _named(after, "next")
+        return {name: part for name, part in named.items() if part is not None}
+
+    rows = {"previous": torch.full((3,), BOS), "sentence": torch.arange(3), "step": torch.tensor(0)}
+    inputs = encode(source) | rows | {"lengths": source["lengths"]}
+    # From the second step, where a Transformer's keys and values are no longer empty.
+    inputs |= {name.replace("next", "state"): part for name, part in step(inputs).items() if "next" in name}
+    return Graphs(_graph(network, encode, source), _graph(network, step, inputs), model.parameter_count)
+
+
+def _named(state: DecoderState, prefix: str) -> Named:
+    parts = [*chain.from_iterable(state.layers), state.attentional]
+    return {f"{prefix}_{number}": part for number, part in enumerate(parts) if part is not None}
+
+
+def _run_unsorted(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
+    """Packing becomes the lengths of ONNX's own LSTM or GRU, which takes them in any order."""
+    packed, last = layer(pack_padded_sequence(inputs, lengths))
+    parts = last if isinstance(last, tuple) else (last,)
+    return pad_packed_sequence(packed)[0], tuple(part.transpose(0, 1).flatten(1) for part in parts)
+
+
+class _Traced(nn.Module):
+    def __init__(self, network: Seq2Seq, function: Callable[[Named], Named], names: list[str]) -> None:
+        super().__init__()
+        self.network, self.function, self.names = network, function, names
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        # Copies, since two outputs that are one tensor would share a name.
+        return tuple(
+            part.clone() for part in self.function(dict(zip(self.names, inputs, strict=True))).values()
+        )
+
+
+def _graph(network: Seq2Seq, function: Callable[[Named], Named], inputs: Named) -> bytes:
+    """By torch's older exporter, which takes a second where the newer takes half a minute."""
+    outputs, file = function(inputs), io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            _Traced(network, function, list(inputs)),
+            tuple(inputs.values()),
+            file,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes={name: _axes(name, part, inputs) for name, part in (inputs | outputs).items()},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    return file.getvalue()
+
+
+def _axes(name: str, part: Tensor, inputs: Named) -> dict[int, str]:
+    """Those whose size may change."""
+    if name.startswith(("state", "next")):
+        rows = {0: "B" if "source" in inputs else "R"}
+        return rows | ({2: f"{name}_steps"} if part.dim() == 4 else {})
+    axes = {
+        "source": "BS",
+        "annotations": "BS",
+        "keys": "BS",
+        "lengths": "B",
+        "summary": "B",
+        "attention": "RS",
+    }
+    return dict(enumerate((axes | {"step": "", "pieces": ""}).get(name, "R")))

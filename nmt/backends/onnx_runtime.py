@@ -1,0 +1,121 @@
+"""Search's `Stepper` and `Scores` on ONNX Runtime and NumPy, with no torch."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt.errors import NmtError, import_extra
+from nmt.search import Choices, Selection
+from nmt.store import Graphs, StoredModel
+from nmt.tokenizer import PAD
+
+Named = dict[str, np.ndarray]
+
+
+def load_stepper(
+    models: Sequence[StoredModel], shortlist: bool, device: str, precision: str, engine: str
+) -> "OnnxStepper":
+    model = next(model for model in models if model.graphs)
+    refused = {
+        "--ensemble": len(models) > 1,
+        "--shortlist": shortlist,
+        f"--device {device}": device not in ("auto", "cpu"),
+        f"--precision {precision}": precision != "float32",
+        f"--engine {engine}": engine != "fast",
+    }
+    for flag in filter(refused.get, refused):
+        raise NmtError(
+            f"{model.folder} is an ONNX export, which has no {flag}. Leave that out, or name its run."
+        )
+    assert model.graphs
+    return OnnxStepper(model.graphs)
+
+
+class _Graph:
+    def __init__(self, serialised: bytes) -> None:
+        runtime = import_extra("onnxruntime", "onnx")
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = 1  # batches run side by side instead
+        self.session = runtime.InferenceSession(serialised, options, ["CPUExecutionProvider"])
+        self.inputs = [each.name for each in self.session.get_inputs()]
+        self.outputs = [each.name for each in self.session.get_outputs()]
+
+    def __call__(self, given: Named) -> Named:
+        """A graph lacks the inputs that its model never reads."""
+        values = self.session.run(self.outputs, {name: given[name] for name in self.inputs})
+        return dict(zip(self.outputs, values, strict=True))
+
+
+class _State(NamedTuple):
+    memory: Named  # a row for each sentence
+    rows: Named  # a row for each hypothesis
+    step: int
+
+
+class OnnxStepper:
+    on_cpu = True
+
+    def __init__(self, graphs: Graphs) -> None:
+        self.encoder, self.decoder = _Graph(graphs.encoder), _Graph(graphs.step)
+        self.states = {
+            name: name.replace("state", "next") for name in self.encoder.outputs if "state" in name
+        }
+
+    def start(self, sources: Sequence[Sequence[int]], own_pieces: np.ndarray | None) -> _State:
+        ids = np.array(list(zip_longest(*sources, fillvalue=PAD)), np.int64).T
+        memory = {"source": ids, "lengths": np.array([len(source) for source in sources], np.int64)}
+        memory |= self.encoder(memory)
+        rows = {name: memory.pop(name) for name in self.states}
+        return _State(memory, rows | {"sentence": np.arange(len(sources), dtype=np.int64)}, 0)
+
+    def step(self, state: _State, previous: np.ndarray) -> tuple["NumpyScores", _State]:
+        memory, rows, step = state
+        outputs = self.decoder(memory | rows | {"previous": previous, "step": np.array(step, np.int64)})
+        rows = rows | {name: outputs[after] for name, after in self.states.items()}
+        return NumpyScores(outputs), _State(memory, rows, step + 1)
+
+    def select(self, state: _State, selection: Selection) -> _State:
+        return state._replace(rows={name: part[selection.parents] for name, part in state.rows.items()})
+
+
+class NumpyScores:
+    """The softmax's classes are search's columns, but for the padding after them."""
+
+    def __init__(self, outputs: Named) -> None:
+        self.outputs, self.log_probs = outputs, outputs["log_probs"]
+
+    def top_k(self, so_far: np.ndarray, places: np.ndarray, sentences: int, k: int) -> Choices:
+        each, rows = min(k, self.log_probs.shape[1]), np.arange(len(places))
+        columns = self.log_probs.argpartition(-each, axis=1)[:, -each:]
+        totals, row_at = np.full((sentences * k, each), -np.inf), np.zeros(sentences * k, np.int64)
+        totals[places], row_at[places] = self.log_probs[rows[:, None], columns] + so_far[:, None], rows
+        best = (-totals).reshape(sentences, -1).argsort(axis=1)[:, :k]
+        place, rank = best // each + np.arange(0, sentences * k, k)[:, None], best % each
+        return Choices(row_at[place], columns[row_at[place], rank], totals[place, rank])
+
+    def forbid(self, rows: np.ndarray, forbidden: np.ndarray) -> None:
+        self.log_probs[rows] = np.where(
+            forbidden[:, : self.log_probs.shape[1]], -np.inf, self.log_probs[rows]
+        )
+
+    def sample(
+        self, rows: np.ndarray, draws: np.ndarray, temperature: float, top_k: int, top_p: float
+    ) -> np.ndarray:
+        log_probs, order = self.log_probs[rows], None
+        if top_k or top_p < 1:
+            order = (-log_probs).argsort(axis=1)[:, : top_k or None]
+            log_probs = np.take_along_axis(log_probs, order, axis=1)
+        weights = np.exp((log_probs - log_probs.max(axis=1, keepdims=True)) / temperature, dtype=float)
+        if top_p < 1:
+            weights *= weights.cumsum(axis=1) - weights < top_p * weights.sum(axis=1, keepdims=True)
+        cumulative = weights.cumsum(axis=1)
+        columns = (cumulative > draws[:, None] * cumulative[:, -1:]).argmax(axis=1)
+        return columns if order is None else order[np.arange(len(rows)), columns]
+
+    def gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.log_probs[rows, columns]
+
+    def attention(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        return self.outputs.get("attention"), self.outputs.get("position")
