@@ -8,6 +8,7 @@ from functools import cache
 
 import torch
 
+from nmt.backends.busy import give_way_when_busy
 from nmt.batching import usable_cores
 from nmt.errors import NmtError
 
@@ -44,7 +45,9 @@ def tune_process(threads: int | None) -> None:
     """Call before any tensor work, and never from library code: these settings hold for the whole process."""
     # Worker threads inherit this when they start. Arithmetic on denormals is many times slower.
     torch.set_flush_denormal(True)
-    torch.set_num_threads(threads or default_threads())
+    torch.set_num_threads(threads := threads or default_threads())
+    if sys.platform == "linux" and threads > 1:
+        give_way_when_busy(threads)
     if sys.platform == "linux" and "CS_GNU_LIBC_VERSION" in os.confstr_names:
         # glibc would hand every large block back to the kernel, and fault it in again at the next step.
         mallopt = getattr(ctypes.CDLL(None), "mallopt", None)

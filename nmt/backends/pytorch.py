@@ -10,7 +10,7 @@ from torch import Tensor
 
 from nmt.backends.devices import choose_device
 from nmt.backends.weights import network_of
-from nmt.fast.inference.kernels import choose_kernels
+from nmt.fast.inference.kernels import choose_kernels, int8_pays
 from nmt.fast.inference.stepper import FastStepper, is_tuned
 from nmt.model import Seq2Seq
 from nmt.model.seq2seq import pad
@@ -27,6 +27,14 @@ def load_stepper(
     models: Sequence[StoredModel], columns: OutputVocabulary, device: str, precision: str, engine: str
 ) -> "TorchStepper":
     place = choose_device("cpu" if device == "auto" and precision == "int8" else device)
+    if precision == "fastest":
+        precision = (
+            "int8"
+            if place.type == "cpu"
+            and int8_pays()
+            and not any(model.config.model.decoder == "transformer" for model in models)
+            else "float32"
+        )
     kernels, networks = choose_kernels(precision, place), [network_of(model, place) for model in models]
     if precision == "int8" and not all(map(is_tuned, networks)):
         logger.warning("int8 is for the recurrent models. A transformer runs in float32.")

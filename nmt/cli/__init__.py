@@ -12,7 +12,20 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
-from nmt.cli import align, compare, evaluate, export, info, plot, prepare, report, score, train, translate
+from nmt.cli import (
+    align,
+    compare,
+    evaluate,
+    export,
+    info,
+    plot,
+    prepare,
+    report,
+    score,
+    serve,
+    train,
+    translate,
+)
 from nmt.errors import NmtError, is_lack_of_memory, printable
 
 app = typer.Typer(
@@ -26,6 +39,7 @@ for command in (
     compare.compare,
     score.score,
     export.export,
+    serve.serve,
     align.align,
     plot.plot,
     report.report,

@@ -76,6 +76,9 @@ class SearchFlags:
     ] = None
     glossary: Glossary = None
     ensemble: Ensemble = None
+    fast: Annotated[
+        bool, Option("--fast", help="The quickest settings for this machine and model, for a little BLEU.")
+    ] = False
     precision: Annotated[str, Option(metavar="float32|int8", help="int8 is faster, on the CPU.")] = "float32"
     shortlist: Annotated[
         bool, Option("--shortlist", help="Score only the pieces likely for each sentence: faster.")
@@ -93,7 +96,7 @@ class SearchFlags:
             **self.values, **more, dictionary=dictionary, glossary={} if self.glossary else None
         )
 
-    def load(self, model: Path) -> "Translator":
+    def load(self, model: Path, in_parallel: bool = True) -> "Translator":
         """This also tunes the process."""
         gc.disable()  # importing torch makes no garbage, and looking for some takes a quarter of its time
         from nmt.translation.translator import Translator
@@ -108,7 +111,8 @@ class SearchFlags:
             precision=self.precision,
             shortlist=self.shortlist,
             engine=self.engine,
-            workers=workers,
+            workers=workers if in_parallel else 1,
+            fast=self.fast,
         )
 
 

@@ -1,77 +1,15 @@
-"""A sentence's attention: getting it out of a model, and arranging it for a figure or the page."""
+"""Getting one sentence's attention out of a model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
-
-from nmt.alignment.links import merge_pieces
 from nmt.backends.devices import choose_device
 from nmt.backends.weights import network_of
 from nmt.errors import NmtError
 from nmt.model.alignment import attention_along
+from nmt.report.maps import MAX_PLOT_PIECES, AttentionMap, map_of
 from nmt.store import StoredModel
 from nmt.text import normalize
-from nmt.text.words import group_words
 from nmt.translation.options import SearchOptions
-from nmt.translation.results import Attention
 from nmt.translation.searcher import Searcher
 from nmt.translation.translator import Translator
-
-MAX_PLOT_PIECES = 300
-
-
-@dataclass(frozen=True)
-class AttentionMap:
-    source: list[str]  # surfaces: a word's first has the space before it
-    target: list[str]
-    weights: np.ndarray  # [target, source]
-    positions: np.ndarray | None = None  # p_t of a local window, [target]
-    windows: np.ndarray | None = None  # its first and last source position, [target, 2]
-
-    @classmethod
-    def of_pieces(
-        cls,
-        source: Sequence[str],
-        target: Sequence[str],
-        weights: Sequence[Sequence[float]] | np.ndarray,
-        positions: Sequence[float] | np.ndarray | None,
-        half_width: int,
-    ) -> "AttentionMap":
-        matrix = np.asarray(weights, dtype=np.float32).reshape(len(target), len(source))
-        if positions is None:
-            return cls(list(source), list(target), matrix)
-        last = len(source) - 1
-        centres = np.floor(positions).astype(int).clip(max=last)
-        windows = (centres[:, None] + [-half_width, half_width]).clip(0, last)
-        return cls(list(source), list(target), matrix, np.asarray(positions, dtype=float), windows)
-
-    def by_words(self) -> "AttentionMap":
-        """A word's window spans those of its pieces, and its p_t is their mean."""
-        (source, columns), (target, rows) = group_words(self.source), group_words(self.target)
-        weights = merge_pieces(self.weights, columns, rows, (len(target), len(source)))
-        if self.positions is None or self.windows is None:
-            return AttentionMap(source, target, weights)
-        # A word's cell is shared out evenly among its pieces.
-        first_pieces = np.searchsorted(columns, np.arange(len(source) + 1))
-        moved = np.interp(self.positions + 0.5, first_pieces, np.arange(len(source) + 1)) - 0.5
-        starts = np.searchsorted(rows, np.arange(len(target)))
-        edges = np.array(columns)[self.windows]
-        windows = [np.minimum.reduceat(edges[:, 0], starts), np.maximum.reduceat(edges[:, 1], starts)]
-        positions = np.add.reduceat(moved, starts) / np.bincount(rows)
-        return AttentionMap(source, target, weights, positions, np.stack(windows, axis=1))
-
-
-def map_of(attention: Attention | None, model: StoredModel) -> AttentionMap | None:
-    if attention is None or not attention.source_pieces or not attention.target_pieces:
-        return None
-    return AttentionMap.of_pieces(
-        attention.source_pieces,
-        attention.target_pieces,
-        attention.weights,
-        attention.positions,
-        model.config.model.attention.half_width,
-    )
 
 
 def attention_of(

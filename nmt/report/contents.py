@@ -18,7 +18,7 @@ from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text, lengths_of, short_names
 from nmt.files import member
 from nmt.progress import progress
-from nmt.report.attention import AttentionMap, map_of
+from nmt.report.maps import AttentionMap, map_of
 from nmt.store import CONFIG_FILE, METRICS_FILE, RunIndex, StoredModel, is_run, load_model, model_folders
 from nmt.text.languages import direction
 from nmt.translation.options import SearchOptions

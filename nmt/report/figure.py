@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 
 from nmt.errors import NmtError
 from nmt.files.atomic import atomic_file
-from nmt.report.attention import AttentionMap
+from nmt.report.maps import AttentionMap
 from nmt.text import normalize
 from nmt.text.languages import has_cjk
 

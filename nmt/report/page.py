@@ -7,11 +7,11 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.ticker import MaxNLocator
 
 from nmt.evaluation.comparison import METRIC_NAMES, RESAMPLES, SIGNIFICANCE
 from nmt.report.contents import Run, ScoredGroup, Settings
+from nmt.report.templating import TEMPLATES
 from nmt.text.languages import direction
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 22, 10, 42  # margins
@@ -114,18 +114,10 @@ def _short(value: float) -> str:
 
 
 def render(runs: Sequence[Run], groups: Sequence[ScoredGroup], settings: Settings, title: str) -> str:
-    templates = Environment(
-        loader=PackageLoader("nmt.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["count_of"] = lambda number: "–" if number is None else f"{number:,.0f}"
     scored = [_section(group, number, len(groups), settings) for number, group in enumerate(groups, 1)]
     unscored = {"heading": "Not scored", "runs": [run for run in runs if run.note], "comparison": None}
     used = {metric for group in groups for metric in group.comparison.signatures}
-    return templates.get_template("report.html").render(
+    return TEMPLATES.get_template("report.html").render(
         title=title,
         runs=runs,
         scored=scored,

@@ -3,6 +3,7 @@
 Every decision in it is made for one sentence, so neighbours never matter.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -35,12 +36,16 @@ class Beam:
     """Bahdanau's beam: each hypothesis that ends leaves it one narrower, until `width` have ended."""
 
     width: int
+    margin: float = math.inf  # a hypothesis this far below its sentence's best, in log p, is dropped
     ranks = True
 
     def choose(self, scores: Scores, active: Active, vacancies: np.ndarray, allow: Allow) -> Choices:
         def best() -> Choices:
             top = scores.top_k(active.log_prob, active.place, len(vacancies), self.width)
-            top.log_probs[np.arange(self.width) >= vacancies[:, None]] = -np.inf
+            dropped = np.arange(self.width) >= vacancies[:, None]
+            if self.margin < math.inf:
+                dropped |= top.log_probs < top.log_probs[:, :1] - self.margin
+            top.log_probs[dropped] = -np.inf
             return top
 
         # The best choices are nearly always allowed, so the constraints see a whole row only when one is not.

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nmt.errors import NmtError, did_you_mean
 from nmt.files.lines import read_lines
 from nmt.text import normalize
+
+if TYPE_CHECKING:
+    from nmt.text.spans import Glossary
 
 
 def _number(default: float, least: float, most: float, help: str = "") -> Any:
@@ -62,6 +66,13 @@ class SearchOptions:
                 raise NmtError("glossary: give a mapping from source terms to target terms.")
             if self.verbatim:
                 raise NmtError("--verbatim changes no text, so it cannot use --glossary. Give one of them.")
+
+    @cached_property
+    def _terms(self) -> "Glossary | None":
+        """Made once, since a server translates with the same options many times."""
+        from nmt.text.spans import Glossary
+
+        return Glossary(self.glossary) if self.glossary else None
 
     @property
     def width(self) -> int:

@@ -19,7 +19,7 @@ from nmt.search import Stepper
 from nmt.search.beam import Beam, Finished, Ranking, Strategy, search
 from nmt.search.constraints import Constraints, clean_text
 from nmt.search.strategies import Sampler, force
-from nmt.search.vocabulary import OutputVocabulary
+from nmt.search.vocabulary import SHORTLIST_TABLES, OutputVocabulary
 from nmt.store import StoredModel
 from nmt.text import SUFFIX_SPACE, normalize
 from nmt.text.languages import direction
@@ -29,6 +29,7 @@ from nmt.translation.options import SearchOptions
 from nmt.translation.stand_ins import Symbol, stand_ins
 
 PRECISIONS, ENGINES = ("float32", "int8"), ("fast", "reference")
+FAST_MARGIN = 1.5  # in log p
 _WORTH_A_WORKER = 16  # sentences
 # Whatever the batch size, these bound a batch's memory.
 _MOST_LOGITS, _MOST_ATTENDED = 1 << 25, 1 << 16
@@ -56,10 +57,14 @@ class Searcher:
         shortlist: bool = False,
         engine: str = "fast",
         workers: int = 1,
+        fast: bool = False,
     ) -> None:
         """Weights are copied, so make a new one after training has changed them."""
         _check(models, precision, engine, workers)
         self.tokenizer = models[0].tokenizer
+        self.model = replace(
+            models[0], weights={"output.predictable": models[0].predictable}, graphs=None
+        )  # for its facts
         self.attends = any(model.config.model.attends for model in models)
         self.longest_source = min(model.longest_source for model in models)
         self.length_ratio = max(1, *(model.facts.length_ratio for model in models))
@@ -72,13 +77,17 @@ class Searcher:
         self._stand_ins = [] if self.reserved else stand_ins(models[0])
 
         predictable = np.any([model.predictable for model in models], axis=0)
+        is_onnx, self.margin = any(model.graphs for model in models), FAST_MARGIN if fast else math.inf
+        if fast and not is_onnx:
+            shortlist = shortlist or models[0].shortlist.keys() >= set(SHORTLIST_TABLES)
+            precision = "fastest" if engine == "fast" else precision
         self.vocabulary = OutputVocabulary(
             predictable, self.tokenizer, models[0].shortlist if shortlist else None, self.reserved
         )
         self.automaton = clean_text(self.tokenizer, predictable, self.reserved)
         self._is_reserved = np.isin(np.arange(len(predictable)), self.reserved) if self.reserved else None
         self.stepper: Stepper
-        if any(model.graphs for model in models):
+        if is_onnx:
             self.stepper = onnx_runtime.load_stepper(models, shortlist, device, precision, engine)
         else:
             from nmt.backends import pytorch
@@ -153,7 +162,7 @@ class Searcher:
             symbols if symbols.size else None,
             self._is_reserved,
         )
-        strategy: Strategy = Beam(options.beam)
+        strategy: Strategy = Beam(options.beam, self.margin if options.n_best == 1 else math.inf)
         if options.sample:
             seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
             strategy = Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)

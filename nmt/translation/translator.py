@@ -12,7 +12,6 @@ from nmt.batching import chunks
 from nmt.errors import NmtError
 from nmt.files.lines import MAX_LINE_CHARS
 from nmt.store import load_model
-from nmt.text.spans import Glossary
 from nmt.translation.lines import Line
 from nmt.translation.options import SearchOptions, with_changes
 from nmt.translation.results import Translation
@@ -43,6 +42,7 @@ class Translator:
         shortlist: bool = False,
         engine: str = "fast",
         workers: int = 1,
+        fast: bool = False,
     ) -> "Translator":
         """Load a run, a checkpoint or an export, and any others to average it with.
 
@@ -50,7 +50,7 @@ class Translator:
         """
         others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
         models = [load_model(Path(path)) for path in (model, *others)]
-        return cls(Searcher(models, str(device), precision, shortlist, engine, workers))
+        return cls(Searcher(models, str(device), precision, shortlist, engine, workers, fast))
 
     @property
     def source_language(self) -> str:
@@ -94,13 +94,12 @@ def translate_blocks(
         raise NmtError(
             "--dictionary is for word-level models, and this one spells every word. Try --glossary."
         )
-    glossary = Glossary(options.glossary) if options.glossary else None
     power = 2 if options.attention else 1  # attention grows with the square of a line
     for block in blocks:
         numbered = (_checked(line, where, number) for line, number in zip(block, numbers, strict=False))
         for chunk in chunks(numbered, _CHUNK_LINES, lambda entry: len(entry[0]) ** power, _CHUNK_CHARS):
             lines = [
-                Line(text, f"{where} {number}", searcher, options, glossary, translator._quiet)
+                Line(text, f"{where} {number}", searcher, options, options._terms, translator._quiet)
                 for text, number in chunk
             ]
             _search(lines, searcher, options, advance)

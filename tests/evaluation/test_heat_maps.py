@@ -7,8 +7,9 @@ from runs import translator_of
 
 from nmt.errors import NmtError
 from nmt.report import figure as fonts
-from nmt.report.attention import AttentionMap, attention_of
+from nmt.report.attention import attention_of
 from nmt.report.figure import draw, save_heat_maps
+from nmt.report.maps import AttentionMap
 from nmt.translation.options import SearchOptions
 
 

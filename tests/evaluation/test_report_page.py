@@ -1,12 +1,12 @@
 import json
 import os
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
 from commands import nmt
 from lxml import html
+from servers import BROWSER
 
 from nmt.report.contents import Settings, choose_samples, gather
 from nmt.report.page import Line, line_chart, render
@@ -18,7 +18,6 @@ PAIRS = [
     ("הכלב ישן בגן", "الكلب نائم"),
     ("", "nichts"),
 ]
-BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 POINT_AT_A_WORD = """<script>
 const output = [...document.querySelectorAll("[data-output]:not(.chosen)")].pop();

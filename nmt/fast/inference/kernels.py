@@ -113,6 +113,10 @@ def choose_kernels(precision: str, device: torch.device) -> FloatKernels:
     return FloatKernels()
 
 
+def int8_pays() -> bool:
+    return not all(map(_fault, KERNELS.values()))
+
+
 @cache
 def _fault(kernel: Kernel) -> str | None:
     try:

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nmt.batching import usable_cores
+from nmt.cli.options import Encoding, SearchFlags, exit_on_sigterm, with_glossary, with_search_flags
+from nmt.errors import import_extra, printable
+
+
+@with_search_flags
+def serve(
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Runs, checkpoints or exports.")],
+    host: Annotated[str, Option(help="The address to listen on; 0.0.0.0 is all of them.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 5000,
+    api_key: Annotated[
+        str | None, Option(metavar="KEY", envvar="NMT_API_KEY", help="What every request must give.")
+    ] = None,
+    encoding: Encoding = None,
+    *,
+    search: SearchFlags,
+) -> None:
+    """Translate over HTTP, in LibreTranslate's protocol, with a page that shows attention."""
+    for module in ("fastapi", "uvicorn", "python_multipart"):
+        import_extra(module, "serve")
+    from nmt.serving import app
+    from nmt.serving.models import ServedModel
+    from nmt.text.languages import direction
+
+    options, served = search.options(encoding), dict[str, ServedModel]()
+    for path in models:
+        translator = search.load(path, in_parallel=False)  # the server's own threads take the cores
+        languages, name = (
+            (translator.source_language, translator.target_language),
+            printable(path.resolve().name),
+        )
+        first = next(iter(served.values()), None)
+        has_terms = not first or direction(languages) == direction((first.source, first.target))
+        own = with_glossary(options, search.glossary if has_terms else None, languages, encoding)
+        name = name.encode(errors="replace").decode() + (f"-{len(served) + 1}" if name in served else "")
+        served[name] = ServedModel(name, translator, own)
+    exit_on_sigterm()  # uvicorn finishes the requests in hand, and then passes the signal on
+    app.serve(list(served.values()), host, port, api_key, search.threads or usable_cores())

@@ -1,0 +1,1 @@
+"""`nmt serve`: LibreTranslate's protocol, and a page that shows attention."""

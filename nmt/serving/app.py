@@ -1,0 +1,190 @@
+"""The routes, and the process that listens."""
+
+import asyncio
+import ipaddress
+import logging
+import re
+import socket
+import traceback
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.exceptions import HTTPException
+
+from nmt.documents.html import read_html
+from nmt.errors import NmtError
+from nmt.serving import page
+from nmt.serving.batcher import Batcher, QueueFullError, Task
+from nmt.serving.models import ServedModel, codes_of, detect, language_name, languages, matching
+from nmt.serving.requests import MOST_BYTES, MOST_CHARS, PageText, Text, Translate, read
+
+logger = logging.getLogger(__name__)
+
+
+def serve(models: Sequence[ServedModel], host: str, port: int, api_key: str | None, threads: int) -> None:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=1024)
+    except (OSError, UnicodeError) as error:
+        raise NmtError(
+            f"cannot listen on {host}, port {port} ({error}). Try another --host or --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
+    ip, port, *_ = listener.getsockname()
+    if not api_key and not ipaddress.ip_address(ip).is_loopback:
+        logger.warning(
+            "anyone who can reach %s can use this server. Add --api-key, or set NMT_API_KEY.", host
+        )
+    config = uvicorn.Config(
+        make_app(models, api_key, threads),
+        log_level="error",
+        access_log=False,  # a query string holds the user's text
+        h11_max_incomplete_event_size=MOST_BYTES,
+    )
+    for model in models:
+        logger.info("%s: %s to %s", model.name, model.source, model.target)
+    logger.info("Serving at http://%s:%d", f"[{ip}]" if ":" in ip else ip, port)
+    uvicorn.Server(config).run([listener])
+
+
+def make_app(models: Sequence[ServedModel], api_key: str | None, threads: int) -> FastAPI:
+    title = "nmt, in LibreTranslate's protocol"
+    app = FastAPI(title=title, version=version("nmt"), openapi_url="/spec", docs_url=None, redoc_url=None)
+    batcher, home, listed = Batcher(threads), page.home(models, bool(api_key)), languages(models)
+    for kind in (HTTPException, NmtError, QueueFullError):
+        app.add_exception_handler(kind, _refusal)
+    if api_key:  # without one, any site that the user visits could read the models' answers
+        app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"])
+
+    @app.post("/translate", openapi_extra=_takes(Translate))
+    async def translate(request: Request) -> Response:
+        return JSONResponse(
+            await _logging_no_text(_translate(await read(request, Translate, api_key), models, batcher))
+        )
+
+    @app.post("/detect", openapi_extra=_takes(Text))
+    async def detect_language(request: Request) -> Response:
+        return JSONResponse(detect(models, " ".join((await read(request, Text, api_key)).texts)))
+
+    @app.get("/languages")
+    @app.post("/languages", include_in_schema=False)
+    async def list_languages() -> Response:
+        return JSONResponse(listed)
+
+    @app.get("/frontend/settings")
+    async def settings() -> Response:
+        first = {"source": codes_of(models[0].source)[0], "target": codes_of(models[0].target)[0]}
+        return JSONResponse(
+            {
+                "charLimit": MOST_CHARS,
+                "keyRequired": bool(api_key),
+                "apiKeys": bool(api_key),
+                "language": {
+                    side: {"code": code, "name": language_name(code)} for side, code in first.items()
+                },
+                "models": [
+                    {"name": each.name, "source": each.source, "target": each.target} for each in models
+                ],
+                "frontendTimeout": 500,
+                "suggestions": False,
+                "filesTranslation": False,
+                "supportedFilesFormat": [],
+            }
+        )
+
+    @app.get("/health")
+    async def health() -> Response:
+        return JSONResponse({"status": "ok"})
+
+    @app.get("/", include_in_schema=False)
+    async def show_page() -> Response:
+        return HTMLResponse(home)
+
+    @app.post("/", include_in_schema=False)
+    async def show_attention(request: Request) -> Response:
+        return HTMLResponse(
+            await _logging_no_text(page.cards(await read(request, PageText, api_key), models, batcher))
+        )
+
+    return app
+
+
+async def _translate(asked: Translate, models: Sequence[ServedModel], batcher: Batcher) -> dict[str, Any]:
+    able = matching(models, asked.source, asked.target, asked.model)
+    detected, passages, writers = await asyncio.to_thread(_taken_apart, asked, able)
+    chosen = [matching(able, each["language"], "auto", None)[0] for each in detected] or able[:1] * len(
+        passages
+    )
+    lines: dict[ServedModel, list[str]] = defaultdict(list)
+    for model, own in zip(chosen, passages, strict=True):
+        lines[model] += own
+    found = {
+        model: iter(await batcher.translate(Task(model, min(1 + asked.alternatives, model.beam)), own))
+        for model, own in lines.items()
+    }
+
+    ranked = []  # for each text: its translation, then its alternatives
+    for model, own, write in zip(chosen, passages, writers, strict=True):
+        hypotheses = [next(found[model]).hypotheses for _ in own]
+        ranks = range(max(map(len, hypotheses), default=1))
+        ranked.append([*dict.fromkeys(write([each[: k + 1][-1].text for each in hypotheses]) for k in ranks)])
+    answer: dict[str, list[Any]] = {"translatedText": [each[0] for each in ranked]}
+    if asked.alternatives:
+        answer["alternatives"] = [each[1:] for each in ranked]
+    if asked.source == "auto":
+        answer["detectedLanguage"] = detected
+    return {key: values[0] for key, values in answer.items()} if isinstance(asked.q, str) else answer
+
+
+def _taken_apart(
+    asked: Translate, able: Sequence[ServedModel]
+) -> tuple[list[Any], list[list[str]], list[Callable[[list[str]], str]]]:
+    """For each text: its language if that was asked for, its lines or passages, and what puts them together."""
+    passages, writers = [], []
+    for text in asked.texts:
+        if asked.format == "html":
+            document = read_html(text, "q")
+            passages.append([passage.text for passage in document.passages])
+            writers.append(document.write)
+        else:
+            parts = re.split(r"(\r\n|\r|\n)", text)
+            passages.append(parts[::2])
+            writers.append(partial(_with_line_ends, [*parts[1::2], ""]))
+    detected = [detect(able, " ".join(own))[0] for own in passages if asked.source == "auto"]
+    return detected, passages, writers
+
+
+def _with_line_ends(ends: list[str], lines: list[str]) -> str:
+    return "".join(line + end for line, end in zip(lines, ends, strict=True))
+
+
+async def _logging_no_text(work: Awaitable[Any]) -> Any:
+    """uvicorn would log a bug's message, which may quote the request."""
+    try:
+        return await work
+    except (HTTPException, NmtError, QueueFullError):
+        raise
+    except Exception as error:
+        logger.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+        raise HTTPException(500, "nmt has failed. Its log says where.") from None
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    if isinstance(error, QueueFullError):
+        return JSONResponse({"error": "too many requests are waiting. Try again."}, 429, {"Retry-After": "1"})
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    return JSONResponse({"error": str(error).partition(" Mend it, or add --")[0]}, 400)
+
+
+def _takes(kind: type[Text]) -> dict[str, Any]:
+    schema = {"schema": kind.model_json_schema()}
+    kinds = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
+    return {"requestBody": {"content": dict.fromkeys(kinds, schema)}}

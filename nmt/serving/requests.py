@@ -1,0 +1,107 @@
+"""A request's fields, from JSON, a form or the query string: bounded, in UTF-8, and checked."""
+
+import asyncio
+import json
+import secrets
+from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import parse_qsl
+
+from fastapi import HTTPException, Request
+from pydantic import BaseModel, Field, ValidationError
+from starlette.requests import ClientDisconnect
+
+from nmt.errors import NmtError
+
+MOST_BYTES, MOST_CHARS, MOST_TEXTS = 1 << 20, 50_000, 1000
+SECONDS_TO_SEND = 30
+
+Language = Annotated[str, Field(min_length=1, max_length=35)]
+
+
+class Text(BaseModel):
+    q: str | list[str]
+    api_key: str | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.q] if isinstance(self.q, str) else self.q
+
+
+class PageText(Text):
+    source: Language = "auto"
+
+
+class Translate(Text):
+    source: Language
+    target: Language
+    format: Literal["text", "html"] = "text"
+    alternatives: Annotated[int, Field(ge=0)] = 0
+    model: str | None = None
+
+
+Asked = TypeVar("Asked", bound=Text)
+
+
+async def read(request: Request, kind: type[Asked], api_key: str | None) -> Asked:
+    try:
+        # Clients send an option that they do not use as null, or empty.
+        fields = {key: value for key, value in (await _fields(request)).items() if key == "q" or value}
+        given = str(fields.get("api_key", ""))
+        if api_key and not secrets.compare_digest(given.encode(), api_key.encode("utf-8", "surrogateescape")):
+            raise HTTPException(403, "the API key is wrong." if given else "this server needs an API key.")
+        asked = kind.model_validate(fields)
+        json.dumps(fields, ensure_ascii=False).encode()  # JSON can spell half a surrogate pair
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise NmtError(f"{fault['loc'][0]}: {fault['msg'].lower()}.") from None
+    except UnicodeError:
+        raise NmtError("the request is not valid UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise NmtError(f"the request cannot be read: {error}.") from None
+    if len(asked.texts) > MOST_TEXTS or sum(map(len, asked.texts)) > MOST_CHARS:
+        raise HTTPException(
+            413, f"a request holds {MOST_CHARS:,} characters in {MOST_TEXTS:,} texts. Split it."
+        )
+    return asked
+
+
+async def _fields(request: Request) -> dict[str, Any]:
+    body, kind = await _body(request), request.headers.get("content-type", "").lower()
+    text, query = body.decode("utf-8-sig"), request.scope["query_string"].decode()
+    if "json" in kind and text:
+        if not isinstance(fields := json.loads(text), dict):
+            raise NmtError("the JSON must be an object, with q among its fields.")
+        return _grouped(_pairs(query)) | fields
+    if not kind.startswith("multipart/"):
+        return _grouped(_pairs(query) + _pairs(text))
+
+    async def again() -> dict[str, Any]:
+        return {"type": "http.request", "body": body}
+
+    async with Request(request.scope, again).form(max_files=0) as form:
+        return _grouped(_pairs(query) + form.multi_items())
+
+
+def _pairs(encoded: str) -> list[tuple[str, Any]]:
+    """Starlette would read a form's unescaped bytes as Latin-1, and replace what is not UTF-8."""
+    return [*parse_qsl(encoded, keep_blank_values=True, errors="strict", max_num_fields=2 * MOST_TEXTS)]
+
+
+def _grouped(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    texts = [value for key, value in pairs if key == "q"]
+    return dict(pairs) | ({"q": texts} if len(texts) > 1 else {})
+
+
+async def _body(request: Request) -> bytes:
+    too_large, body = f"a request holds {MOST_BYTES:,} bytes. Split it.", bytearray()
+    if int(request.headers.get("content-length", 0)) > MOST_BYTES:
+        raise HTTPException(413, too_large)
+    try:
+        async with asyncio.timeout(SECONDS_TO_SEND):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MOST_BYTES:
+                    raise HTTPException(413, too_large)
+    except (TimeoutError, ClientDisconnect):
+        raise NmtError(f"the request did not arrive whole in {SECONDS_TO_SEND} seconds.") from None
+    return bytes(body)
