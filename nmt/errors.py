@@ -4,7 +4,8 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
@@ -44,3 +45,13 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise NmtError(
             f'this needs nmt\'s {extra} extra ({error}). In a clone: pip install ".[{extra}]"'
         ) from None
+
+
+@contextmanager
+def explaining_lack_of_memory(message: str) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if is_lack_of_memory(error):
+            raise NmtError(message) from None
+        raise

@@ -10,7 +10,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarking import decoding, training
+from benchmarking import busy, decoding, training
 from benchmarking.workspace import REPOSITORY, Workspace
 
 from nmt.errors import NmtError
@@ -47,13 +47,22 @@ def parse_arguments() -> argparse.Namespace:
         return sub
 
     train = command("train", "training speed and peak memory on the yardstick")
-    train.add_argument("--seconds", type=float, default=15, help="of timed steps in each run (default: 15)")
+    train.add_argument("--seconds", type=float, default=60, help="of timed steps in each run (default: 60)")
     train.add_argument("--only", nargs="+", choices=training.CONTESTANTS, default=training.CONTESTANTS)
 
-    quality = command("quality", "validation BLEU after equal training time", rounds=1)
-    quality.add_argument("--minutes", type=float, required=True, help="of training for each of three models")
+    models = command("models", "train both toolkits' yardstick, for the commands below", rounds=1)
+    models.add_argument("--steps", type=positive, default=2800, help="(default: 2800)")
 
-    decode = command("decode", "beam search with the models that `quality` left in --work")
+    shared = command("busy", "training and translating beside a busy process")
+    shared.add_argument("--seconds", type=float, default=20, help="of training in each run (default: 20)")
+
+    load = command("serve", "the server's throughput and latency")
+    load.add_argument("--seconds", type=float, default=20, help="of each case in each round (default: 20)")
+
+    soak = command("soak", "the server's statuses and memory, under good and bad requests")
+    soak.add_argument("--minutes", type=positive, default=10, help="(default: 10)")
+
+    decode = command("decode", "beam search against OpenNMT-py")
     decode.add_argument("--lines", type=positive, default=10_000, help="about how many (default: 10000)")
 
     both = command("engines", "the fast engine against the reference, for each shipped config", corpus=False)
@@ -80,8 +89,19 @@ def main() -> None:
     match options.command:
         case "train":
             training.compare_speed(work, options.only, options.seconds)
-        case "quality":
-            training.compare_quality(work, options.minutes)
+        case "models":
+            training.train_models(work, options.steps)
+        case "busy":
+            busy.compare(work, training.trained(work, "yardstick"), options.seconds)
+        case "serve" | "soak":
+            from benchmarking import serving  # needs the dev extra
+
+            measure, length = (
+                (serving.load, options.seconds)
+                if options.command == "serve"
+                else (serving.soak, options.minutes)
+            )
+            measure(work, training.trained(work, "yardstick"), length)
         case "decode":
             decoding.compare_speed(work, options.lines)
         case "engines":

@@ -41,10 +41,13 @@ def default_threads() -> int:
     return min(torch.get_num_threads(), usable_cores())
 
 
-def tune_process(threads: int | None) -> None:
+def tune_process(threads: int | None, tf32: bool = False) -> None:
     """Call before any tensor work, and never from library code: these settings hold for the whole process."""
     # Worker threads inherit this when they start. Arithmetic on denormals is many times slower.
     torch.set_flush_denormal(True)
+    if tf32:  # tensor cores for the decoder's loop, which autocast leaves in float32
+        torch.backends.cuda.matmul.allow_tf32 = True
+    torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each new shape
     torch.set_num_threads(threads := threads or default_threads())
     if sys.platform == "linux" and threads > 1:
         give_way_when_busy(threads)

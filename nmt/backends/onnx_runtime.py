@@ -70,23 +70,23 @@ class OnnxStepper:
         rows = {name: memory.pop(name) for name in self.states}
         return _State(memory, rows | {"sentence": np.arange(len(sources), dtype=np.int64)}, 0)
 
-    def step(self, state: _State, previous: np.ndarray) -> tuple["NumpyScores", _State]:
+    def step(self, state: _State, selection: Selection) -> tuple["NumpyScores", _State]:
         memory, rows, step = state
-        outputs = self.decoder(memory | rows | {"previous": previous, "step": np.array(step, np.int64)})
-        rows = rows | {name: outputs[after] for name, after in self.states.items()}
-        return NumpyScores(outputs), _State(memory, rows, step + 1)
-
-    def select(self, state: _State, selection: Selection) -> _State:
-        return state._replace(rows={name: part[selection.parents] for name, part in state.rows.items()})
+        rows = {name: part[selection.parents] for name, part in rows.items()}
+        outputs = self.decoder(memory | rows | {"previous": selection.previous, "step": np.array(step)})
+        rows |= {name: outputs[after] for name, after in self.states.items()}
+        return NumpyScores(outputs, selection), _State(memory, rows, step + 1)
 
 
 class NumpyScores:
     """The softmax's classes are search's columns, but for the padding after them."""
 
-    def __init__(self, outputs: Named) -> None:
-        self.outputs, self.log_probs = outputs, outputs["log_probs"]
+    def __init__(self, outputs: Named, selection: Selection) -> None:
+        self.outputs, self.log_probs, self.selection = outputs, outputs["log_probs"], selection
 
-    def top_k(self, so_far: np.ndarray, places: np.ndarray, sentences: int, k: int) -> Choices:
+    def top_k(self, k: int) -> Choices:
+        _, places, width, _, sentences, _, so_far = self.selection
+        places = places * (k // width)  # at first, a sentence has one row
         each, rows = min(k, self.log_probs.shape[1]), np.arange(len(places))
         columns = self.log_probs.argpartition(-each, axis=1)[:, -each:]
         totals, row_at = np.full((sentences * k, each), -np.inf), np.zeros(sentences * k, np.int64)

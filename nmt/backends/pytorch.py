@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from nmt.backends.devices import choose_device
+from nmt.backends.transfers import to_device, to_host
 from nmt.backends.weights import network_of
 from nmt.fast.inference.kernels import choose_kernels, int8_pays
 from nmt.fast.inference.stepper import FastStepper, is_tuned
@@ -51,7 +52,8 @@ class _State(NamedTuple):
     memory: Memory
     decoder: DecoderState  # has a row for every place in the [B, N] grid, live or not
     own_pieces: Tensor | None
-    places: np.ndarray
+    places: np.ndarray  # of the live rows
+    live: Tensor  # the same, on the device
     width: int
 
 
@@ -65,10 +67,17 @@ class ReferenceStepper:
 
     def start(self, ids: Tensor, lengths: Tensor, own_pieces: Tensor | None) -> _State:
         memory, decoder = self.network.start(ids, lengths)
-        return _State(memory, decoder, own_pieces, np.arange(len(lengths)), 1)
+        return _State(
+            memory,
+            decoder,
+            own_pieces,
+            np.arange(len(lengths)),
+            torch.arange(len(lengths), device=ids.device),
+            1,
+        )
 
     def step(self, state: _State, previous: Tensor) -> tuple[Prediction, _State]:
-        live = torch.from_numpy(state.places).to(previous.device)
+        live = state.live
         grid = previous.new_full((len(state.memory.lengths) * state.width,), PAD)
         step = self.network.step(grid.index_copy_(0, live, previous), state.decoder, state.memory)
         log_probs = self.network.output.log_probs(step.features[live])
@@ -80,15 +89,20 @@ class ReferenceStepper:
         attention = (None if part is None else part[live] for part in (weights, position))
         return Prediction(logits, *attention), state._replace(decoder=step.state)
 
-    def select(self, state: _State, selection: Selection) -> _State:
-        memory, own_pieces = state.memory, state.own_pieces
-        if selection.kept is not None:
-            kept = torch.from_numpy(selection.kept).to(self.network.device)
-            memory, own_pieces = memory.select(kept), None if own_pieces is None else own_pieces[kept]
-        parents = np.zeros(len(memory.lengths) * selection.width, np.int64)
+    def plan(self, state: _State, selection: Selection) -> tuple[_State, dict[str, np.ndarray]]:
+        """The host's part of a selection, and the indices that `select` needs on the device."""
+        parents = np.zeros(selection.sentences * selection.width, np.int64)
         parents[selection.places] = state.places[selection.parents]
-        decoder = state.decoder.select(torch.from_numpy(parents).to(self.network.device))
-        return _State(memory, decoder, own_pieces, selection.places, selection.width)
+        kept = {} if selection.kept is None else {"kept": selection.kept}
+        return state._replace(places=selection.places), {"parents": parents, "live": selection.places, **kept}
+
+    def select(self, state: _State, index: dict[str, Tensor], width: int) -> _State:
+        memory, own_pieces = state.memory, state.own_pieces
+        if (kept := index.get("kept")) is not None:
+            memory, own_pieces = memory.select(kept), None if own_pieces is None else own_pieces[kept]
+        return _State(
+            memory, state.decoder.select(index["parents"]), own_pieces, state.places, index["live"], width
+        )
 
 
 class TorchStepper:
@@ -105,31 +119,36 @@ class TorchStepper:
         return [member.start(ids.to(self.device), lengths, own) for member in self.members]
 
     @torch.inference_mode()
-    def step(self, state: list[Any], previous: np.ndarray) -> tuple["TorchScores", list[Any]]:
-        pieces = torch.from_numpy(previous).to(self.device)
-        steps = [member.step(own, pieces) for member, own in zip(self.members, state, strict=True)]
+    def step(self, state: list[Any], selection: Selection) -> tuple["TorchScores", list[Any]]:
+        planned = [member.plan(own, selection) for member, own in zip(self.members, state, strict=True)]
+        rows = {"previous": selection.previous, "places": selection.places, "so_far": selection.so_far}
+        given, *indices = to_device([rows, *(index for _, index in planned)], self.device)
+        steps = [
+            member.step(member.select(own, index, selection.width), given["previous"])  # type: ignore[arg-type]
+            for member, (own, _), index in zip(self.members, planned, indices, strict=True)
+        ]
         prediction = steps[0][0]
         if len(steps) > 1:
             logits = torch.stack([each.logits for each, _ in steps]).mean(dim=0)
             weights = [each.attention for each, _ in steps if each.attention is not None]
             prediction = Prediction(logits, torch.stack(weights).mean(dim=0) if weights else None, None)
-        return TorchScores(prediction), [own for _, own in steps]
-
-    @torch.inference_mode()
-    def select(self, state: list[Any], selection: Selection) -> list[Any]:
-        return [member.select(own, selection) for member, own in zip(self.members, state, strict=True)]
+        return TorchScores(prediction, selection, given["places"], given["so_far"]), [own for _, own in steps]
 
 
 class TorchScores:
-    def __init__(self, prediction: Prediction) -> None:
-        self.prediction = prediction
+    def __init__(self, prediction: Prediction, selection: Selection, places: Tensor, so_far: Tensor) -> None:
+        self.selection, self.places, self.so_far = selection, places, so_far
+        self.attended = [part for part in prediction[1:] if part is not None]
+        self.fetched: list[np.ndarray] | None = None
         self.log_probs = torch.log_softmax(prediction.logits, dim=1, out=prediction.logits)
 
     @torch.inference_mode()
-    def top_k(self, so_far: np.ndarray, places: np.ndarray, sentences: int, k: int) -> Choices:
+    def top_k(self, k: int) -> Choices:
         """Exact, in two stages: the k best entries lie in the k blocks with the best maxima."""
         blocks = self.log_probs.unflatten(1, (BLOCK, -1))  # block j is [:, :, j]
-        count, at, before = blocks.shape[2], self._index(places), torch.from_numpy(so_far).to(blocks)
+        sentences, width = self.selection.sentences, self.selection.width
+        count, before = blocks.shape[2], self.so_far.to(blocks.dtype)
+        at = self.places if width == k else self.places * k  # at first, a sentence has one row
 
         maxima = blocks.new_full((sentences * k, count), -torch.inf)
         maxima.index_copy_(0, at, blocks.amax(dim=1).add_(before[:, None]))
@@ -141,7 +160,9 @@ class TorchScores:
         totals, best = blocks[rows, :, block].add_(before[..., None]).flatten(1).topk(k)
         which = best // BLOCK
         columns = best % BLOCK * count + block.gather(1, which)
-        return Choices(*(part.cpu().numpy() for part in (rows.gather(1, which), columns, totals)))
+        found = to_host([rows.gather(1, which), columns, totals, *self.attended])
+        self.fetched = found[3:]  # whether wanted or not, to spare a second copy
+        return Choices(*found[:3])
 
     @torch.inference_mode()
     def forbid(self, rows: np.ndarray, forbidden: np.ndarray) -> None:
@@ -167,7 +188,7 @@ class TorchScores:
         return self.log_probs[self._index(rows), self._index(columns)].cpu().numpy()
 
     def attention(self) -> tuple[np.ndarray | None, np.ndarray | None]:
-        weights, positions = (None if part is None else part.cpu().numpy() for part in self.prediction[1:])
+        weights, positions, *_ = *(self.fetched or [part.cpu().numpy() for part in self.attended]), None, None
         return weights, positions
 
     def _index(self, array: np.ndarray) -> Tensor:

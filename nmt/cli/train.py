@@ -81,7 +81,7 @@ def train(
     from nmt.backends.devices import tune_process
     from nmt.training.job import Job, estimate, train
 
-    tune_process(threads)
+    tune_process(threads, tf32=settings.training.precision != "float32")
     job, is_main = (
         Job(settings, data, out, device, resume, force, init_from, overrides or []),
         os.environ.get("RANK", "0") == "0",

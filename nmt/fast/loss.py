@@ -13,7 +13,7 @@ from nmt.model.decoders import BahdanauDecoder, Decoder, LuongDecoder
 from nmt.model.dropout import DropoutRng
 from nmt.model.encoder import Encoder
 from nmt.model.loss import Softmax
-from nmt.model.seq2seq import Batch
+from nmt.model.seq2seq import Batch, distinct
 
 LOGITS_IN_CPU_BLOCK, LOGITS_IN_GPU_BLOCK = 2_500_000, 1 << 27
 CLASSES_IN_CPU_TILE = 1280  # a product whose weights stay in the cache is a third faster
@@ -37,7 +37,11 @@ def summed_loss(
 ) -> Tensor:
     output, by_piece = network.output, rng.training and network.config.drop_embeddings_by == "piece"
     (source_ids, source_places), (previous_ids, previous_places) = (
-        ids.unique(return_inverse=True) if by_piece else (ids, None) for ids in (batch.source, batch.previous)
+        distinct(ids, table.num_embeddings) if by_piece else (ids, None)
+        for ids, table in (
+            (batch.source, network.source_embedding),
+            (batch.previous, network.target_embedding),
+        )
     )
     source_vectors, previous_vectors, weight, bias = run(
         Lookups(

@@ -50,6 +50,17 @@ def pad(sequences: Sequence[Ids], first: int | None = None, last: int | None = N
     return torch.from_numpy(padded), torch.from_numpy(lengths)
 
 
+def distinct(ids: Tensor, vocabulary: int) -> tuple[Tensor, Tensor]:
+    """`pieces` and `places`, where pieces[places] is `ids`, and equal ids have one place."""
+    if ids.device.type in ("cpu", "mps"):
+        return ids.unique(return_inverse=True)
+    # `unique` would wait for the GPU to count them. So all stay, and each id takes its first one's place.
+    pieces, order = ids.flatten(), torch.arange(ids.numel(), device=ids.device)
+    return pieces, pieces.new_zeros(vocabulary).scatter_reduce_(0, pieces, order, "amin", include_self=False)[
+        ids
+    ]
+
+
 class Seq2Seq(nn.Module):
     def __init__(
         self, config: ModelConfig, source_vocabulary: int, target_vocabulary: int, joint: bool
@@ -83,7 +94,7 @@ class Seq2Seq(nn.Module):
     def embed(self, ids: Tensor, side: str, rng: DropoutRng) -> Tensor:
         table = self.source_embedding if side == "source" else self.target_embedding
         if rng.training and self.config.drop_embeddings_by == "piece":
-            pieces, places = ids.unique(return_inverse=True)
+            pieces, places = distinct(ids, table.num_embeddings)
             return self.as_input(table(pieces), side, rng)[places]
         return self.as_input(table(ids), side, rng)
 

@@ -69,5 +69,5 @@ class Prediction(NamedTuple):
 
 
 def moved(tensor: Tensor, device: torch.device) -> Tensor:
-    """Without waiting, on CUDA. On mps such a copy may outlive its source and be corrupt (pytorch#189690)."""
-    return tensor.to(device, non_blocking=device.type == "cuda")
+    """Without waiting, but on mps, where such a copy may outlive its source and be corrupt (pytorch#189690)."""
+    return tensor.to(device, non_blocking=device.type not in ("cpu", "mps"))

@@ -1,4 +1,4 @@
-"""Search over any model that can start, step and select. It knows nothing of networks or of text.
+"""Search over any model that can start and step. It knows nothing of networks or of text.
 
     B  sentences still searched    N  places for each sentence's hypotheses    R  active hypotheses, a row each
     C  columns: the pieces that a sentence may choose among                    S  source positions
@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from nmt.tokenizer import BOS
+
 
 class Selection(NamedTuple):
     """The next step's rows. They are ordered by sentence, and a sentence may have fewer than N."""
@@ -19,6 +21,14 @@ class Selection(NamedTuple):
     places: np.ndarray  # [R]: where each one lies in the flattened [B, N] grid
     width: int  # N
     kept: np.ndarray | None  # [B]: which of the last step's sentences go on; None for all
+    sentences: int  # B
+    previous: np.ndarray  # [R]: y_{t-1}
+    so_far: np.ndarray  # [R]: the log-probability up to it
+
+    @classmethod
+    def first(cls, sentences: int) -> "Selection":
+        rows = np.arange(sentences)
+        return cls(rows, rows, 1, None, sentences, np.full(sentences, BOS), np.zeros(sentences))
 
 
 class Choices(NamedTuple):
@@ -32,8 +42,8 @@ class Choices(NamedTuple):
 class Scores(Protocol):
     """One step's log-probabilities, [R, C], left on the model's device."""
 
-    def top_k(self, so_far: np.ndarray, places: np.ndarray, sentences: int, k: int) -> Choices:
-        """Each sentence's k best. A row has the log-probability `so_far`, and lies at `places` in [B, k]."""
+    def top_k(self, k: int) -> Choices:
+        """Each sentence's k best continuations. k is N, but at the first step."""
 
     def forbid(self, rows: np.ndarray, forbidden: np.ndarray) -> None:
         """Give -inf to what is `forbidden`, [len(rows), C]."""
@@ -57,8 +67,5 @@ class Stepper(Protocol):
     def start(self, sources: Sequence[Sequence[int]], own_pieces: np.ndarray | None) -> Any:
         """One empty hypothesis for each sentence. `own_pieces` [B, any] are the columns that a shortlist adds."""
 
-    def step(self, state: Any, previous: np.ndarray) -> tuple[Scores, Any]:
-        """`previous` is y_{t-1}, [R]."""
-
-    def select(self, state: Any, selection: Selection) -> Any:
-        """Widen, reorder and drop rows, and drop finished sentences."""
+    def step(self, state: Any, selection: Selection) -> tuple[Scores, Any]:
+        """Widen, reorder and drop rows, and then score their next piece."""

@@ -14,7 +14,7 @@ import numpy as np
 from nmt.search import Choices, Scores, Selection, Stepper
 from nmt.search.constraints import Active, Constraints
 from nmt.search.vocabulary import OutputVocabulary
-from nmt.tokenizer import BOS, EOS
+from nmt.tokenizer import EOS
 
 _LEAST_COVERAGE = 1e-3  # hard and local attention give some words exactly 0
 _UNPLACED_COST = 10.0  # in log p, for each symbol that a hypothesis ends without
@@ -41,7 +41,7 @@ class Beam:
 
     def choose(self, scores: Scores, active: Active, vacancies: np.ndarray, allow: Allow) -> Choices:
         def best() -> Choices:
-            top = scores.top_k(active.log_prob, active.place, len(vacancies), self.width)
+            top = scores.top_k(self.width)
             dropped = np.arange(self.width) >= vacancies[:, None]
             if self.margin < math.inf:
                 dropped |= top.log_probs < top.log_probs[:, :1] - self.margin
@@ -136,7 +136,7 @@ def search(
     searched, vacancies = np.arange(count), np.full(count, width)
     nothing = np.zeros((count, 0), np.int64)
     active = Active(searched, searched * width, np.zeros(count), np.zeros_like(searched), nothing, nothing)
-    state, previous = model.start(sources, own), np.full(count, BOS)
+    state, selection = model.start(sources, own), Selection.first(count)
 
     def allow(active: Active, rows: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
         sentences = active.sentence[rows]
@@ -144,9 +144,9 @@ def search(
         return constraints.allow(active, rows, named)
 
     while True:
-        scores, state = model.step(state, previous)
-        finished.record(scores)
+        scores, state = model.step(state, selection)
         rows, columns, totals = strategy.choose(scores, active, vacancies, partial(allow, active))
+        finished.record(scores)
         chosen = pieces[searched[:, None], columns]
 
         ends = (totals > -np.inf) & (chosen == EOS)
@@ -181,4 +181,4 @@ def search(
             np.column_stack([active.rows[parents], parents]),
         )
         kept = None if hopeful.all() else np.flatnonzero(hopeful)
-        state = model.select(state, Selection(parents, places, width, kept))
+        selection = Selection(parents, places, width, kept, len(searched), previous, active.log_prob)

@@ -8,7 +8,6 @@ from nmt.search import Choices, Scores, Selection, Stepper
 from nmt.search.beam import Allow
 from nmt.search.constraints import Active
 from nmt.search.vocabulary import OutputVocabulary
-from nmt.tokenizer import BOS
 
 
 class Sampler:
@@ -47,17 +46,22 @@ def force(
 ) -> np.ndarray:
     """The summed log-probability of each target, which includes its end token. There must be no shortlist."""
     totals, lengths = np.zeros(len(targets)), np.array([len(target) for target in targets])
-    state, active, pieces = model.start(sources, None), np.arange(len(targets)), np.full(len(targets), BOS)
+    state, active, selection = (
+        model.start(sources, None),
+        np.arange(len(targets)),
+        Selection.first(len(targets)),
+    )
     for step in range(lengths.max()):
-        if not (goes_on := lengths[active] > step).all():
-            kept = np.flatnonzero(goes_on)
-            state = model.select(state, Selection(kept, np.arange(len(kept)), 1, kept))
-            active, pieces = active[kept], pieces[kept]
-        scores, state = model.step(state, pieces)
+        scores, state = model.step(state, selection)
         pieces = np.array([targets[sentence][step] for sentence in active.tolist()])
         columns = vocabulary.column_of[pieces]
         # Pieces that the model never predicts share column 0 equally.
         totals[active] += (
             scores.gather(np.arange(len(active)), columns) - (columns == 0) * vocabulary.offsets[0]
+        )
+        kept = np.flatnonzero(lengths[active] > step + 1)
+        active, rows = active[kept], np.arange(len(kept))
+        selection = Selection(
+            kept, rows, 1, None if len(kept) == len(pieces) else kept, len(kept), pieces[kept], totals[active]
         )
     return totals

@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -165,8 +166,9 @@ class Epoch(NamedTuple):
 
 
 class TrainingData:
-    def __init__(self, corpus: PreparedCorpus, config: TrainingConfig) -> None:
-        self.corpus, self.config = corpus, config
+    def __init__(self, corpus: PreparedCorpus, config: TrainingConfig, ahead: bool = False) -> None:
+        """With `ahead`, each epoch is made during the one before, so that a GPU does not wait for it."""
+        self.corpus, self.config, self.ahead = corpus, config, ahead
         self.pairs = corpus.encoded("train")
         sources, targets = self.pairs.source.lengths, self.pairs.target.lengths
         self.usable = usable_pairs(sources, targets, config.max_length)
@@ -174,7 +176,7 @@ class TrainingData:
             raise NmtError(f"training.max_length: every pair is longer than {config.max_length} pieces.")
         self.longest_source = int(sources[self.usable].max())
         self.length_ratio = float(targets[self.usable].sum() / sources[self.usable].sum())
-        self.epoch = lru_cache(maxsize=1)(self._make_epoch)
+        self.epoch = lru_cache(maxsize=1 + ahead)(self._make_epoch)
 
     @cached_property
     def conventions(self) -> tuple[Conventions, Conventions]:
@@ -217,6 +219,8 @@ class TrainingData:
         width = ranks * self.config.accumulate
         while True:
             _, target, plan = self.epoch(epoch)
+            upcoming = threading.Thread(target=self._make_ahead, args=[epoch + 1], daemon=True)
+            upcoming.start()
             for start in range(first, len(plan), width):
                 numbers = range(start, min(start + width, len(plan)))
                 mine = numbers[rank::ranks]
@@ -227,7 +231,13 @@ class TrainingData:
                     Place(epoch, numbers.stop, len(plan)) if numbers.stop < len(plan) else Place(epoch + 1)
                 )
                 yield StepBatches(own, int(tokens), len(members), after)
+            upcoming.join()
             epoch, first = epoch + 1, 0
+
+    def _make_ahead(self, epoch: int) -> None:
+        if self.ahead:
+            with suppress(NmtError):  # it is raised again when the epoch is needed
+                self.epoch(epoch)
 
     def micro_batch(
         self, epoch: int, number: int, sampler: SoftmaxSampler, counts: bool = True

@@ -15,7 +15,7 @@ from nmt.backends.weights import build_network, set_weights
 from nmt.config import Config
 from nmt.config.loading import differences
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.errors import NmtError, is_lack_of_memory
+from nmt.errors import NmtError, explaining_lack_of_memory
 from nmt.store import ModelFacts, StoredModel, load_model
 from nmt.training.data import Place, SoftmaxSampler, TrainingData, prefetch
 from nmt.training.ranks import Ranks, join_ranks
@@ -58,7 +58,8 @@ class Job:
 
 def train(job: Job) -> int:
     """Gives 0 when the run is finished, or the number of the signal that paused it."""
-    with join_ranks(job.device) as ranks, ExitStack() as resources:
+    too_large = "too little memory for this model. Lower model.hidden_size or model.layers."
+    with join_ranks(job.device) as ranks, explaining_lack_of_memory(too_large), ExitStack() as resources:
         if not ranks.is_main:
             logging.getLogger("nmt").setLevel(logging.ERROR)
         corpus = PreparedCorpus.open(job.data)
@@ -69,18 +70,12 @@ def train(job: Job) -> int:
         try:
             origin, config = _find_origin(job, folder) if ranks.is_main else (None, job.config)
             job = replace(job, config=ranks.from_main(config))
-            data = TrainingData(corpus, job.config.training)
+            data = TrainingData(corpus, job.config.training, ahead=ranks.device.type != "cpu")
             start = ranks.from_main(_find_start(job, data, origin) if ranks.is_main else None)
             del origin  # it holds a copy of the weights
             if start is None:
                 return 0
             return _run(job, ranks, data, folder, start, resources)
-        except (RuntimeError, MemoryError) as error:
-            if is_lack_of_memory(error):
-                raise NmtError(
-                    "too little memory for this model. Lower model.hidden_size or model.layers."
-                ) from None
-            raise
         except OSError as error:
             if error.filename and not Path(error.filename).resolve().is_relative_to(job.out.resolve()):
                 raise

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from nmt.backends.weights import arrays_of
 from nmt.config.schema import ValidationConfig
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.errors import NmtError
+from nmt.errors import NmtError, explaining_lack_of_memory
 from nmt.evaluation.metrics import Scorer
 from nmt.progress import progress as progress_bar
 from nmt.store import StoredModel
@@ -90,7 +90,9 @@ class Recorder:
             facts = self.model.facts.model_copy(update={"step": progress.step})
             model = replace(self.model, weights=arrays_of(self.trainer.averaged), facts=facts)
         if validate and self.validator:
-            validated = self.validator.validate(model)
+            advice = "to validate. Lower validation.beam or validation.max_sentences, in a new run with --init-from."
+            with explaining_lack_of_memory(f"too little memory {advice}"):
+                validated = self.validator.validate(model)
             if validated is None:
                 raise NmtError(
                     f"the validation loss at step {progress.step} is not finite. {DIVERGENCE_ADVICE}"

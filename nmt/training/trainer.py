@@ -8,7 +8,7 @@ import logging
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -18,7 +18,7 @@ from torch.nn.parallel import DistributedDataParallel
 from nmt.backends.weights import set_weights, weights_of
 from nmt.config import Config
 from nmt.config.schema import TrainingConfig
-from nmt.errors import NmtError, is_lack_of_memory
+from nmt.errors import NmtError, explaining_lack_of_memory
 from nmt.fast import loss as fast
 from nmt.model import Seq2Seq
 from nmt.model import loss as reference
@@ -208,18 +208,12 @@ class Trainer:
             self.scaler.load_state_dict(state["scaler"])
         self.skipped_in_a_row.fill_(state["skipped_in_a_row"])
 
-    @contextmanager
-    def _explaining_lack_of_memory(self) -> Iterator[None]:
-        try:
-            yield
-        except (RuntimeError, MemoryError) as error:
-            if not is_lack_of_memory(error):
-                raise
-            key = "batch_sentences" if self.config.training.batch_sentences else "batch_tokens"
-            raise NmtError(
-                f"{self.ranks.device} has too little memory for a batch. Lower training.{key} (and raise "
-                "training.accumulate to keep the size of a step), or lower training.max_length."
-            ) from None
+    def _explaining_lack_of_memory(self) -> AbstractContextManager[None]:
+        key = "batch_sentences" if self.config.training.batch_sentences else "batch_tokens"
+        return explaining_lack_of_memory(
+            f"{self.ranks.device} has too little memory for a batch. Lower training.{key} (and raise "
+            "training.accumulate to keep the size of a step), or lower training.max_length."
+        )
 
 
 class Criterion(nn.Module):
@@ -234,6 +228,8 @@ class Criterion(nn.Module):
             obstacle = "scheduled sampling needs each step's prediction before the next step"
         if obstacle and config.engine == "fast":
             raise NmtError(f"training.engine: 'fast' cannot be used: {obstacle}. Use 'auto'.")
+        if network.device.type == "mps" and config.engine == "auto":
+            obstacle = "mps has given wrong gradients for strided outputs (pytorch#175188)"
         self.is_fast = config.engine != "reference" and not obstacle
         reason = f", because {obstacle}" if obstacle and config.engine == "auto" else ""
         self.description = f"{'fast' if self.is_fast else 'reference'}{reason}"

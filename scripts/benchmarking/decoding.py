@@ -1,41 +1,57 @@
 """Beam search as a whole process, start-up time, and the latency of one sentence."""
 
+from pathlib import Path
 from statistics import median
 
 from benchmarking import peers
-from benchmarking.measuring import Usage, print_table, probe, say, spread
-from benchmarking.training import trained_model
-from benchmarking.workspace import BEAM, Workspace, write_lines
+from benchmarking.measuring import Usage, print_table, probe, run, say, spread
+from benchmarking.training import trained
+from benchmarking.workspace import BEAM, NMT, Workspace, write_lines
 from nmt.errors import NmtError
 
-NAMES = {"opennmt": peers.NAMES["opennmt"], "float32": "nmt, float32", "int8": "nmt, int8 and shortlist"}
-FLAGS = {"float32": [], "int8": ["--precision", "int8", "--shortlist"]}
+NAMES = {
+    "opennmt": peers.NAMES["opennmt"],
+    "float32": "nmt",
+    "fast": "nmt --fast",
+    "onnx": "nmt, an ONNX export",
+}
+
+
+def model_of(work: Workspace, name: str) -> Path:
+    return work.folder / "model-onnx" if name == "onnx" else trained(work, "yardstick")
 
 
 def translate(work: Workspace, name: str, sources: list[str]) -> tuple[list[str], Usage]:
     if name == "opennmt":
-        return peers.translate_with_opennmt(work, trained_model(work, "opennmt"), sources)
-    return work.translate(trained_model(work, "yardstick"), sources, *FLAGS[name])
+        return peers.translate_with_opennmt(work, trained(work, "opennmt"), sources)
+    return work.translate(model_of(work, name), sources, *(["--fast"] if name == "fast" else []))
 
 
 def latency(work: Workspace, name: str) -> str:
-    if name not in FLAGS:
+    if name == "opennmt":
         return ""
     sources = write_lines(work.folder / "nmt-input.txt", work.valid_sources)
-    seconds = probe(work.log("latency"), "latency", trained_model(work, "yardstick"), sources, name)
+    seconds = probe(work.log("latency"), "latency", model_of(work, name), sources, name)
     return f"{1000 * seconds:.1f}"
 
 
-def lines_like_the_reference(work: Workspace, translations: list[str]) -> int:
-    expected, _ = work.translate(
-        trained_model(work, "yardstick"), work.valid_sources, "--engine", "reference"
-    )
-    return sum(one == other for one, other in zip(expected, translations, strict=False))
+def lines_like_the_reference(work: Workspace, outputs: dict[str, list[str]]) -> str:
+    expected, _ = work.translate(trained(work, "yardstick"), work.valid_sources, "--engine", "reference")
+    counts = [sum(map(str.__eq__, expected, outputs[name])) for name in ("float32", "onnx")]
+    return f"Of {len(expected):,} validation lines, {counts[0]:,} equal the plain model's, and {counts[1]:,} in ONNX."
 
 
 def compare_speed(work: Workspace, lines: int) -> None:
-    if not (any(trained_model(work, "opennmt").glob("*.pt")) and trained_model(work, "yardstick").exists()):
-        raise NmtError(f"{work.folder} has no trained models. Run `quality` with the same --work first.")
+    export = [
+        "export",
+        trained(work, "yardstick"),
+        "-o",
+        model_of(work, "onnx"),
+        "--format",
+        "onnx",
+        "--force",
+    ]
+    run([*NMT, *export], work.log("export"))
     sources = work.valid_sources * max(1, round(lines / len(work.valid_sources)))
     speeds: dict[str, list[float]] = {name: [] for name in NAMES}
     start_ups: dict[str, list[float]] = {name: [] for name in NAMES}
@@ -55,7 +71,7 @@ def compare_speed(work: Workspace, lines: int) -> None:
                 f"start-up {start_ups[name][-1]:.1f} s"
             )
 
-    same = lines_like_the_reference(work, outputs["float32"])
+    same = lines_like_the_reference(work, outputs)
     rows = [
         [
             NAMES[name],
@@ -64,7 +80,7 @@ def compare_speed(work: Workspace, lines: int) -> None:
             f"{median(speeds[name]) / median(speeds['opennmt']):.2f}",
             f"{bleu[name]:.2f}",
             f"{words[name]:.1f}",
-            f"{median(start_ups[name]):.1f}",
+            f"{median(start_ups[name]):.2f}",
             latency(work, name),
         ]
         for name in NAMES
@@ -84,6 +100,5 @@ def compare_speed(work: Workspace, lines: int) -> None:
         work.threads,
         f"Beam {BEAM}, the whole process on {len(sources):,} lines (the validation source repeated); "
         f"median of {work.rounds} runs. Start-up is the whole process on one line; one sentence is a call "
-        f"of a loaded Translator. In float32, {same:,} of {len(work.valid_sources):,} validation lines "
-        "equal the reference engine's.",
+        f"of a loaded Translator. {same}",
     )

@@ -23,8 +23,7 @@ def latency(model: str, sentences: str, mode: str) -> float:
     """The median seconds for one sentence, with the model already loaded."""
     from nmt import Translator
 
-    options = {"precision": "int8", "shortlist": True} if mode == "int8" else {}
-    translator = Translator.load(model, device="cpu", **options)
+    translator = Translator.load(model, device="cpu", fast=mode == "fast")
     times = []
     for line in Path(sentences).read_text(encoding="utf-8").splitlines()[:100]:
         start = time.perf_counter()

@@ -1,4 +1,4 @@
-"""Training on the yardstick: speed, quality for equal time, and memory against the corpus's size."""
+"""Training on the yardstick: speed, models for the other benchmarks, and memory against the corpus's size."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,13 +8,13 @@ import numpy as np
 
 from benchmarking import peers
 from benchmarking.measuring import MEBIBYTE, Pace, print_table, probe, read_pace, run, say, spread
-from benchmarking.workspace import BEAM, LANGUAGES, NMT, Workspace, read_lines, write_lines
+from benchmarking.workspace import LANGUAGES, NMT, Workspace, read_lines, write_lines
 from nmt.corpus.prepared import PreparedCorpus
+from nmt.errors import NmtError
 
 YARDSTICKS = {"yardstick": "nmt, exact softmax", "yardstick_sampled": "nmt, sampled softmax"}
 NAMES = peers.NAMES | YARDSTICKS
 CONTESTANTS = list(NAMES)
-CALIBRATION_SECONDS = 10
 COPIES = 10
 
 
@@ -75,44 +75,15 @@ def compare_speed(work: Workspace, names: Sequence[str], seconds: float) -> None
     )
 
 
-def trained_model(work: Workspace, name: str) -> Path:
-    return work.folder / f"model-{name}"
+def trained(work: Workspace, name: str) -> Path:
+    if not (model := work.folder / f"model-{name}").exists():
+        raise NmtError(f"{work.folder} has no trained models. Run `models` with the same --work first.")
+    return model
 
 
-def compare_quality(work: Workspace, minutes: float) -> None:
-    trial, _ = time_steps(work, "opennmt", min(CALIBRATION_SECONDS, 60 * minutes))
-    steps = max(1, round(60 * minutes * trial.steps / trial.seconds))
-    runs: dict[str, list[tuple[Pace, float]]] = {name: [] for name in ["opennmt", *YARDSTICKS]}
-    for _ in range(work.rounds):
-        for name in runs:
-            model = trained_model(work, name)
-            if name == "opennmt":
-                peers.train(work, name, model, steps=steps)
-                translations, _ = peers.translate_with_opennmt(work, model, work.valid_sources)
-            else:
-                peer_pace, _ = runs["opennmt"][-1]
-                work.train(name, work.corpus.folder, model, max_minutes=peer_pace.seconds / 60)
-                translations, _ = work.translate(model, work.valid_sources)
-            pace, bleu = read_pace(model, after_step=0), work.valid_bleu(translations)
-            say(f"{NAMES[name]}: BLEU {bleu:.2f} after {pace.steps} steps in {pace.seconds:.0f} s")
-            runs[name].append((pace, bleu))
-
-    rows = [
-        [
-            NAMES[name],
-            f"{median(pace.seconds for pace, _ in results):,.0f}",
-            f"{median(pace.steps for pace, _ in results):,.0f}",
-            f"{median(pace.tokens_per_second for pace, _ in results):,.0f}",
-            f"{median(bleu for _, bleu in results):.2f}",
-        ]
-        for name, results in runs.items()
-    ]
-    print_table(
-        ["", "seconds of training", "steps", "tokens/s", "validation BLEU"],
-        rows,
-        work.threads,
-        f"The last weights, beam {BEAM}, detokenised, sacreBLEU. Runs of each: {work.rounds}.",
-    )
+def train_models(work: Workspace, steps: int) -> None:
+    peers.train(work, "opennmt", work.folder / "model-opennmt", steps=steps)
+    work.train("yardstick", work.corpus.folder, work.folder / "model-yardstick", max_steps=steps)
 
 
 def multiplied_corpus(work: Workspace) -> PreparedCorpus:

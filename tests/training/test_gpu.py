@@ -1,4 +1,6 @@
-"""These skip without a CUDA device."""
+"""These skip without a CUDA device, unless scripts/check_gpu names another."""
+
+import os
 
 import pytest
 import torch
@@ -18,10 +20,12 @@ from nmt.training.ranks import Ranks
 from nmt.training.start import fresh_start
 from nmt.training.trainer import Trainer
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-CUDA = torch.device("cuda")
+DEVICE = torch.device(os.environ.get("NMT_TEST_DEVICE", "cuda"))
+ON_CUDA = DEVICE.type == "cuda"
+pytestmark = pytest.mark.skipif(ON_CUDA and not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
+@pytest.mark.skipif(DEVICE.type == "mps", reason="mps has no float64")
 @pytest.mark.parametrize(
     "combination", [c for c in COMBINATIONS if c[1] not in ("location", "aoa")], ids=name_of
 )
@@ -30,18 +34,21 @@ def test_fast_engine_on_the_gpu_equals_the_reference_on_the_cpu(combination):
     softmax = SoftmaxSampler(network.output, torch.ones(VOCABULARY).numpy(), 0).choose(batch.target, EVAL)
     loss = plain.summed_loss(network, batch, softmax, 0.1, EVAL)
     expected = loss, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
-    loss = fast.summed_loss(network.to(CUDA), batch.to(CUDA), softmax.to(CUDA), 0.1, EVAL)
+    loss = fast.summed_loss(network.to(DEVICE), batch.to(DEVICE), softmax.to(DEVICE), 0.1, EVAL)
     found = loss, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
     torch.testing.assert_close(found, expected, check_device=False)
 
 
-@pytest.mark.parametrize("config", ["bahdanau", "luong_general", "luong_local_p", "luong_hard"])
+@pytest.mark.skipif(not ON_CUDA, reason="only CUDA can report a wait")
+@pytest.mark.parametrize(
+    "config", ["bahdanau", "luong_general", "luong_local_p", "luong_hard", "multi30k", "transformer"]
+)
 def test_a_step_never_waits_for_the_gpu(config):
     config = load_config(config, overrides({"training.ema_decay": 0.9}))
     data = TrainingData(PreparedCorpus.open(CORPUS), config.training)
     network = build_network(config, data.corpus.tokenizer)
     set_weights(network, fresh_start(config, data).weights)
-    trainer = Trainer(network.to(CUDA), config, Ranks(CUDA))
+    trainer = Trainer(network.to(DEVICE), config, Ranks(DEVICE))
     steps = prefetch(
         data.steps(Place(), SoftmaxSampler(network.output, data.piece_counts, 50), 0, 1), pin=True
     )
@@ -63,7 +70,9 @@ def test_a_gpu_run_learns_resumes_and_translates_anywhere(tmp_path, precision):
             "training.max_steps": steps,
             "optimizer.learning_rate": 0.02,
         }
-        train(Job(load_config("luong_general", overrides(settings)), CORPUS, tmp_path, "cuda", resume=True))
+        train(
+            Job(load_config("luong_general", overrides(settings)), CORPUS, tmp_path, str(DEVICE), resume=True)
+        )
     assert metrics(tmp_path)[-1]["loss"] < metrics(tmp_path)[0]["loss"]
-    for device in ("cpu", "cuda"):
+    for device in ("cpu", str(DEVICE)):
         assert Translator.load(tmp_path, device=device).translate(["The dog sleeps."])[0].text

@@ -71,7 +71,7 @@ class FastStepper:
         decoder = _each_part(self.reference.start(encoded), lambda part: part.to(self.dtype).contiguous())
         own = None if own_pieces is None else self.output.own_columns(own_pieces)
         held = np.arange(len(lengths))
-        grid = Grid(self._tensor(held), len(held), 1)
+        grid = Grid(torch.arange(len(held), device=self.device), len(held), 1)
         return _State(self.decoder.remember(encoded), own, held, decoder, Family(grid, grid, None))
 
     def step(self, state: _State, previous: Tensor) -> tuple[Prediction, _State]:
@@ -80,28 +80,32 @@ class FastStepper:
         logits = self.output(features, state.own, state.family.rows)
         return Prediction(logits, weights, positions), state._replace(decoder=decoder)
 
-    def select(self, state: _State, selection: Selection) -> _State:
-        source, own, width = state.source, state.own, selection.width
-        held = state.held if selection.kept is None else state.held[selection.kept]
-        if len(held) <= _DROP_AT * len(source.values):
-            kept, held = self._tensor(held), np.arange(len(held))
-            source, own = source.select(kept), own and own.select(kept)
+    def plan(self, state: _State, selection: Selection) -> tuple[_State, dict[str, np.ndarray]]:
+        """The host's part of a selection, and the indices that `select` needs on the device."""
+        held, width, index = (
+            state.held if selection.kept is None else state.held[selection.kept],
+            selection.width,
+            {},
+        )
+        if len(held) <= _DROP_AT * len(state.source.values):
+            index["kept"], held = held, np.arange(len(held))
         places = held[selection.places // width] * width + selection.places % width
         parents, first_child, spread = np.unique(selection.parents, return_index=True, return_inverse=True)
-        rows, parent_rows = (
-            Grid(self._tensor(at), len(source.values), width) for at in (places, places[first_child])
-        )
-        if len(parents) == len(places):
-            parents, family = selection.parents, Family(rows, rows, None)
-        else:
-            family = Family(rows, parent_rows, self._tensor(spread))
-        index = self._tensor(parents)
-        return _State(
-            source, own, held, _each_part(state.decoder, lambda part: part.index_select(0, index)), family
-        )
+        index |= {"places": places, "parents": selection.parents}
+        if len(parents) < len(places):
+            index |= {"parents": parents, "parents' places": places[first_child], "spread": spread}
+        return state._replace(held=held), index
 
-    def _tensor(self, indices: np.ndarray) -> Tensor:
-        return torch.from_numpy(indices).to(self.device)
+    def select(self, state: _State, index: dict[str, Tensor], width: int) -> _State:
+        source, own = state.source, state.own
+        if (kept := index.get("kept")) is not None:
+            source, own = source.select(kept), own and own.select(kept)
+        rows = Grid(index["places"], len(source.values), width)
+        family = Family(
+            rows, rows._replace(places=index.get("parents' places", rows.places)), index.get("spread")
+        )
+        decoder = _each_part(state.decoder, lambda part: part.index_select(0, index["parents"]))
+        return _State(source, own, state.held, decoder, family)
 
 
 def _each_part(state: DecoderState, change: Callable[[Tensor], Tensor]) -> DecoderState:

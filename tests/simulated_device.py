@@ -1,0 +1,138 @@
+"""A device named "sim" that computes on the CPU, refuses to mix with it, and counts what would wait on a GPU.
+
+Registering it lasts for the process, so it is imported only in one of its own.
+"""
+
+from collections import Counter
+from contextlib import contextmanager
+from unittest import mock
+
+import torch
+from torch.utils import backend_registration
+from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
+from torch.utils._pytree import tree_leaves, tree_map
+
+events = Counter()  # "up" and "down" are copies; a "wait" is whatever makes the host wait
+# The size of their result, or the result itself, must come back to the host.
+WAITING = ("_local_scalar_dense", "nonzero", "unique", "masked_select", "equal", "is_nonzero", "item")
+
+
+class Module(backend_registration._DummyBackendModule):
+    def get_amp_supported_dtype(self):
+        return [torch.bfloat16, torch.float16]
+
+
+backend_registration._setup_privateuseone_for_python_backend("sim", Module())
+DEVICE = torch.device("sim", 0)
+
+
+class OnDevice(torch.Tensor):
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+    def __new__(cls, held):
+        with torch.inference_mode(held.is_inference()):
+            tensor = cls._make_wrapper_subclass(
+                cls, held.shape, held.stride(), held.storage_offset(), dtype=held.dtype, device=DEVICE
+            )
+        tensor.held = held
+        return tensor
+
+    def __repr__(self):
+        return f"OnDevice({self.held})"
+
+    def tolist(self):
+        return self.cpu().tolist()
+
+    def __reduce_ex__(self, protocol):
+        return self.detach().cpu().__reduce_ex__(protocol)
+
+    @classmethod
+    def __torch_dispatch__(cls, function, types, args=(), kwargs=None):
+        return dispatch(function, args, kwargs or {})
+
+
+def dispatch(function, args, kwargs):
+    tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+    given, name = any(isinstance(each, OnDevice) for each in tensors), function.overloadpacket.__name__
+    stays = kwargs["device"].type == "sim" if kwargs.get("device") else given
+    if not given and not stays:
+        return function(*args, **kwargs)
+    with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False), Simulation():
+        if (
+            torch.is_inference_mode_enabled()
+            and (parts := function.decompose(*args, **kwargs)) is not NotImplemented
+        ):
+            return parts
+    if name in ("_to_copy", "copy_"):
+        stays, given = (
+            (isinstance(each, OnDevice) for each in args[:2]) if name == "copy_" else (stays, given)
+        )
+        if stays != given:
+            events["up" if stays else "down"] += 1
+            events["wait"] += given or not (kwargs.get("non_blocking") or args[2:] == (True,))
+    else:
+        on_host = [each for each in tensors if not isinstance(each, OnDevice) and each.dim()]
+        assert not on_host or "pack" in name or name == "index_put_", f"{name} mixes devices"
+        by_mask = name.startswith("index") and any(each.dtype == torch.bool for each in tensors[1:])
+        events["wait"] += by_mask or name.lstrip("_").startswith(WAITING) or name in WAITING
+
+    def held(value):
+        if isinstance(value, torch.device):
+            return torch.device("cpu")
+        return value.held if isinstance(value, OnDevice) else value
+
+    result = function(*tree_map(held, args), **tree_map(held, kwargs))
+    if not stays:
+        return args[0] if name == "copy_" else result
+    if name == "_pack_padded_sequence":  # its batch sizes stay on the host
+        return OnDevice(result[0]), result[1]
+    result = tree_map(lambda value: OnDevice(value) if isinstance(value, torch.Tensor) else value, result)
+    if function._schema.is_mutable and result is not None:
+        return return_and_correct_aliasing(function, args, kwargs, result)
+    return result
+
+
+class Simulation(TorchDispatchMode):
+    """Catches what makes a tensor on the device from nothing."""
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        return dispatch(function, args, kwargs or {})
+
+
+def lstm_cell(inputs, hidden, c, b_i=0, b_h=0):
+    i, f, g, o = (inputs + hidden + b_i + b_h).chunk(4, dim=1)
+    c = f.sigmoid() * c + i.sigmoid() * g.tanh()
+    return o.sigmoid() * c.tanh(), c, c
+
+
+def gru_cell(inputs, hidden, h, b_i=0, b_h=0):
+    (r, z, n), (h_r, h_z, h_n) = (inputs + b_i).chunk(3, dim=1), (hidden + b_h).chunk(3, dim=1)
+    return torch.lerp((n + (r + h_r).sigmoid() * h_n).tanh(), h, (z + h_z).sigmoid()), h
+
+
+library = torch.library.Library("aten", "IMPL")
+for key in ("AutogradPrivateUse1", "PrivateUse1"):
+    library.impl("_thnn_fused_lstm_cell", lstm_cell, key)
+    library.impl("_thnn_fused_gru_cell", gru_cell, key)
+
+
+class Generator(torch.Generator):
+    def __new__(cls, device=None):
+        return super().__new__(cls)
+
+
+@contextmanager
+def simulated():
+    """Within it, every --device but cpu is this one."""
+
+    def choose(name="auto"):
+        return torch.device("cpu") if name == "cpu" else DEVICE
+
+    with (
+        Simulation(),
+        torch.autograd.set_multithreading_enabled(False),
+        mock.patch("torch.Generator", Generator),
+        mock.patch("nmt.training.ranks.choose_device", choose),
+        mock.patch("nmt.backends.pytorch.choose_device", choose),
+    ):
+        yield

@@ -1,0 +1,104 @@
+"""Run by test_device_faults.py, in a process of their own."""
+
+import pytest
+import torch
+from runs import CORPUS, STORED, assert_same_weights, metrics, overrides
+from simulated_device import DEVICE, events, simulated
+
+from nmt import Translator
+from nmt.backends.pytorch import TorchStepper
+from nmt.config import load_config
+from nmt.training.job import Job, train
+from nmt.training.trainer import Trainer
+
+LINES = (STORED / "run/test.src").read_text("utf-8").splitlines()[:4]
+
+
+@pytest.fixture(autouse=True)
+def device():
+    with simulated():
+        yield
+
+
+def train_on(device, out, config, settings, **options):
+    sets = overrides(
+        {"training.max_steps": 3, "training.batch_tokens": 60, "validation.enabled": False} | settings
+    )
+    train(Job(load_config(config, sets), CORPUS, out, device, overrides=sets, **options))
+
+
+def between_calls(monkeypatch, owner, name):
+    """The events from each call of a method to the next."""
+    found, method = [], getattr(owner, name)
+
+    def counted(*args):
+        found.append(events.copy())
+        events.clear()
+        return method(*args)
+
+    monkeypatch.setattr(owner, name, counted)
+    return found
+
+
+def test_the_simulation_sees_waits_and_mixed_devices():
+    events.clear()
+    values = torch.ones(3).to(DEVICE)
+    values.unique(), values.sum().item(), values.cpu()
+    assert events == {"up": 1, "down": 1, "wait": 4}
+    with pytest.raises(AssertionError, match="mixes devices"):
+        values + torch.ones(3)
+
+
+@pytest.mark.parametrize(
+    "config",
+    ["no_attention", "bahdanau", "luong_local_p", "luong_hard", "luong_aoa", "transformer", "multi30k"],
+)
+def test_a_training_step_waits_only_when_it_logs(tmp_path, monkeypatch, config):
+    steps = between_calls(monkeypatch, Trainer, "update")
+    train_on(
+        "sim", tmp_path, config, {"training.max_steps": 4, "training.log_every": 3, "training.ema_decay": 0.9}
+    )
+    assert [step["wait"] > 0 for step in steps[1:]] == [False, False, True] and steps[2]["up"]
+
+
+@pytest.mark.parametrize("config", ["bahdanau", "luong_local_p", "transformer"])
+def test_without_dropout_it_learns_what_the_cpu_does(tmp_path, config):
+    for device in ("cpu", "sim"):
+        train_on(device, tmp_path / device, config, {"model.dropout": 0, "optimizer.epsilon": 1e-3})
+    assert_same_weights(tmp_path / "cpu", tmp_path / "sim", tolerance=1e-5)
+
+
+def test_a_run_resumes_and_validates(tmp_path):
+    settings = {"schedule.decay": "none", "schedule.warmup_steps": 0, "validation.enabled": True}
+    settings |= {"validation.max_sentences": 1, "validation.every": 9}
+    for name, budgets in (("whole", [4]), ("parts", [2, 4])):
+        for steps in budgets:
+            train_on(
+                "sim", tmp_path / name, "multi30k", settings | {"training.max_steps": steps}, resume=True
+            )
+    assert_same_weights(tmp_path / "whole", tmp_path / "parts")
+    assert "valid_bleu" in metrics(tmp_path / "parts")[-1]
+
+
+@pytest.mark.parametrize(
+    "loading", [{}, {"engine": "reference"}, {"shortlist": True, "ensemble": [STORED / "export"]}], ids=str
+)
+def test_a_beam_step_makes_one_copy_each_way(monkeypatch, loading):
+    options = {"attention": True, "verbatim": True}
+    expected = Translator.load(STORED / "run", device="cpu", **loading).translate(LINES, **options)
+    translator = Translator.load(STORED / "run", device="sim", **loading)
+    steps = between_calls(monkeypatch, TorchStepper, "step")
+    for found, wanted in zip(translator.translate(LINES, **options), expected, strict=True):
+        assert (found.text, found.score) == (wanted.text, pytest.approx(wanted.score, abs=1e-4))
+        torch.testing.assert_close(
+            *(each.hypotheses[0].attention.weights for each in (found, wanted)), atol=1e-4, rtol=0
+        )
+    assert len(steps) > 5 and all(step == {"up": 1, "down": 1, "wait": 2} for step in steps[1:])
+
+
+def test_sampling_and_scoring_agree_with_the_cpu():
+    cpu, sim = (Translator.load(STORED / "run", device=device) for device in ("cpu", "sim"))
+    texts = [[each.text for each in one.translate(LINES, sample=True, top_p=0.9)] for one in (cpu, sim)]
+    pairs = list(zip(LINES, texts[0], strict=True))
+    assert texts[0] == texts[1]
+    assert sim._searcher.perplexity(pairs) == pytest.approx(cpu._searcher.perplexity(pairs), rel=1e-4)
