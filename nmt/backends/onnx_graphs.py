@@ -10,6 +10,7 @@ from itertools import chain, islice
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from nmt.backends.weights import network_of
@@ -30,13 +31,16 @@ def trace(model: StoredModel) -> Graphs:
     source = {"source": torch.full((3, 7), UNK), "lengths": torch.tensor([7, 5, 2])}
     like = network.start(source["source"].T, source["lengths"])[1]
 
+    output = network.output
+    weight, bias = output.weight[output.pieces], output.bias[output.pieces]  # or each step would gather them
+
     def encode(given: Named) -> Named:
         embedded = network.embed(given["source"].transpose(0, 1), "source", EVAL)
         runner = [_run_unsorted] if isinstance(network.encoder, Encoder) else []
         encoded = network.encoder(embedded, given["lengths"], EVAL, *runner)
         memory, state = network.decoder.remember(encoded), network.decoder.start(encoded)
         parts = {"annotations": memory.annotations, "keys": memory.keys, "summary": memory.summary}
-        return parts | _named(state, "state") | {"pieces": network.output.pieces}
+        return parts | _named(state, "state") | {"pieces": output.pieces}
 
     def step(given: Named) -> Named:
         memory = Memory(*(given[name] for name in ("annotations", "keys", "lengths", "summary")))
@@ -44,7 +48,7 @@ def trace(model: StoredModel) -> Graphs:
         layers = tuple(tuple(islice(parts, len(layer))) for layer in like.layers)
         before = DecoderState(layers, next(parts, None), given["step"])  # type: ignore[arg-type]
         features, after, attended = network.step(given["previous"], before, memory.select(given["sentence"]))
-        log_probs = network.output.logits(network.output.prepare(features)).log_softmax(dim=1)
+        log_probs = F.linear(output.prepare(features), weight, bias).log_softmax(dim=1)
         _, weights, position = attended or (None, None, None)
         named = {"log_probs": log_probs, "attention": weights, "position": position} | _named(after, "next")
         return {name: part for name, part in named.items() if part is not None}

@@ -12,6 +12,7 @@ from nmt.store import Graphs, StoredModel
 from nmt.tokenizer import PAD
 
 Named = dict[str, np.ndarray]
+_MOST_PASSES = 10
 
 
 def load_stepper(
@@ -38,7 +39,10 @@ class _Graph:
         runtime = import_extra("onnxruntime", "onnx")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # batches run side by side instead
-        self.session = runtime.InferenceSession(serialised, options, ["CPUExecutionProvider"])
+        try:
+            self.session = runtime.InferenceSession(serialised, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors have no base class of their own
+            raise NmtError(f"ONNX Runtime {runtime.__version__} cannot load this export: {error}") from None
         self.inputs = [each.name for each in self.session.get_inputs()]
         self.outputs = [each.name for each in self.session.get_outputs()]
 
@@ -88,9 +92,9 @@ class NumpyScores:
         _, places, width, _, sentences, _, so_far = self.selection
         places = places * (k // width)  # at first, a sentence has one row
         each, rows = min(k, self.log_probs.shape[1]), np.arange(len(places))
-        columns = self.log_probs.argpartition(-each, axis=1)[:, -each:]
+        columns, log_probs = _largest(self.log_probs, each)
         totals, row_at = np.full((sentences * k, each), -np.inf), np.zeros(sentences * k, np.int64)
-        totals[places], row_at[places] = self.log_probs[rows[:, None], columns] + so_far[:, None], rows
+        totals[places], row_at[places] = log_probs + so_far[:, None], rows
         best = (-totals).reshape(sentences, -1).argsort(axis=1)[:, :k]
         place, rank = best // each + np.arange(0, sentences * k, k)[:, None], best % each
         return Choices(row_at[place], columns[row_at[place], rank], totals[place, rank])
@@ -119,3 +123,16 @@ class NumpyScores:
 
     def attention(self) -> tuple[np.ndarray | None, np.ndarray | None]:
         return self.outputs.get("attention"), self.outputs.get("position")
+
+
+def _largest(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and the values of each row's k largest. For a usual beam, k passes beat a partition."""
+    rows, left = np.arange(len(values)), values.copy()
+    if k > _MOST_PASSES:
+        columns = values.argpartition(-k, axis=1)[:, -k:]
+        return columns, values[rows[:, None], columns]
+    columns, found = np.empty((len(rows), k), np.int64), np.empty((len(rows), k))
+    for rank in range(k):
+        columns[:, rank] = best = left.argmax(axis=1)
+        found[:, rank], left[rows, best] = left[rows, best], -np.inf
+    return columns, found

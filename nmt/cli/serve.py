@@ -3,7 +3,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from nmt.batching import usable_cores
 from nmt.cli.options import Encoding, SearchFlags, exit_on_sigterm, with_glossary, with_search_flags
 from nmt.errors import import_extra, printable
 
@@ -23,6 +22,7 @@ def serve(
     """Translate over HTTP, in LibreTranslate's protocol, with a page that shows attention."""
     for module in ("fastapi", "uvicorn", "python_multipart"):
         import_extra(module, "serve")
+    from nmt.batching import usable_cores
     from nmt.serving import app
     from nmt.serving.models import ServedModel
     from nmt.text.languages import direction
