@@ -30,14 +30,13 @@ def serve(
     options, served = search.options(encoding), dict[str, ServedModel]()
     for path in models:
         translator = search.load(path, in_parallel=False)  # the server's own threads take the cores
-        languages, name = (
-            (translator.source_language, translator.target_language),
-            printable(path.resolve().name),
-        )
+        languages = (translator.source_language, translator.target_language)
         first = next(iter(served.values()), None)
         has_terms = not first or direction(languages) == direction((first.source, first.target))
         own = with_glossary(options, search.glossary if has_terms else None, languages, encoding)
-        name = name.encode(errors="replace").decode() + (f"-{len(served) + 1}" if name in served else "")
+        name = printable(path.resolve().name).encode(errors="replace").decode()
+        while name in served:
+            name += f"-{len(served) + 1}"
         served[name] = ServedModel(name, translator, own)
     exit_on_sigterm()  # uvicorn finishes the requests in hand, and then passes the signal on
     app.serve(list(served.values()), host, port, api_key, search.threads or usable_cores())

@@ -6,7 +6,9 @@ from html import escape, unescape
 from html.parser import HTMLParser
 from typing import NamedTuple
 
-from nmt.documents.passages import Document, Passage, broken, with_edges
+import regex
+
+from nmt.documents.passages import Document, Passage, broken
 
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _CODE = {"code", "kbd", "samp", "var", "tt", "math", "svg"}  # each stands for a word
@@ -24,6 +26,8 @@ _ENDED_BY = {  # the elements whose end tag may be left out
 _DECLARED = re.compile(
     r"""(<meta\b[^<>]*charset\s*=\s*["']?|<\?xml[^<>]*encoding\s*=\s*["'])(?!utf-8)[\w-]+""", re.IGNORECASE
 )
+_SPACES = r"(?:\s|&(?:nbsp|ensp|emsp|thinsp|#160|#x[aA]0);)*"
+_EDGES = regex.compile(_SPACES), regex.compile("(?r)" + _SPACES)
 
 
 class _Token(NamedTuple):
@@ -75,6 +79,8 @@ class _Tokenizer(HTMLParser):
 
 
 def read_html(text: str, name: str) -> Document:
+    if endless := re.search(r"&#\d{100}", text):  # Python refuses to read a few thousand digits
+        raise broken(name, text.count("\n", 0, endless.start()) + 1, "this is no character's number")
     tokens = _tokens(text, name)
     places: list[tuple[int, int, Passage]] = []
     passage = None
@@ -97,10 +103,8 @@ def read_html(text: str, name: str) -> Document:
         parts, done = [], 0
         for (start, end, passage), translation in zip(places, translations, strict=True):
             if translation != passage.text.strip():
-                parts += [
-                    _in_utf8(text[done:start]),
-                    with_edges(text[start:end], passage.restore(translation)),
-                ]
+                before, after = (edge.search(text, start, end)[0] for edge in _EDGES)  # type: ignore[index]
+                parts += [_in_utf8(text[done:start]), before, passage.restore(translation), after]
                 done = end
         return "".join(parts) + _in_utf8(text[done:])
 

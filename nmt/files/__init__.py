@@ -33,7 +33,7 @@ def stored_kind(path: Path) -> str | None:
         stored = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError):
         return None
-    return stored.get("format") if isinstance(stored, dict) else None
+    return stored["format"] if isinstance(stored, dict) and isinstance(stored.get("format"), str) else None
 
 
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:

@@ -1,14 +1,10 @@
 """The routes, and the process that listens."""
 
-import asyncio
 import ipaddress
 import logging
-import re
 import socket
 import traceback
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
+from collections.abc import Awaitable, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -18,12 +14,12 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from nmt.documents.html import read_html
 from nmt.errors import NmtError
 from nmt.serving import page
-from nmt.serving.batcher import Batcher, QueueFullError, Task
-from nmt.serving.models import ServedModel, codes_of, detect, language_name, languages, matching
+from nmt.serving.batcher import Batcher, QueueFullError
+from nmt.serving.models import ServedModel, codes_of, detect, language_name, languages
 from nmt.serving.requests import MOST_BYTES, MOST_CHARS, PageText, Text, Translate, read
+from nmt.serving.translate import answer_to
 
 logger = logging.getLogger(__name__)
 
@@ -65,9 +61,9 @@ def make_app(models: Sequence[ServedModel], api_key: str | None, threads: int) -
 
     @app.post("/translate", openapi_extra=_takes(Translate))
     async def translate(request: Request) -> Response:
-        return JSONResponse(
-            await _logging_no_text(_translate(await read(request, Translate, api_key), models, batcher))
-        )
+        asked = await read(request, Translate, api_key)
+        with batcher.admitted(asked.texts) as lane:
+            return JSONResponse(await _logging_no_text(answer_to(asked, models, lane)))
 
     @app.post("/detect", openapi_extra=_takes(Text))
     async def detect_language(request: Request) -> Response:
@@ -109,60 +105,11 @@ def make_app(models: Sequence[ServedModel], api_key: str | None, threads: int) -
 
     @app.post("/", include_in_schema=False)
     async def show_attention(request: Request) -> Response:
-        return HTMLResponse(
-            await _logging_no_text(page.cards(await read(request, PageText, api_key), models, batcher))
-        )
+        asked = await read(request, PageText, api_key)
+        with batcher.admitted(asked.texts) as lane:
+            return HTMLResponse(await _logging_no_text(page.cards(asked, models, lane)))
 
     return app
-
-
-async def _translate(asked: Translate, models: Sequence[ServedModel], batcher: Batcher) -> dict[str, Any]:
-    able = matching(models, asked.source, asked.target, asked.model)
-    detected, passages, writers = await asyncio.to_thread(_taken_apart, asked, able)
-    chosen = [matching(able, each["language"], "auto", None)[0] for each in detected] or able[:1] * len(
-        passages
-    )
-    lines: dict[ServedModel, list[str]] = defaultdict(list)
-    for model, own in zip(chosen, passages, strict=True):
-        lines[model] += own
-    found = {
-        model: iter(await batcher.translate(Task(model, min(1 + asked.alternatives, model.beam)), own))
-        for model, own in lines.items()
-    }
-
-    ranked = []  # for each text: its translation, then its alternatives
-    for model, own, write in zip(chosen, passages, writers, strict=True):
-        hypotheses = [next(found[model]).hypotheses for _ in own]
-        ranks = range(max(map(len, hypotheses), default=1))
-        ranked.append([*dict.fromkeys(write([each[: k + 1][-1].text for each in hypotheses]) for k in ranks)])
-    answer: dict[str, list[Any]] = {"translatedText": [each[0] for each in ranked]}
-    if asked.alternatives:
-        answer["alternatives"] = [each[1:] for each in ranked]
-    if asked.source == "auto":
-        answer["detectedLanguage"] = detected
-    return {key: values[0] for key, values in answer.items()} if isinstance(asked.q, str) else answer
-
-
-def _taken_apart(
-    asked: Translate, able: Sequence[ServedModel]
-) -> tuple[list[Any], list[list[str]], list[Callable[[list[str]], str]]]:
-    """For each text: its language if that was asked for, its lines or passages, and what puts them together."""
-    passages, writers = [], []
-    for text in asked.texts:
-        if asked.format == "html":
-            document = read_html(text, "q")
-            passages.append([passage.text for passage in document.passages])
-            writers.append(document.write)
-        else:
-            parts = re.split(r"(\r\n|\r|\n)", text)
-            passages.append(parts[::2])
-            writers.append(partial(_with_line_ends, [*parts[1::2], ""]))
-    detected = [detect(able, " ".join(own))[0] for own in passages if asked.source == "auto"]
-    return detected, passages, writers
-
-
-def _with_line_ends(ends: list[str], lines: list[str]) -> str:
-    return "".join(line + end for line, end in zip(lines, ends, strict=True))
 
 
 async def _logging_no_text(work: Awaitable[Any]) -> Any:

@@ -2,17 +2,20 @@
 
 import asyncio
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from nmt.serving.models import ServedModel
 from nmt.translation.results import Translation
 
-SHORT_CHARS = 1000  # a longer request has a lane of its own, so that it never holds up a short one
+SHORT_BYTES = 500  # a longer request has another lane, so that short ones do not wait for it
 BATCH_CHARS = 10_000
-MOST_WAITING, MOST_WAITING_CHARS = 256, 500_000  # in each lane
+MOST_REQUESTS, MOST_HELD_BYTES = 256, 1 << 19  # in hand, in each lane
+
+Result = TypeVar("Result")
 
 
 class QueueFullError(Exception):
@@ -36,29 +39,43 @@ class _Job(NamedTuple):
 
 class Batcher:
     def __init__(self, threads: int) -> None:
-        self._short, self._long = (_Lane(max(1, threads // 2)) for _ in range(2))
+        self._lanes = [Lane(max(1, threads // 2)) for _ in ("short", "long")]
 
-    async def translate(self, task: Task, lines: Sequence[str]) -> list[Translation]:
-        job = _Job(task, lines, len(lines) + sum(map(len, lines)), Future())
-        job.result.set_running_or_notify_cancel()  # from here on it cannot be cancelled under a worker
-        (self._short if job.chars <= SHORT_CHARS else self._long).add(job)
-        return await asyncio.wrap_future(job.result)
+    @contextmanager
+    def admitted(self, texts: Sequence[str]) -> Iterator["Lane"]:
+        """A place in the queue, for as long as the request is in hand. Only the event loop may ask."""
+        size = sum(len(text.encode()) + 1 for text in texts)
+        lane = self._lanes[size > SHORT_BYTES]
+        if len(lane.held) >= MOST_REQUESTS or sum(lane.held) + size > MOST_HELD_BYTES:
+            raise QueueFullError
+        lane.held.append(size)
+        try:
+            yield lane
+        finally:
+            lane.held.remove(size)
 
 
-class _Lane:
+class Lane:
     """First come, first served. Nothing waits for company: a batch is what gathered during the one before."""
 
     def __init__(self, threads: int) -> None:
+        self.held: list[int] = []  # the size of each request in hand
         self._waiting: list[_Job] = []
         self._lock, self._workers = threading.Lock(), ThreadPoolExecutor(threads, "nmt-serve")
 
-    def add(self, job: _Job) -> None:
+    async def prepare(self, work: Callable[[], Result]) -> Result:
+        """A short request's is done at once, so that it can join the next batch."""
+        return (
+            work() if max(self.held) <= SHORT_BYTES else await asyncio.wrap_future(self._workers.submit(work))
+        )
+
+    async def translate(self, task: Task, lines: Sequence[str]) -> list[Translation]:
+        job = _Job(task, lines, len(lines) + sum(map(len, lines)), Future())
+        job.result.set_running_or_notify_cancel()  # so that it cannot be cancelled under a worker
         with self._lock:
-            chars = job.chars + sum(other.chars for other in self._waiting)
-            if len(self._waiting) >= MOST_WAITING or chars > MOST_WAITING_CHARS:
-                raise QueueFullError
             self._waiting.append(job)
         self._workers.submit(self._run_next)
+        return await asyncio.wrap_future(job.result)
 
     def _run_next(self) -> None:
         batch: list[_Job] = []

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from iso639 import Lang, is_language
@@ -17,7 +18,7 @@ from nmt.translation.options import SearchOptions
 from nmt.translation.results import Translation
 from nmt.translation.translator import Translator, translate_blocks
 
-DETECTED_CHARS = 1000
+DETECTED_CHARS, CLEARLY = 1000, 9
 
 
 class ServedModel:
@@ -53,7 +54,7 @@ class ServedModel:
         return (lengths - 1).clip(min=0) * is_read
 
 
-def detect(models: Sequence[ServedModel], text: str) -> list[dict[str, str | float]]:
+def detect(models: Sequence[ServedModel], text: str) -> list[dict[str, Any]]:
     """The models' source languages, the likeliest first. Confidences are shares of 100."""
     found: dict[str, float] = {}
     for model in models:
@@ -65,7 +66,7 @@ def detect(models: Sequence[ServedModel], text: str) -> list[dict[str, str | flo
 
 
 def matching(models: Sequence[ServedModel], source: str, target: str, name: str | None) -> list[ServedModel]:
-    """Those that fit a request, in the order served. A language may be `auto`."""
+    """Those that fit a request, the closest and then the first served at the front. A language may be `auto`."""
     found = [model for model in models if name in (None, model.name)]
     if not found:
         raise NmtError(f"there is no such model. Use one of: {', '.join(model.name for model in models)}.")
@@ -75,9 +76,22 @@ def matching(models: Sequence[ServedModel], source: str, target: str, name: str 
             found = [model for model in found if best_matches(code, [getattr(model, side)])]
     if not found:
         raise NmtError(f"{source} to {target} is not served. There is: {pairs}.")
-    if target != "auto":
-        found = [found[at] for at in best_matches(target, [model.target for model in found])]
+    if source != "auto":  # pt-BR before pt, where that was asked for
+        for side, code in (("target", target), ("source", source)):
+            best = best_matches(code, [getattr(model, side) for model in found])
+            found = [found[at] for at in sorted(range(len(found)), key=lambda at: at not in best)]
     return found
+
+
+def detected_among(models: Sequence[ServedModel], able: Sequence[ServedModel], text: str) -> dict[str, Any]:
+    """The likeliest language that the `able` models read, unless the text is clearly in another."""
+    ranked, read = detect(models, text), {codes_of(model.source)[0] for model in able}
+    best = next(each for each in ranked if each["language"] in read)
+    if ranked[0]["confidence"] > CLEARLY * best["confidence"]:
+        raise NmtError(
+            f"the text seems to be {ranked[0]['language']}, and no model takes that to this target."
+        )
+    return best
 
 
 def codes_of(language: str) -> list[str]:

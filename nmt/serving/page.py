@@ -8,7 +8,7 @@ from fastapi import HTTPException
 from nmt.errors import NmtError
 from nmt.report.maps import MAX_PLOT_PIECES, AttentionMap, map_of
 from nmt.report.templating import TEMPLATES
-from nmt.serving.batcher import Batcher, Task
+from nmt.serving.batcher import Lane, Task
 from nmt.serving.models import ServedModel, codes_of, detect, language_name, matching
 from nmt.serving.requests import PageText
 from nmt.text import normalize
@@ -22,7 +22,7 @@ def home(models: Sequence[ServedModel], needs_key: bool) -> str:
     return TEMPLATES.get_template("serve.html").render(sources=sources, needs_key=needs_key)
 
 
-async def cards(asked: PageText, models: Sequence[ServedModel], batcher: Batcher) -> str:
+async def cards(asked: PageText, models: Sequence[ServedModel], lane: Lane) -> str:
     text = " ".join(asked.texts)
     if not normalize(text):
         raise NmtError("type a sentence first.")
@@ -31,7 +31,7 @@ async def cards(asked: PageText, models: Sequence[ServedModel], batcher: Batcher
     source = str(detect(models, text)[0]["language"]) if asked.source == "auto" else asked.source
     shown = []
     for model in matching(models, source, "auto", None):
-        (translation,) = await batcher.translate(Task(model, HYPOTHESES, attention=True), [text])
+        (translation,) = await lane.translate(Task(model, HYPOTHESES, attention=True), [text])
         shown.append((model, [(each, _drawn(each, model)) for each in translation.hypotheses]))
     return await asyncio.to_thread(TEMPLATES.get_template("cards.html").render, shown=shown, text=text)
 

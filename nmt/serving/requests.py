@@ -78,7 +78,7 @@ async def _fields(request: Request) -> dict[str, Any]:
     async def again() -> dict[str, Any]:
         return {"type": "http.request", "body": body}
 
-    async with Request(request.scope, again).form(max_files=0) as form:
+    async with Request(request.scope, again).form(max_files=0, max_fields=2 * MOST_TEXTS) as form:
         return _grouped(_pairs(query) + form.multi_items())
 
 

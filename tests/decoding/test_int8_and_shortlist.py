@@ -8,6 +8,7 @@ import torch
 from runs import translator_of
 
 from nmt import NmtError, Translator
+from nmt.backends.pytorch import TorchStepper
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.fast.inference import kernels
 from nmt.search import vocabulary
@@ -119,3 +120,20 @@ def test_a_shortlist_is_each_sentences_own(stored_run, sentences, trained, monke
     assert translate("fast", 8) != [each.text for each in trained.translate(sentences[:8])]
     with pytest.raises(NmtError, match="no shortlist"):
         translator_of(replace(model, shortlist={}), shortlist=True)
+
+
+def test_fast_searches_fewer_rows_whatever_the_batch(stored_run, trained, sentences, monkeypatch):
+    rows, step = [], TorchStepper.step
+    monkeypatch.setattr(TorchStepper, "step", lambda *args: rows.append(len(args[2].parents)) or step(*args))
+    trained.translate(sentences[:20])
+    exact, fast = sum(rows), Translator.load(stored_run, device="cpu", fast=True)
+    texts = [each.text for each in fast.translate(sentences[:20])]
+    assert sum(rows) - exact < exact
+    assert texts == [each.text for each in fast.translate(sentences[:20], batch_size=1)]
+    assert len(fast.translate(sentences[:1], n_best=5)[0].hypotheses) == 5
+
+
+def test_fast_takes_what_a_model_has_without_a_word(untrained, caplog):
+    model = replace(untrained(decoder="transformer", hidden_size=16), shortlist={})
+    translator = translator_of(model, fast=True)
+    assert not caplog.text and translator.translate(["A dog."], max_length=3)[0].text

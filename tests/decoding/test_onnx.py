@@ -144,6 +144,11 @@ def test_damage_is_found_and_force_leaves_no_graph_behind(exported, tmp_path):
     (folder / "step.onnx").write_bytes(b"")
     with pytest.raises(NmtError, match=r"step\.onnx is damaged"):
         Translator.load(folder)
+    description = (folder / "model.json").read_bytes()
+    (folder / "model.json").write_text('{"format": {}}')
+    with pytest.raises(NmtError, match="does not describe"):
+        Translator.load(folder)
+    (folder / "model.json").write_bytes(description)
     export_model(STORED / "export", folder, as_onnx=False, average=1, force=True, device="cpu")
     assert not list(folder.glob("*.onnx")) and Translator.load(folder).source_language == "en"
 

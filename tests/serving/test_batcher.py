@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from nmt import NmtError
-from nmt.serving.batcher import MOST_WAITING, Batcher, QueueFullError, Task
+from nmt.serving.batcher import MOST_REQUESTS, Batcher, QueueFullError, Task
 
 
 class HeldModel:
@@ -27,12 +27,14 @@ def behind(first, jobs):
     """Queue `jobs` while `first` is being translated, and give the batches and the results."""
     model, batcher = HeldModel(), Batcher(2)
 
+    async def ask(task, lines):
+        with batcher.admitted(lines) as lane:
+            return await lane.translate(task, lines)
+
     async def run():
-        held = asyncio.create_task(batcher.translate(Task(model), [first]))
+        held = asyncio.create_task(ask(Task(model), [first]))
         await asyncio.to_thread(model.holding.wait)
-        waiting = [
-            asyncio.create_task(batcher.translate(Task(model, n_best), lines)) for n_best, lines in jobs
-        ]
+        waiting = [asyncio.create_task(ask(Task(model, n_best), lines)) for n_best, lines in jobs]
         await asyncio.wait(waiting, timeout=0.01 if first == "hold" else 30)
         early = all(task.done() for task in waiting)
         model.released.set()
@@ -59,5 +61,5 @@ def test_a_fault_stays_with_its_request():
 
 @pytest.mark.parametrize("extra", [0, 3])
 def test_a_full_queue_refuses(extra):
-    results, *_ = behind("hold", [(1, ["a"])] * (MOST_WAITING + extra))
-    assert [type(each) for each in results] == [list] * MOST_WAITING + [QueueFullError] * extra
+    results, *_ = behind("hold", [(1, ["a"])] * ((MOST_REQUESTS - 1) + extra))
+    assert [type(each) for each in results] == [list] * (MOST_REQUESTS - 1) + [QueueFullError] * extra

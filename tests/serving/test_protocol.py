@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
@@ -17,6 +18,7 @@ from runs import STORED
 from servers import served
 
 from nmt import Translator
+from nmt.serving.models import matching
 
 RUN, DOG = STORED / "run", "The dog sleeps."
 LINES = (RUN / "test.src").read_text("utf-8").splitlines()[:32]
@@ -49,9 +51,10 @@ def test_text_equals_the_commands(server, tmp_path):
     text = "THE DOG SLEEPS\n\nThe dog sees [X12X]. My brother has 12 apples, Zoë!\r\n  狗 <b>dog</b> 🐕\n"
     assert ask(server, text)["translatedText"].replace("\r", "") == nmt("translate", RUN, stdin=text).stdout
     assert "[X12X]" in ask(server, text)["translatedText"] and "\r\n" in ask(server, text)["translatedText"]
-    page = "<p title=dog>The <b>dog</b> sleeps &amp; runs.</p><script>dog</script>"
+    page = "<p title=dog>&nbsp;The <b>dog</b> sleeps &amp; runs. &#160;</p><script>dog</script>"
     by_command = nmt("translate", RUN, "--input-format", "html", stdin=page).stdout
     assert ask(server, page, format="html")["translatedText"] == by_command != page
+    assert by_command.startswith("<p title=dog>&nbsp;") and " &#160;</p>" in by_command
 
 
 def test_every_way_to_send_gives_the_same(server):
@@ -102,6 +105,7 @@ def test_a_request_chooses_by_language_or_by_name(server):
             {"q": None}, {"q": [1]}, {"q": {}}, {"q": "\ud800"}, {"source": None}, {"target": ["de"]},
             {"source": "\x00/.."}, {"format": "pdf"}, {"alternatives": -1}, {"alternatives": "x"},
             {"q": "<p", "format": "html"}, {"api_key": "\ud800"}, {"target": "-"},
+            {"q": "&#" + "9" * 5000, "format": "html"}, {"q": "猫在睡觉，狗在叫。", "source": "auto"},
         )),
         *((body, "json", 400) for body in ("", "{", "[]", "null", "9" * 5000, "[" * 100_000)),
         ("q=%FF&source=en&target=de", "x-www-form-urlencoded", 400),
@@ -115,6 +119,18 @@ def test_a_request_chooses_by_language_or_by_name(server):
 def test_a_bad_request_gets_the_protocols_error(server, body, kind, status):
     answer = requests.post(server.url + "translate", body, headers={"content-type": f"application/{kind}"})
     assert answer.status_code == status and list(answer.json()) == ["error"] and "--" not in answer.text
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [("pt-BR", "en", [1, 0]), ("pt", "en", [0, 1]), ("auto", "en", [0, 1, 2]), ("de", "eng", [2])],
+)
+def test_the_closest_spelling_of_a_language_comes_first(source, target, expected):
+    pairs = [("pt", "en"), ("pt-BR", "en"), ("deu", "eng")]
+    models = [
+        SimpleNamespace(name=number, source=pair[0], target=pair[1]) for number, pair in enumerate(pairs)
+    ]
+    assert [model.name for model in matching(models, source, target, None)] == expected
 
 
 def test_bad_multipart_and_endless_bodies(server):
