@@ -9,7 +9,7 @@ computed at once, so that a step back is a few multiplications and one product.
 import torch
 from torch import Tensor
 
-from nmt.fast.tape import Gradients, outer_sum, steps
+from nmt.fast.tape import Gradients, add_product, factor, outer_sum, product, steps
 from nmt.model.state import LayerState
 
 aten = torch.ops.aten
@@ -26,7 +26,8 @@ class Cell:
         self.gates, self.w_hh, self.b_hh, self.initial = gates, w_hh, b_hh, initial
         self.inputs = [gates, w_hh, *initial]
         self.gate_steps = steps(gates.detach())
-        self.w_hh_t = w_hh.detach().mT
+        self.factor = factor(w_hh)
+        self.w_hh_t = self.factor.mT
         # Entry t is the state before step t.
         self.states = [_history(part.detach(), len(self.gate_steps)) for part in initial]
         self.h = steps(self.states[0])
@@ -96,10 +97,10 @@ class Lstm(Cell):
         through_c.mul_(self.d_c_by_gate)
         slope_o.mul_(d_h)
         self.d_c.mul_(f)
-        self.d_state = self.d_gate_steps[t] @ self.w_hh
+        self.d_state = product(self.d_gate_steps[t], self.factor)
 
     def gradients(self) -> Gradients:
-        d_w_hh = outer_sum(self.d_gates, _before(self.states[0]))
+        d_w_hh = outer_sum(self.d_gates, _before(self.states[0]), self.factor.dtype)
         h, c = self.initial
         return {self.gates: self.d_gates, self.w_hh: d_w_hh, h: self.d_state, c: self.d_c}
 
@@ -155,22 +156,18 @@ class Gru(Cell):
         d_h_by_gate = d_h.unsqueeze(-2)
         input_slopes.mul_(d_h_by_gate)
         recurrent_slopes.mul_(d_h_by_gate)
-        add_product(d_h.mul_(z), d_recurrent, self.w_hh)
+        add_product(d_h.mul_(z), d_recurrent, self.factor)
 
     def gradients(self) -> Gradients:
         return {
             self.gates: self.d_gates,
-            self.w_hh: outer_sum(self.d_recurrent, _before(self.states[0])),
+            self.w_hh: outer_sum(self.d_recurrent, _before(self.states[0]), self.factor.dtype),
             self.b_hh: self.d_recurrent.sum(dim=(-3, -2)),
             self.initial[0]: self.d_state,
         }
 
 
 CELLS: dict[str, type[Cell]] = {"lstm": Lstm, "gru": Gru}
-
-
-def add_product(total: Tensor, left: Tensor, right: Tensor) -> Tensor:
-    return total.addmm_(left, right) if total.dim() == 2 else total.baddbmm_(left, right)
 
 
 def _history(initial: Tensor, length: int) -> Tensor:

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from nmt.fast.attention import Attention
 from nmt.fast.cells import CELLS, Cell
 from nmt.fast.recurrence import Recurrence
-from nmt.fast.tape import Embedded, Gradients, outer_sum, run, steps
+from nmt.fast.tape import Embedded, Gradients, add_product, factor, outer_sum, product, run, steps
 from nmt.model.decoders import BahdanauDecoder, Decoder, LuongDecoder
 from nmt.model.dropout import DropoutRng
 from nmt.model.state import DecoderState, Encoded, LayerState
@@ -33,24 +33,26 @@ class Layer:
     """A cell, with the input that arrives during the loop: dropped out by `masks`, then times `w_late`."""
 
     def __init__(self, cell: Cell, w_late: Tensor, masks: Tensor | None) -> None:
-        self.cell, self.w_late, self.w_late_t = cell, w_late, w_late.detach().T
+        self.cell, self.w_late, self.factor = cell, w_late, factor(w_late)
+        self.w_late_t = self.factor.T
         self.masks = None if masks is None else steps(masks)
         self.late: list[Tensor] = []
 
     def forward(self, t: int, late: Tensor | None) -> Tensor:
         if late is not None:
             self.late.append(late if self.masks is None else late * self.masks[t])
-            self.cell.gate_steps[t].addmm_(self.late[-1], self.w_late_t)
+            add_product(self.cell.gate_steps[t], self.late[-1], self.w_late_t)
         return self.cell.forward(t)
 
     def d_late(self, t: int) -> Tensor:
-        gradient = torch.mm(self.cell.d_gate_steps[t], self.w_late)
+        gradient = product(self.cell.d_gate_steps[t], self.factor)
         return gradient if self.masks is None else gradient.mul_(self.masks[t])
 
     def gradients(self) -> Gradients:
         gradients = self.cell.gradients()
         if self.late:  # only the first steps can lack one
-            gradients[self.w_late] = outer_sum(self.cell.d_gates[-len(self.late) :], torch.stack(self.late))
+            d_gates = self.cell.d_gates[-len(self.late) :]
+            gradients[self.w_late] = outer_sum(d_gates, torch.stack(self.late), self.factor.dtype)
         else:
             gradients[self.w_late] = torch.zeros_like(self.w_late)
         return gradients
@@ -130,16 +132,16 @@ class LuongLoop:
     def __init__(self, stack: Stack, attention: Attention, w_c: Tensor, feeds_input: bool) -> None:
         self.stack, self.attention, self.w_c, self.feeds_input = stack, attention, w_c, feeds_input
         self.inputs = [*stack.inputs, *attention.inputs, w_c]
-        self.states = stack.top.states[0][1:]
+        self.states, self.factor = stack.top.states[0][1:], factor(w_c)
         self.joined = w_c.new_empty(*self.states.shape[:2], w_c.shape[1])  # [c_t ; s_t]
         self.attentional = torch.empty_like(self.states)
 
     def forward(self) -> tuple[Tensor, ...]:
-        fed, w_c_t = None, self.w_c.T
+        fed, w_c_t = None, self.factor.T
         for t, (joined, attentional) in enumerate(zip(self.joined, self.attentional, strict=True)):
             state = self.stack.forward(t, fed)
             torch.cat([self.attention.forward(t, state), state], dim=1, out=joined)
-            torch.mm(joined, w_c_t, out=attentional).tanh_()
+            torch.tanh(product(joined, w_c_t), out=attentional)
             fed = attentional if self.feeds_input else None
         return (self.attentional,)
 
@@ -154,11 +156,11 @@ class LuongLoop:
         for t, d_before in reversed(list(enumerate(d_before_tanh))):
             total = d_attentional[t] if d_fed is None else d_fed.add_(d_attentional[t])
             torch.ops.aten.tanh_backward(total, attentional[t], grad_input=d_before)
-            d_context, d_state = torch.mm(d_before, self.w_c).split(sizes, dim=1)
+            d_context, d_state = product(d_before, self.factor).split(sizes, dim=1)
             self.attention.backward(t, d_context.contiguous(), d_state)
             stack.backward(t, d_state)
             d_fed = stack.bottom.d_late(t) if self.feeds_input and t else None
-        d_w_c = outer_sum(d_before_tanh, self.joined)
+        d_w_c = outer_sum(d_before_tanh, self.joined, self.factor.dtype)
         return stack.gradients() | self.attention.gradients(self.states) | {self.w_c: d_w_c}
 
 

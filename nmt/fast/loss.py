@@ -6,7 +6,7 @@ from torch import Tensor
 from nmt.fast.decoders import decode
 from nmt.fast.recurrence import encode
 from nmt.fast.scores import SCORES, Location
-from nmt.fast.tape import Embedded, Gradients, run
+from nmt.fast.tape import Embedded, Gradients, add_product, run
 from nmt.fast.windows import WINDOWS, LocalMonotonic
 from nmt.model import Seq2Seq
 from nmt.model.decoders import BahdanauDecoder, Decoder, LuongDecoder
@@ -135,17 +135,10 @@ class CrossEntropy:
             d_z = p.scatter_add_(1, answers, right.fill_(-keep))
             d_bias += d_z.sum(dim=0)
             d_z = d_z.to(self.product_dtype)
-            _add_product(d_rows, d_z, low_weight)
-            _add_product(d_weight, d_z.T, rows)
+            add_product(d_rows, d_z, low_weight)
+            add_product(d_weight, d_z.T, rows)
         self.unscaled = d_x, d_weight, d_bias
         return (loss,)
 
     def backward(self, d_outputs: tuple[Tensor, ...]) -> Gradients:
         return {t: d.mul_(d_outputs[0]) for t, d in zip(self.inputs, self.unscaled, strict=True)}
-
-
-def _add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
-    if total.dtype == left.dtype:
-        total.addmm_(left, right)
-    else:
-        total.add_(left @ right)

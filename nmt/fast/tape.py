@@ -43,9 +43,28 @@ class _Taped(torch.autograd.Function):
         return None, *(gradients[tensor] for tensor in dict.fromkeys(tape.inputs))
 
 
-def outer_sum(left: Tensor, right: Tensor) -> Tensor:
+def factor(weight: Tensor) -> Tensor:
+    """A weight as the loops multiply by it: in bfloat16 under the CPU's autocast. A GPU is bound by its launches."""
+    low = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
+    return weight.detach().bfloat16() if low else weight.detach()
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """Multiplied in the precision of `right`, and given in that of `left`."""
+    if left.dtype == right.dtype:
+        return left @ right
+    return (left.to(right.dtype) @ right).to(left.dtype)
+
+
+def add_product(total: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    if total.dtype != right.dtype:
+        return total.add_(left.to(right.dtype) @ right)
+    return total.addmm_(left, right) if total.dim() == 2 else total.baddbmm_(left, right)
+
+
+def outer_sum(left: Tensor, right: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     """A weight's gradient over all steps in one product: [..., T, B, m], [..., T, B, n] -> [..., m, n]"""
-    return left.flatten(-3, -2).mT @ right.flatten(-3, -2)
+    return product(left.flatten(-3, -2).mT, right.flatten(-3, -2).to(dtype or right.dtype))
 
 
 def steps(sequence: Tensor) -> tuple[Tensor, ...]:

@@ -125,4 +125,8 @@ def test_autocast_and_device_placement(engine, combination):
         mixed.backward()
     assert mixed.dtype == torch.float32
     assert mixed.item() == pytest.approx(exact.item(), rel=0.1)
-    assert all(p.grad is None or p.grad.isfinite().all() for p in network.parameters())
+    weights = [p for p in network.parameters() if p.grad is not None]
+    if combination[2] != "hard":  # rounding can change which word it draws
+        wanted = torch.cat([gradient.flatten() for gradient in torch.autograd.grad(exact, weights)])
+        assert torch.cosine_similarity(torch.cat([p.grad.flatten() for p in weights]), wanted, dim=0) > 0.97
+    assert all(p.grad.isfinite().all() for p in weights)
