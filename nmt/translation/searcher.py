@@ -29,7 +29,7 @@ from nmt.translation.options import SearchOptions
 from nmt.translation.stand_ins import Symbol, stand_ins
 
 PRECISIONS, ENGINES = ("float32", "int8"), ("fast", "reference")
-FAST_MARGIN = 1.5  # in log p
+FAST_MARGIN = 1.0  # in log p
 _WORTH_A_WORKER = 16  # sentences
 # Whatever the batch size, these bound a batch's memory.
 _MOST_LOGITS, _MOST_ATTENDED = 1 << 25, 1 << 16

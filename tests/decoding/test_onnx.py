@@ -170,6 +170,6 @@ def test_the_manuals_own_decoder_runs(exported, trained, monkeypatch):
 def test_the_manuals_install_lacks_only_torch_and_plots():
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     listed = re.search(
-        r"pip install onnxruntime (.*?)```", (ROOT / "docs/serving.md").read_text("utf-8"), re.S
+        r"pip install onnxruntime (.*?)pip install", (ROOT / "docs/serving.md").read_text("utf-8"), re.S
     )[1]
     assert {re.split("[<>=]", each)[0] for each in needed} - set(listed.split()) == {"torch", "matplotlib"}

@@ -16,6 +16,7 @@ Linear = Callable[[Tensor], Tensor]  # [R, inputs] -> a new [R, outputs]
 # (int8 weights [outputs, inputs], their rows' scales, bias) -> a product that rounds x in [-1, 1] to 1/127ths
 Kernel = Callable[[Tensor, Tensor, Tensor | None], Linear]
 
+_USUAL_ROWS = 256
 _INPUT_LEVELS, _ZERO = 127, 128
 _WEIGHT_LEVELS = 63  # 7 bits: without VNNI, a CPU adds two products of bytes in 16 bits, and would saturate
 
@@ -27,6 +28,15 @@ class FloatKernels:
 
     def make(self, weight: Tensor, bias: Tensor | None = None, *, bounded: bool = False) -> Linear:
         """`bounded` promises that every input lies in [-1, 1]."""
+        if (
+            weight.is_cpu
+            and weight.dtype == torch.float32
+            and _has_avx()
+            and torch.backends.mkldnn.is_available()
+        ):
+            # Laid out once for oneDNN, as torch.compile does; MKL would do that again at every step.
+            packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _USUAL_ROWS)
+            return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
         transposed = weight.detach().T.contiguous()
         if bias is None:
             return lambda inputs: inputs @ transposed
@@ -131,6 +141,10 @@ def _suits_this_cpu(kernel: Kernel) -> bool:
     """By its features and never by a clock, or the machine's load could change a translation."""
     if kernel is _int_mm:  # 30 times slower than float32 without VNNI
         return torch.cpu._is_vnni_supported()
+    return _has_avx()
+
+
+def _has_avx() -> bool:
     return torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
