@@ -5,5 +5,6 @@ model:
   cell: gru
   attention:
     score: concat
+  dropout: 0.05  # this decoder learns more slowly than Luong's. Raise it if validation shows overfitting
 optimizer:
   attention_rate_factor: 2  # a tanh bounds this score, so it can learn faster without saturating

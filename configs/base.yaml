@@ -12,7 +12,7 @@ model:
     half_width: 4  # the paper's 10 would cover most short sentences whole
   embedding_scale: 4
   layer_norm: true
-  dropout: 0.25
+  dropout: 0.15
 training:
   epochs: 12
   batch_tokens: 1024

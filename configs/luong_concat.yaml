@@ -5,5 +5,8 @@ model:
   attention:
     score: concat
     window: global
+  embedding_scale: 8
 optimizer:
+  learning_rate: 0.003
+  embedding_rate_factor: 3.3
   attention_rate_factor: 2  # a tanh bounds this score, so it can learn faster without saturating

@@ -5,3 +5,4 @@ model:
   attention:
     score: general
     window: local_p
+    half_width: 8  # sigma is half of this, and a narrow Gaussian hides the right word until p_t has learnt to find it

@@ -4,3 +4,4 @@ model:
   attention:
     score: general
     window: local_p
+    half_width: 8  # as in luong_local_p.yaml
