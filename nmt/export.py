@@ -49,7 +49,9 @@ class Result(NamedTuple):
     chrf: float
 
 
-def export_model(source: Path, out: Path, *, as_onnx: bool, average: int, force: bool, device: str) -> None:
+def export_model(
+    source: Path, out: Path, *, average: int, force: bool, device: str, as_onnx: bool = False
+) -> None:
     def check_out() -> None:
         check_replaceable(
             out, force=force, marker=MODEL_FILE, kind=ONNX_FORMAT if is_onnx(out) else EXPORT_FORMAT

@@ -81,7 +81,7 @@ def dispatch(function, args, kwargs):
             return torch.device("cpu")
         return value.held if isinstance(value, OnDevice) else value
 
-    result = function(*tree_map(held, args), **tree_map(held, kwargs))
+    result = FUSED_CELLS.get(name, function)(*tree_map(held, args), **tree_map(held, kwargs))
     if not stays:
         return args[0] if name == "copy_" else result
     if name == "_pack_padded_sequence":  # its batch sizes stay on the host
@@ -110,15 +110,25 @@ def gru_cell(inputs, hidden, h, b_i=0, b_h=0):
     return torch.lerp((n + (r + h_r).sigmoid() * h_n).tanh(), h, (z + h_z).sigmoid()), h
 
 
+FUSED_CELLS = {"_thnn_fused_lstm_cell": lstm_cell, "_thnn_fused_gru_cell": gru_cell}  # the CPU has none
 library = torch.library.Library("aten", "IMPL")
-for key in ("AutogradPrivateUse1", "PrivateUse1"):
-    library.impl("_thnn_fused_lstm_cell", lstm_cell, key)
-    library.impl("_thnn_fused_gru_cell", gru_cell, key)
+for cell in FUSED_CELLS.items():
+    library.impl(*cell, "AutogradPrivateUse1")
 
 
 class Generator(torch.Generator):
     def __new__(cls, device=None):
         return super().__new__(cls)
+
+
+def to_keeping_ties(module, device, to=torch.nn.Module.to):
+    """For a GPU, torch moves a parameter in place. For this device it makes a new one at each of its uses."""
+    uses, first = list(module.named_parameters(remove_duplicate=False)), {}
+    to(module, device)
+    for name, parameter in uses:
+        owner, _, leaf = name.rpartition(".")
+        setattr(module.get_submodule(owner), leaf, module.get_parameter(first.setdefault(parameter, name)))
+    return module
 
 
 @contextmanager
@@ -132,6 +142,7 @@ def simulated():
         Simulation(),
         torch.autograd.set_multithreading_enabled(False),
         mock.patch("torch.Generator", Generator),
+        mock.patch("torch.nn.Module.to", to_keeping_ties),
         mock.patch("nmt.training.ranks.choose_device", choose),
         mock.patch("nmt.backends.pytorch.choose_device", choose),
     ):

@@ -60,7 +60,7 @@ def test_each_rung_of_the_ladder_changes_what_it_names():
         {"model.dropout"},
         {"model.attention.score", "model.input_feeding"},
         {"model.input_feeding"},
-        {"model.attention.score", "model.attention.window"},
+        {"model.attention.score", "model.attention.window", "model.attention.half_width"},
     ]
     assert [rung.model.feeds_input for rung in rungs] == [False] * 4 + [True] * 2
 

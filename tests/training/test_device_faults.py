@@ -67,7 +67,7 @@ def test_epochs_made_ahead_are_the_same():
     output = tiny_network(vocabulary=len(corpus.tokenizer.target)).output
     found = []
     for data in (TrainingData(corpus, config, ahead) for ahead in (False, True)):
-        steps = list(islice(data.steps(Place(), SoftmaxSampler(output, data.piece_counts, 0), 0, 1), 9))
+        steps = list(islice(data.steps(Place(), SoftmaxSampler(output, data.piece_counts, 0), 0, 1), 16))
         found.append([step.micro_batches[0].batch.source.tolist() for step in steps])
     assert found[0] == found[1] and steps[-1].after.epoch > 1
 
