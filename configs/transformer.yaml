@@ -5,12 +5,12 @@ model:
   embedding_size: 128
   hidden_size: 128
   layers: 4
-  embedding_scale: 11.3  # the root of the width
-  dropout: 0.15
+  embedding_scale: 16
 training:
   epochs: 20
 optimizer:
-  embedding_rate_factor: 2
+  learning_rate: 0.003
+  embedding_rate_factor: 3
   weight_decay: 0.1
 schedule:
   warmup_steps: 300

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt.model.attention import AttentionOverAttention, Concat, General
+from nmt.model.encoder import Encoder
 from nmt.model.seq2seq import Seq2Seq
 
 
@@ -18,7 +19,8 @@ def modern(network: Seq2Seq, piece_counts: Tensor) -> None:
         elif "bias" in name:
             nn.init.zeros_(parameter)
     # Large annotations saturate the attention within a few steps, and it then never learns where to look.
-    if isinstance(network.encoder.norm, nn.LayerNorm):
+    # A Transformer scales its scores, and learns far more slowly from small annotations.
+    if isinstance(network.encoder, Encoder) and isinstance(network.encoder.norm, nn.LayerNorm):
         nn.init.constant_(network.encoder.norm.weight, 0.3)
     for module in network.modules():
         if isinstance(module, General | AttentionOverAttention):
