@@ -61,6 +61,8 @@ def parse_arguments() -> argparse.Namespace:
 
     soak = command("soak", "the server's statuses and memory, under good and bad requests")
     soak.add_argument("--minutes", type=positive, default=10, help="(default: 10)")
+    for served in (load, soak):
+        served.add_argument("--model", type=Path, help="English to German (default: that of `models`)")
 
     decode = command("decode", "beam search against OpenNMT-py")
     decode.add_argument("--lines", type=positive, default=10_000, help="about how many (default: 10000)")
@@ -101,7 +103,7 @@ def main() -> None:
                 if options.command == "serve"
                 else (serving.soak, options.minutes)
             )
-            measure(work, training.trained(work, "yardstick"), length)
+            measure(work, options.model or training.trained(work, "yardstick"), length)
         case "decode":
             decoding.compare_speed(work, options.lines)
         case "engines":

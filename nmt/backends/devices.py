@@ -41,6 +41,11 @@ def default_threads() -> int:
     return min(torch.get_num_threads(), usable_cores())
 
 
+def keep_memory_flat() -> None:
+    """For a process that lasts. oneDNN keeps a kernel for each shape that it meets, up to a thousand."""
+    torch.backends.mkldnn.enabled = False
+
+
 def tune_process(threads: int | None, tf32: bool = False) -> None:
     """Call before any tensor work, and never from library code: these settings hold for the whole process."""
     # Worker threads inherit this when they start. Arithmetic on denormals is many times slower.

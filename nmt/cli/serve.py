@@ -25,8 +25,13 @@ def serve(
     from nmt.batching import usable_cores
     from nmt.serving import app
     from nmt.serving.models import ServedModel
+    from nmt.store import is_onnx
     from nmt.text.languages import direction
 
+    if not all(map(is_onnx, models)):
+        from nmt.backends.devices import keep_memory_flat
+
+        keep_memory_flat()
     options, served = search.options(encoding), dict[str, ServedModel]()
     for path in models:
         translator = search.load(path, in_parallel=False)  # the server's own threads take the cores

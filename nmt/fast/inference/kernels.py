@@ -28,12 +28,8 @@ class FloatKernels:
 
     def make(self, weight: Tensor, bias: Tensor | None = None, *, bounded: bool = False) -> Linear:
         """`bounded` promises that every input lies in [-1, 1]."""
-        if (
-            weight.is_cpu
-            and weight.dtype == torch.float32
-            and _has_avx()
-            and torch.backends.mkldnn.is_available()
-        ):
+        has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+        if weight.is_cpu and weight.dtype == torch.float32 and _has_avx() and has_onednn:
             # Laid out once for oneDNN, as torch.compile does; MKL would do that again at every step.
             packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _USUAL_ROWS)
             return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
