@@ -43,7 +43,7 @@ def default_threads() -> int:
 
 def keep_memory_flat() -> None:
     """For a process that lasts. oneDNN keeps a kernel for each shape that it meets, up to a thousand."""
-    torch.backends.mkldnn.enabled = False
+    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
 
 
 def tune_process(threads: int | None, tf32: bool = False) -> None:
