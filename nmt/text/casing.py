@@ -17,7 +17,7 @@ class Case(Enum):
 
 
 def case_of(text: str, conventions: Conventions) -> Case:
-    if text[1:].islower():
+    if conventions.in_capitals or text[1:].islower():
         return Case.SENTENCE
     words = [word for word in WORD.findall(text) if word[0].isalpha()]
     if 2 * sum(map(len, words)) <= sum(map(str.isalpha, text)):  # as in Chinese with a Latin name
@@ -46,6 +46,8 @@ def first_word(text: str) -> str:
 
 def for_model(text: str, case: Case, conventions: Conventions, capital: bool) -> str:
     """Each word in a form that the corpus has. `capital` is for the first."""
+    if conventions.in_capitals:
+        return text
     start = found.start(1) if (found := _FIRST_WORD.match(text)) else -1
 
     def usual(match: regex.Match[str]) -> str:
@@ -63,6 +65,8 @@ def for_model(text: str, case: Case, conventions: Conventions, capital: bool) ->
 
 def in_usual_case(text: str, conventions: Conventions) -> str:
     """Without the capital that its first word has only for being first."""
+    if conventions.in_capitals:
+        return text
     word = first_word(text)
     key = lower(word, conventions.language)
     usual = conventions.usual.get(key, word if capitalises_nouns(conventions.language) else key)

@@ -81,6 +81,12 @@ class Conventions(BaseModel, frozen=True):
         )
 
     @cached_property
+    def in_capitals(self) -> bool:
+        """Whether capitals are the corpus's ordinary letters, as Cherokee's are to Unicode, and so no style."""
+        commonest = self.words[:1000]
+        return 2 * sum(word.isupper() for word in commonest) > len(commonest)
+
+    @cached_property
     def forms(self) -> frozenset[str]:
         return frozenset(self.words)
 

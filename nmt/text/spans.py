@@ -187,7 +187,7 @@ def find_names(text: str, offset: int, case: Case, source: Conventions, target: 
                 and script not in _NEVER_FOREIGN
                 and not (script in _HAN_AND_KANA and "CJK" in source.scripts)
             )
-        elif word == word.lower() or script not in target.scripts:
+        elif word == word.lower() or source.in_capitals or script not in target.scripts:
             continue
         else:
             is_name = not all(map(source.knows, WORD.findall(word)))

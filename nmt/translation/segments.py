@@ -79,7 +79,7 @@ class Segment:
         )
         self.is_phrase = self.lacks_stop and words <= _PHRASE_WORDS
         first = first_word(prose)
-        if first and (self.is_phrase or first[0].isupper() != source.capitalises):
+        if first and not source.in_capitals and (self.is_phrase or first[0].isupper() != source.capitalises):
             self.capital = first[0].isupper() if first.islower() or first.istitle() else None
         for place, span in enumerate(self.spans):
             if span.kind == Kind.NUMBER and not is_chinese_or_japanese(target.language):

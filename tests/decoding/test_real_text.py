@@ -13,6 +13,7 @@ from runs import CORPUS, train_here, translator_of
 
 from nmt import NmtError, SearchOptions, Translator
 from nmt.store import load_model
+from nmt.text.casing import Case, case_of
 from nmt.text.conventions import Conventions
 from nmt.text.spans import Glossary, came_through, find_markup, find_numbers
 from nmt.tokenizer import EOS
@@ -107,6 +108,12 @@ def test_other_corpora_have_other_conventions(shown):
     ]
     german = ["Der Hund sieht das Haus."] * 3
     assert shown("Xaver sieht das Hundehaus.", german, "de") == ["# sieht das Hundehaus."]
+
+
+def test_capitals_are_no_style_in_a_corpus_of_capitals(shown):
+    cherokee = ["ᎩᏟ ᎠᏟᎭ.", "ᏪᏌ ᎦᎵᎭ.", "ᎩᏟ ᎦᎵᎭ."] * 3
+    assert shown("ᏯᏅ ᎩᏟ ᎠᎪᏩᏘᎭ.", cherokee, "chr") == ["ᏯᏅ ᎩᏟ ᎠᎪᏩᏘᎭ."]
+    assert case_of("ᎩᏟ ᎦᎵᎭ.", Conventions.of_text(cherokee, "chr")) == Case.SENTENCE
 
 
 @settings(max_examples=25)
