@@ -4,6 +4,7 @@ import pytest
 
 # Tests run side by side on few cores; child processes inherit this.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from hypothesis import settings
 

@@ -1,5 +1,6 @@
 """Search's `Stepper` and `Scores` on ONNX Runtime and NumPy, with no torch."""
 
+import os
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -36,6 +37,8 @@ def load_stepper(
 
 class _Graph:
     def __init__(self, serialised: bytes) -> None:
+        # Its official builds keep a device id and upload telemetry, unless told otherwise before the import.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         runtime = import_extra("onnxruntime", "onnx")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # batches run side by side instead

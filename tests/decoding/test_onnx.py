@@ -1,6 +1,7 @@
 """ONNX exports against the plain model."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -153,12 +154,26 @@ def test_damage_is_found_and_force_leaves_no_graph_behind(exported, tmp_path):
     assert not list(folder.glob("*.onnx")) and Translator.load(folder).source_language == "en"
 
 
+def test_telemetry_is_off_before_onnx_runtime_is_imported(exported, tmp_path):
+    stand_in = "import os\nos._exit(40 + (os.environ.get('ORT_DISABLE_TELEMETRY') == '1'))\n"
+    (tmp_path / "onnxruntime.py").write_text(stand_in)
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    nmt(
+        "translate",
+        exported,
+        stdin="A dog.",
+        env=environment | {"PYTHONPATH": str(tmp_path)},
+        cwd=tmp_path,
+        code=41,
+    )
+
+
 def test_the_manuals_own_decoder_runs(exported, trained, monkeypatch):
     monkeypatch.chdir(exported)
     tokenizer, names = trained._searcher.tokenizer, {}
     names["ids"] = tokenizer.source.encode("The dog sleeps.")
     exec(
-        re.search(r"```python\n(import numpy.*?)```", (ROOT / "docs/serving.md").read_text("utf-8"), re.S)[1],
+        re.search(r"```python\n(import os.*?)```", (ROOT / "docs/serving.md").read_text("utf-8"), re.S)[1],
         names,
     )
     assert (
