@@ -4,15 +4,42 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
 
+_OPTION = re.compile(r"`([a-z_]+)(?:=([^`]*))?`")
+
 
 class NmtError(Exception):
-    """A fault in the user's input or set-up. The message names the cause, the place and the mend."""
+    """A fault in the user's input or set-up, as data that each front end words for itself.
+
+    `cause` says what is wrong and where, and names no option. `option` is the one at fault, by its name in Python.
+    `fix` says what to do, and writes an option in backticks: "Add `force`." or "Add `beam=10`."
+    """
+
+    def __init__(self, cause: str, fix: str = "", *, option: str | None = None) -> None:
+        super().__init__(cause)
+        self.cause, self.fix, self.option = cause, fix, option
+
+    def worded(self, spell: Callable[[str, str], str]) -> str:
+        """The whole message. `spell` writes an option from its name and its value, which may be empty."""
+        subject = f"{spell(self.option, '')}: " if self.option else ""
+        fix = _OPTION.sub(lambda option: spell(option[1], option[2] or ""), self.fix)
+        return f"{subject}{self.cause} {fix}".rstrip()
+
+    def __str__(self) -> str:
+        return self.worded(as_keyword)
+
+
+def as_keyword(option: str, value: str = "") -> str:
+    return f"{option}={value}" if value else f"`{option}`"
+
+
+def as_flag(option: str, value: str = "") -> str:
+    return f"--{option.replace('_', '-')} {value}".rstrip()
 
 
 def did_you_mean(name: str, valid: Iterable[str]) -> str:
@@ -33,9 +60,7 @@ def command_line(words: Sequence[str]) -> str:
 
 
 def is_lack_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or any(
-        s in str(error) for s in ("out of memory", "allocate memory")
-    )
+    return isinstance(error, MemoryError) or "out of memory" in str(error) or "allocate memory" in str(error)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -18,12 +18,12 @@ import numpy as np
 from nmt.api import NMT
 from nmt.config import load_config
 from nmt.config.loading import BUDGET_KEYS, differences
+from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.evaluation.comparison import paired_p_value, resample
 from nmt.evaluation.metrics import Scorer
 from nmt.report.contents import History, Settings, stored_config
 from nmt.store import is_run, load_model
-from nmt.translation.searcher import Searcher
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -146,7 +146,7 @@ def score_all(systems: Sequence[System], settings: Settings) -> dict[str, Any]:
             model = load_model(folder)
             test, scorer = (
                 settings.choice.for_model(folder, model),
-                Scorer(model.tokenizer.target_language, settings.tokenize),
+                Scorer(model.direction.target, settings.tokenize),
             )
             assert test and test.source
             translator = Translator(Searcher([model], settings.device, workers=settings.workers), quiet=True)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import yaml
 
+from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError, import_extra
 from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
@@ -33,7 +34,6 @@ from nmt.store import (
 from nmt.text import normalize
 from nmt.tokenizer import EOS
 from nmt.translation.options import SearchOptions
-from nmt.translation.searcher import Searcher
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -133,7 +133,7 @@ def _scored(model: StoredModel, source: Path, searcher: Searcher) -> tuple[Store
     if not any(splits.values()):
         return model, []
     try:
-        scorer = Scorer(model.tokenizer.target_language, model.config.validation.tokenize)
+        scorer = Scorer(model.direction.target, model.config.validation.tokenize)
     except NmtError as error:
         logger.warning("%s The export is not scored anew.", error)
         return model, []
@@ -159,8 +159,8 @@ def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[Resul
     """In Markdown. Whatever a user wrote stands inside a code block, where it is only text."""
     tokenizer, facts = model.tokenizer, model.facts
     summary = {
-        "source_language": tokenizer.source_language,
-        "target_language": tokenizer.target_language,
+        "source_language": model.direction.source,
+        "target_language": model.direction.target,
         "tokenizer": tokenizer.kind,
         "vocabulary": {
             "source": len(tokenizer.source),

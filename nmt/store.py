@@ -23,7 +23,8 @@ from nmt.errors import NmtError
 from nmt.files import NewerFormatError, member, read_versioned, sha256, stored_kind
 from nmt.files.atomic import atomic_folder, write_json
 from nmt.text.conventions import Conventions
-from nmt.tokenizer import STORED_NAMES, Tokenizer
+from nmt.text.languages import Direction
+from nmt.tokenizer import STORED_NAMES, Tokenizer, stored_languages
 
 RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
 MODEL_FILE = "model.json"
@@ -130,6 +131,7 @@ class StoredModel:
     config: Config
     weights: Arrays  # by the names of the network's state dict, with a tied tensor under its first alone
     tokenizer: Tokenizer
+    direction: Direction
     facts: ModelFacts
     shortlist: Arrays  # the tables behind --shortlist
     folder: Path | None = None  # where it was loaded from
@@ -165,9 +167,9 @@ class StoredModel:
         )
         commonest = [targets[piece] for piece in common if piece in range(len(targets))]
         return (
-            Conventions.of_pieces(sources, commonest, tokenizer.source_language),
+            Conventions.of_pieces(sources, commonest, self.direction.source),
             Conventions.of_pieces(
-                list(compress(targets, self.predictable)), commonest, tokenizer.target_language
+                list(compress(targets, self.predictable)), commonest, self.direction.target
             ),
         )
 
@@ -200,7 +202,7 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
         for name, arrays in ((WEIGHTS_FILE, model.weights), (SHORTLIST_FILE, model.shortlist)):
             # safetensors' own save_file would make the file readable by its owner alone.
             (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
-        model.tokenizer.save(scratch / TOKENIZER_FOLDER)
+        model.tokenizer.save(scratch / TOKENIZER_FOLDER, model.direction)
         if model.stored_conventions:
             (scratch / CONVENTIONS_FILE).write_bytes(_CONVENTIONS.dump_json(model.stored_conventions))
         for name, graph in zip(GRAPH_FILES, model.graphs or (), strict=False):
@@ -247,12 +249,13 @@ def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
     except ValidationError:
         raise NmtError(f"{folder / MODEL_FILE} is damaged: its facts cannot be read.") from None
     tokenizer = Tokenizer.load(member(folder, TOKENIZER_FOLDER))
+    direction = Direction(*stored_languages(folder / TOKENIZER_FOLDER))
     weights, shortlist = (_read_arrays(folder, name) for name in (WEIGHTS_FILE, SHORTLIST_FILE))
     graphs = None
     if description["format"] == ONNX_FORMAT:
         encoder, step = (member(folder, name).read_bytes() for name in GRAPH_FILES)
         graphs = Graphs(encoder, step, description.get("parameters", 0))
-    return StoredModel(config, weights, tokenizer, facts, shortlist, folder, conventions, graphs)
+    return StoredModel(config, weights, tokenizer, direction, facts, shortlist, folder, conventions, graphs)
 
 
 def load_model(model: Path) -> StoredModel:

@@ -8,6 +8,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from hypothesis import settings
 
+pytest_plugins = ["model_fixtures"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

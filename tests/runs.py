@@ -10,9 +10,9 @@ from commands import NMT
 
 from nmt.backends.weights import network_of, weights_of
 from nmt.config import load_config
+from nmt.decoding.searcher import Searcher
 from nmt.store import RunIndex, checkpoint_folder, load_folder
 from nmt.training.job import Job, train
-from nmt.translation.searcher import Searcher
 from nmt.translation.translator import Translator
 
 STORED = Path(__file__).parent / "stored" / "v1"

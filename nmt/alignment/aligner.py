@@ -12,13 +12,12 @@ import torch
 from nmt.alignment.links import SYMMETRISERS, Link, choose_links, merge_pieces
 from nmt.backends.weights import network_of
 from nmt.batching import chunks
-from nmt.corpus.pairs import Pair
 from nmt.errors import NmtError, did_you_mean
+from nmt.formats.pairs import Pair
 from nmt.model import Seq2Seq
 from nmt.model.alignment import MAX_PIECES, METHODS, attention_along
 from nmt.store import StoredModel
 from nmt.text import normalize
-from nmt.text.languages import direction
 from nmt.text.words import word_numbers
 from nmt.tokenizer import Vocabulary
 
@@ -65,10 +64,7 @@ class Aligner:
         require_attention(self.model, "The model")
         if self.reverse:
             require_attention(self.reverse, "The --reverse model")
-            wanted, found = (
-                direction(self.model.tokenizer.languages[::-1]),
-                direction(self.reverse.tokenizer.languages),
-            )
+            wanted, found = (self.model.direction.opposite.label, self.reverse.direction.label)
             if found != wanted:
                 raise NmtError(f"--reverse needs a model that translates {wanted}, not {found}.")
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.corpus.pairs import Pair
 from nmt.errors import NmtError
 from nmt.files.lines import read_lines
+from nmt.formats.pairs import Pair
 
 Link = tuple[int, int]  # (source word, target word)
 

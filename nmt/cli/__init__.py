@@ -26,7 +26,7 @@ from nmt.cli import (
     train,
     translate,
 )
-from nmt.errors import NmtError, is_lack_of_memory, printable
+from nmt.errors import NmtError, as_flag, is_lack_of_memory, printable
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -83,6 +83,8 @@ def _set_up_streams() -> None:
 
 
 def _describe(error: Exception) -> str:
+    if isinstance(error, NmtError):
+        return error.worded(as_flag)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, RuntimeError | MemoryError) and is_lack_of_memory(error):

@@ -47,15 +47,15 @@ def align(
     from nmt.alignment.aligner import Aligner
     from nmt.alignment.links import error_rate, read_gold
     from nmt.backends.devices import choose_device, tune_process
-    from nmt.corpus.pairs import Pair
     from nmt.corpus.sources import read_corpus
+    from nmt.formats.pairs import Pair
     from nmt.store import load_model
 
     tune_process(threads)
     place = choose_device(device)
     forward, backward = load_model(model), load_model(reverse) if reverse else None
     aligner = Aligner(forward, backward, method, symmetrize or "path", threshold, place)
-    languages = forward.tokenizer.languages
+    languages = forward.direction
     pairs: Iterable[Pair] = read_corpus(corpus, *languages, columns=columns, encoding=encoding, split="test")
     if gold:
         pairs = list(pairs)

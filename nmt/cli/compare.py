@@ -64,7 +64,7 @@ def compare(
         raise NmtError(
             f"{data} has no {split} pairs to score on. Try the other --split, or prepare it with some."
         )
-    Scorer(corpus.languages[1], tokenize)  # a missing tokenizer shows before any training
+    Scorer(corpus.direction[1], tokenize)  # a missing tokenizer shows before any training
     place, cores = choose_device(device), threads or usable_cores()
     settings = Settings(
         choice, SearchOptions(beam=beam), tokenize, device=str(place), workers=tune_for_search(threads)

@@ -60,8 +60,8 @@ def describe(path: Path) -> dict[str, Any]:
     model = load_model(path)
     tokenizer = model.tokenizer
     return facts | {
-        "source_language": tokenizer.source_language,
-        "target_language": tokenizer.target_language,
+        "source_language": model.direction.source,
+        "target_language": model.direction.target,
         "model": model.config.model.description,
         "weights": model.parameter_count,
         "vocabulary": {

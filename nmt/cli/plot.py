@@ -53,12 +53,7 @@ def plot(
         model = load_model(path)
         require_attention(model, str(path))
         shown = attention_of(
-            model,
-            sentence,
-            translation,
-            method,
-            with_glossary(options, glossary, model.tokenizer.languages),
-            device,
+            model, sentence, translation, method, with_glossary(options, glossary, model.direction), device
         )
         panels.append((name, shown if pieces else shown.by_words()))
     save_heat_maps(output, panels, mark_words=pieces)

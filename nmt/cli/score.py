@@ -22,12 +22,12 @@ def score(
 ) -> None:
     """Print each pair's log-probability, one a line. No pair is dropped."""
     from nmt.corpus.sources import read_corpus
+    from nmt.decoding.searcher import Searcher
     from nmt.store import load_model
-    from nmt.translation.searcher import Searcher
 
     workers = tune_for_search(threads, model)
     searcher = Searcher([load_model(path) for path in (model, *(ensemble or ()))], device, workers=workers)
-    languages = searcher.tokenizer.languages
+    languages = searcher.model.direction
     pairs = read_corpus(corpus, *languages, columns=columns, encoding=encoding, split="test")
     scored = searcher.score(((pair.source, pair.target) for pair in pairs), batch_size)
     with progress(scored, desc="scoring", unit=" pairs", show=not sys.stdout.isatty()) as bar:

@@ -26,7 +26,7 @@ def serve(
     from nmt.serving import app
     from nmt.serving.models import ServedModel
     from nmt.store import is_onnx
-    from nmt.text.languages import direction
+    from nmt.text.languages import Direction
 
     if not all(map(is_onnx, models)):
         from nmt.backends.devices import keep_memory_flat
@@ -35,9 +35,9 @@ def serve(
     options, served = search.options(encoding), dict[str, ServedModel]()
     for path in models:
         translator = search.load(path, in_parallel=False)  # the server's own threads take the cores
-        languages = (translator.source_language, translator.target_language)
+        languages = translator.model.direction
         first = next(iter(served.values()), None)
-        has_terms = not first or direction(languages) == direction((first.source, first.target))
+        has_terms = not first or languages.label == Direction(first.source, first.target).label
         own = with_glossary(options, search.glossary if has_terms else None, languages, encoding)
         name = printable(path.resolve().name).encode(errors="replace").decode()
         while name in served:

@@ -21,9 +21,9 @@ from nmt.cli.streams import (
     open_input,
     suffix_of,
 )
-from nmt.corpus.pairs import look_ahead
 from nmt.errors import NmtError
 from nmt.files.atomic import atomic_file
+from nmt.formats.pairs import look_ahead
 from nmt.progress import progress
 from nmt.translation.results import Hypothesis, Translation, word_links
 

@@ -13,8 +13,8 @@ from typing import IO
 
 import numpy as np
 
-from nmt.corpus.pairs import Pair
 from nmt.errors import NmtError
+from nmt.formats.pairs import Pair
 from nmt.text import normalize
 from nmt.text.languages import width
 

@@ -10,8 +10,7 @@ from nmt.corpus.prepared import FORMAT, MANIFEST
 from nmt.corpus.sources import builtin_languages
 from nmt.errors import NmtError
 from nmt.files.atomic import check_replaceable
-from nmt.text.languages import base_language
-from nmt.tokenizer import Tokenizer
+from nmt.text.languages import Direction, base_language
 
 MAX_REPEAT = 1_000
 
@@ -52,14 +51,14 @@ class PrepareOptions:
         corpus, size = (self.valid, self.valid_size) if split == "valid" else (self.test, self.test_size)
         return self.builtin() if corpus is None and size is None else corpus
 
-    def languages(self, borrowed: Tokenizer | None) -> tuple[str, str]:
+    def languages(self, borrowed: Direction | None) -> Direction:
         src, tgt = self.src, self.tgt
         if usual := builtin_languages(self.builtin() or ""):
             into_first = base_language(tgt) == usual[0] if tgt else base_language(src or usual[0]) != usual[0]
             first, second = usual[::-1] if into_first else usual
             src, tgt = first if src is None else src, second if tgt is None else tgt
         elif borrowed and src is None and tgt is None:
-            src, tgt = borrowed.languages
+            src, tgt = borrowed
         if src is None or tgt is None:
             raise NmtError("Name the two languages with --src and --tgt, as in: --src en --tgt de")
         for flag, code in (("--src", src), ("--tgt", tgt)):
@@ -73,7 +72,7 @@ class PrepareOptions:
                 f"--src and --tgt are both '{src}', but the two sides need different file names. "
                 f"Within one language, use codes such as {src}-old and {src}-new."
             )
-        return src, tgt
+        return Direction(src, tgt)
 
     def repeats(self) -> list[int]:
         count = len(self.corpora) + len(self.train_only)

@@ -3,7 +3,7 @@
 import csv
 import logging
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -22,8 +22,8 @@ from nmt.files.atomic import atomic_folder
 from nmt.progress import progress
 from nmt.store import model_folders
 from nmt.text import as_cell, normalize
-from nmt.text.languages import base_language
-from nmt.tokenizer import Tokenizer
+from nmt.text.languages import Direction
+from nmt.tokenizer import Tokenizer, stored_languages
 from nmt.tokenizer.sequences import SIDES, Sequences, encode_file, write_sequences
 from nmt.tokenizer.training import check_tokenizer_settings, sample_lines, train_tokenizer
 
@@ -36,10 +36,16 @@ _LINE_END = re.compile(r"\r?\n")
 
 
 def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
-    borrowed = _borrow_tokenizer(request.tokenizer_from) if request.tokenizer_from else None
+    borrowed, learned_on = (
+        _borrow_tokenizer(request.tokenizer_from) if request.tokenizer_from else (None, None)
+    )
     if borrowed is None:
         check_tokenizer_settings(request.tokenizer, request.vocab_size)
-    languages = request.languages(borrowed)
+    languages = request.languages(learned_on)
+    if learned_on and learned_on.label != languages.label:
+        logger.warning(
+            "The tokenizer was learned on %s to %s, and this corpus is %s to %s.", *learned_on, *languages
+        )
     repeats = request.repeats()
     request.check_out()
     held_out = {split: _read_given(request, split, languages) for split in ("valid", "test")}
@@ -55,11 +61,8 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
             health = check_health((rows for rows, *_ in ledger.blocks()), ledger.row_at, languages)
             train_size = _write_text(folder, ledger, held_out, languages)
         train_paths = [folder / name for name in prepared.text_names("train", languages)]
-        if borrowed:
-            tokenizer = _relabel(borrowed, languages)
-        else:
-            tokenizer = _learn_tokenizer(request, train_paths, train_size, languages)
-        tokenizer.save(folder / prepared.TOKENIZER)
+        tokenizer = borrowed or _learn_tokenizer(request, train_paths, train_size)
+        tokenizer.save(folder / prepared.TOKENIZER, languages)
         _write_ids(folder, tokenizer, train_paths, held_out["valid"], request.threads or usable_cores())
         facts = {
             "read": sum(counts.values()),
@@ -76,24 +79,16 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
                 "sentencepiece": version("sentencepiece"),  # another may learn other pieces
             },
         }
-        prepared.write_manifest(folder, tokenizer, facts)
+        prepared.write_manifest(folder, tokenizer, languages, facts)
         request.check_out()  # again, since minutes may have passed
     warn_of_surprises(facts, request)
     return prepared.PreparedCorpus.open(request.out)
 
 
-def _borrow_tokenizer(source: Path) -> Tokenizer:
+def _borrow_tokenizer(source: Path) -> tuple[Tokenizer, Direction]:
     is_corpus = stored_kind(source / prepared.MANIFEST) == prepared.FORMAT
-    return Tokenizer.load(member(source if is_corpus else model_folders(source)[0], prepared.TOKENIZER))
-
-
-def _relabel(borrowed: Tokenizer, languages: Languages) -> Tokenizer:
-    learned_on = borrowed.languages
-    if list(map(base_language, learned_on)) != list(map(base_language, languages)):
-        logger.warning(
-            "The tokenizer was learned on %s to %s, and this corpus is %s to %s.", *learned_on, *languages
-        )
-    return replace(borrowed, source_language=languages[0], target_language=languages[1])
+    folder = member(source if is_corpus else model_folders(source)[0], prepared.TOKENIZER)
+    return Tokenizer.load(folder), Direction(*stored_languages(folder))
 
 
 def _read_given(request: PrepareOptions, split: str, languages: Languages) -> list[tuple[str, str]]:
@@ -179,18 +174,11 @@ def _write_text(folder: Path, ledger: Ledger, held_out: HeldOut, languages: Lang
     return train_size
 
 
-def _learn_tokenizer(
-    request: PrepareOptions, paths: list[Path], count: int, languages: Languages
-) -> Tokenizer:
+def _learn_tokenizer(request: PrepareOptions, paths: list[Path], count: int) -> Tokenizer:
     sources, targets = sample_lines(paths, count, request.seed)
     logger.info("Learning a %s tokenizer from %s pairs.", request.tokenizer, f"{len(sources):,}")
     return train_tokenizer(
-        sources,
-        targets,
-        languages,
-        kind=request.tokenizer,
-        vocab_size=request.vocab_size,
-        joint=request.joint,
+        sources, targets, kind=request.tokenizer, vocab_size=request.vocab_size, joint=request.joint
     )
 
 

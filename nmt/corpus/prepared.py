@@ -13,7 +13,8 @@ from nmt.errors import NmtError
 from nmt.files import member, read_versioned, sha256, stored_pairs
 from nmt.files.atomic import write_json
 from nmt.progress import progress
-from nmt.tokenizer import STORED_NAMES, Tokenizer
+from nmt.text.languages import Direction
+from nmt.tokenizer import STORED_NAMES, Tokenizer, stored_languages
 from nmt.tokenizer.sampling import BLOCK_SENTENCES, SAMPLERS
 from nmt.tokenizer.sequences import (
     SIDES,
@@ -61,8 +62,7 @@ def made_files(folder: Path) -> list[str]:
     return [MANIFEST, DROPPED, *_content_names(languages), *(f"{TOKENIZER}/{name}" for name in STORED_NAMES)]
 
 
-def write_manifest(folder: Path, tokenizer: Tokenizer, facts: dict[str, Any]) -> None:
-    languages = tokenizer.languages
+def write_manifest(folder: Path, tokenizer: Tokenizer, languages: Direction, facts: dict[str, Any]) -> None:
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -85,8 +85,8 @@ class PreparedCorpus:
         self.folder = folder
         self.manifest = manifest
         self.tokenizer = tokenizer
-        self.languages = tokenizer.languages
-        files = {name: manifest["files"][name] for name in _content_names(self.languages)}
+        self.direction = Direction(*stored_languages(folder / TOKENIZER))
+        files = {name: manifest["files"][name] for name in _content_names(self.direction)}
         self._sizes = {name: int(entry["bytes"]) for name, entry in files.items()}
         self._checksums = {name: str(entry["sha256"]) for name, entry in files.items()}
         self._verified: set[str] = set()
@@ -134,12 +134,12 @@ class PreparedCorpus:
 
     def text(self, split: str) -> list[tuple[str, str]]:
         """The pairs of valid or test, as written."""
-        paths = [self._verify(name) for name in text_names(split, self.languages)]
+        paths = [self._verify(name) for name in text_names(split, self.direction)]
         return stored_pairs(paths)
 
     def train_sample(self) -> list[list[str]]:
         """The sources and the targets of the training pairs; for a large corpus, of a fixed sample of them."""
-        paths = [self._verify(name) for name in text_names("train", self.languages)]
+        paths = [self._verify(name) for name in text_names("train", self.direction)]
         return sample_lines(paths, self.manifest["pairs"]["train"], seed=0)
 
     def resampled_train(

@@ -109,7 +109,7 @@ def as_text(corpus: PreparedCorpus, borrowed_from: Path | None = None) -> str:
         ("Pairs", pairs + (f" ({facts['repeated']:,} of train are repeats)" if facts["repeated"] else ""))
     )
     rows.append(("Vocabulary", _describe_vocabulary(corpus)))
-    for label, side, language in zip(("Lengths", ""), SIDES, corpus.languages, strict=True):
+    for label, side, language in zip(("Lengths", ""), SIDES, corpus.direction, strict=True):
         rows.append(
             (label, f"{language}: {_describe_lengths(facts['tokens'][side], facts['pairs']['train'])}")
         )
@@ -127,7 +127,7 @@ def as_text(corpus: PreparedCorpus, borrowed_from: Path | None = None) -> str:
     if corpus.folder != DEFAULT_PREPARED:
         command += ["--data", str(corpus.folder)]
     table = [f"  {label:<12}{value}" for label, value in rows]
-    title = f"Prepared {corpus.languages[0]} to {corpus.languages[1]} in {corpus.folder}"
+    title = f"Prepared {corpus.direction[0]} to {corpus.direction[1]} in {corpus.folder}"
     return printable("\n".join([title, *table, f"Next: {command_line(command)}"]))
 
 
@@ -135,7 +135,7 @@ def _describe_vocabulary(corpus: PreparedCorpus) -> str:
     tokenizer = corpus.tokenizer
     if tokenizer.joint:
         return f"{tokenizer.kind}, {len(tokenizer.source):,} pieces for both languages"
-    source, target = corpus.languages
+    source, target = corpus.direction
     sizes = f"{len(tokenizer.source):,} pieces for {source} and {len(tokenizer.target):,} for {target}"
     return f"{tokenizer.kind}, {sizes}"
 

@@ -4,8 +4,8 @@ import re
 
 import polib
 
-from nmt.corpus.formats.po import parse_po
 from nmt.documents.passages import Document, Passage, with_edges
+from nmt.formats.po import parse_po
 
 
 def read_po(text: str, name: str) -> Document:

@@ -10,11 +10,9 @@ from nmt.errors import NmtError
 from nmt.evaluation.systems import TestSet
 from nmt.files import DEFAULT_PREPARED, member, stored_pairs
 from nmt.store import CHECKPOINTS, StoredModel, held_out_files, is_run, load_model
-from nmt.text.languages import direction
+from nmt.text.languages import Direction
 
 logger = logging.getLogger(__name__)
-
-Languages = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class TestChoice:
     def name(self) -> str:
         return self.corpus or ("the test split" if self.split == "test" else "the validation split")
 
-    def read(self, languages: Languages) -> TestSet:
+    def read(self, languages: Direction) -> TestSet:
         from nmt.corpus.sources import read_corpus
 
         assert self.corpus is not None
@@ -47,7 +45,7 @@ class TestChoice:
 
     def for_model(self, path: Path, model: StoredModel) -> TestSet | None:
         if self.corpus:
-            return self.read(model.tokenizer.languages)
+            return self.read(model.direction)
         pairs = held_out_text(path, self.split, model.facts.corpus_fingerprint)
         return TestSet.of_pairs(self.name, pairs) if pairs else None
 
@@ -69,7 +67,7 @@ def gather_test_set(
     elif choice.corpus:
         if not src or not tgt:
             raise NmtError("--hyp with --test needs the corpus's languages. Add --src LANG --tgt LANG.")
-        test = choice.read((src, tgt))
+        test = choice.read(Direction(src, tgt))
     elif not files.references:
         raise NmtError("--hyp needs something to be scored against. Add --ref FILE or --test CORPUS.")
     else:
@@ -88,11 +86,11 @@ def _shared_by(
     test = None
     for path in paths:
         model = load_model(path)
-        own = model.tokenizer.languages
+        own = model.direction
         src, tgt = src or own[0], tgt or own[1]
-        if direction(own) != direction((src, tgt)):
+        if own.label != Direction(src, tgt).label:
             raise NmtError(
-                f"{path} translates {direction(own)}, not {direction((src, tgt))}. Evaluate it by itself."
+                f"{path} translates {own.label}, not {Direction(src, tgt).label}. Evaluate it by itself."
             )
         if choice is None or (choice.corpus and test):
             continue

@@ -2,13 +2,13 @@
 
 from nmt.backends.devices import choose_device
 from nmt.backends.weights import network_of
+from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.model.alignment import attention_along
 from nmt.report.maps import MAX_PLOT_PIECES, AttentionMap, map_of
 from nmt.store import StoredModel
 from nmt.text import normalize
 from nmt.translation.options import SearchOptions
-from nmt.translation.searcher import Searcher
 from nmt.translation.translator import Translator
 
 

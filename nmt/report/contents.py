@@ -11,18 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.config import Config, load_config
+from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.evaluation.comparison import Comparison, compare
-from nmt.evaluation.held_out import Languages, TestChoice
+from nmt.evaluation.held_out import TestChoice
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text, lengths_of, short_names
 from nmt.files import member
 from nmt.progress import progress
 from nmt.report.maps import AttentionMap, map_of
 from nmt.store import CONFIG_FILE, METRICS_FILE, RunIndex, StoredModel, is_run, load_model, model_folders
-from nmt.text.languages import direction
+from nmt.text.languages import Direction
 from nmt.translation.options import SearchOptions
-from nmt.translation.searcher import Searcher
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -120,7 +120,7 @@ class Sample(NamedTuple):
 class Group:
     """Runs that translate the same sentences. Only these are compared with each other."""
 
-    languages: Languages
+    languages: Direction
     test: TestSet
     scorer: Scorer
     runs: list[Run] = field(default_factory=list)
@@ -128,7 +128,7 @@ class Group:
 
 @dataclass(frozen=True)
 class ScoredGroup:
-    languages: Languages
+    languages: Direction
     runs: list[Run]
     comparison: Comparison
     samples: list[Sample]
@@ -161,9 +161,9 @@ def gather(paths: Sequence[Path], settings: Settings) -> tuple[list[Run], list[S
 
 
 def _group_for(groups: list[Group], test: TestSet, model: StoredModel, settings: Settings) -> Group:
-    languages = model.tokenizer.languages
+    languages = model.direction
     for group in groups:
-        if group.test == test and direction(group.languages) == direction(languages):
+        if group.test == test and group.languages.label == languages.label:
             return group
     groups.append(Group(languages, test, Scorer(languages[1], settings.tokenize, settings.lowercase)))
     return groups[-1]

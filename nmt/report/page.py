@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator
 from nmt.evaluation.comparison import METRIC_NAMES, RESAMPLES, SIGNIFICANCE
 from nmt.report.contents import Run, ScoredGroup, Settings
 from nmt.report.templating import TEMPLATES
-from nmt.text.languages import direction
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 22, 10, 42  # margins
 _MOST_POINTS = 200
@@ -134,7 +133,7 @@ def render(runs: Sequence[Run], groups: Sequence[ScoredGroup], settings: Setting
 
 def _section(group: ScoredGroup, number: int, sets: int, settings: Settings) -> dict[str, Any]:
     comparison = group.comparison
-    label = f"set {number}, " * (sets > 1) + direction(group.languages)
+    label = f"set {number}, " * (sets > 1) + group.languages.label
     lines = [
         Line(run.index, run.name, list(enumerate(system.bleu_by_length)))
         for run, system in zip(group.runs, comparison.systems, strict=True)

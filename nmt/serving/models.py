@@ -24,7 +24,7 @@ DETECTED_CHARS, CLEARLY = 1000, 9
 class ServedModel:
     def __init__(self, name: str, translator: Translator, options: SearchOptions) -> None:
         self.name, self.searcher, self.beam = name, translator._searcher, options.beam
-        self.source, self.target = self.searcher.tokenizer.languages
+        self.source, self.target = self.searcher.model.direction
         self.config = self.searcher.model.config.model
         self._translator = Translator(self.searcher, quiet=True)
         self._options = cache(lambda n_best, attention: replace(options, n_best=n_best, attention=attention))

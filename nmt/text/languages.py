@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 # code, the scripts it is written in (first words of Unicode character names), then other codes and names
 _TABLE = """
@@ -227,6 +228,17 @@ def best_matches(code: str, labels: Sequence[str]) -> list[int]:
     return [place for place, value in enumerate(fits) if value == best > 0]
 
 
-def direction(languages: Sequence[str]) -> str:
-    """The same for en to zh-CN as for eng to cmn."""
-    return " → ".join(map(base_language, languages))
+class Direction(NamedTuple):
+    """Two language codes, as the user gave them."""
+
+    source: str
+    target: str
+
+    @property
+    def label(self) -> str:
+        """The same for en to zh-CN as for eng to cmn."""
+        return " → ".join(map(base_language, self))
+
+    @property
+    def opposite(self) -> "Direction":
+        return Direction(self.target, self.source)

@@ -27,12 +27,6 @@ class Tokenizer:
     kind: str
     source: Vocabulary
     target: Vocabulary
-    source_language: str
-    target_language: str
-
-    @property
-    def languages(self) -> tuple[str, str]:
-        return self.source_language, self.target_language
 
     @property
     def joint(self) -> bool:
@@ -47,7 +41,8 @@ class Tokenizer:
     def _checksums(self) -> list[str]:
         return [hashlib.sha256(side.to_bytes()).hexdigest() for side in (self.source, self.target)]
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, languages: tuple[str, str]) -> None:
+        """The languages are its owner's. Version 1 of the format keeps them in this folder."""
         folder.mkdir(parents=True, exist_ok=True)
         for name, vocabulary in zip(
             _file_names(self.kind, self.joint), (self.source, self.target), strict=False
@@ -58,8 +53,8 @@ class Tokenizer:
             "format_version": FORMAT_VERSION,
             "kind": self.kind,
             "joint": self.joint,
-            "source_language": self.source_language,
-            "target_language": self.target_language,
+            "source_language": languages[0],
+            "target_language": languages[1],
             "fingerprint": self.fingerprint,
             "sha256": self._checksums(),
         }
@@ -69,20 +64,28 @@ class Tokenizer:
     def load(cls, folder: Path) -> "Tokenizer":
         path = member(folder, DESCRIPTION)
         stored = read_versioned(path, FORMAT, FORMAT_VERSION)
-        kind, source, target = (stored.get(key) for key in ("kind", "source_language", "target_language"))
-        if not (
-            isinstance(kind, str) and kind in KINDS and isinstance(source, str) and isinstance(target, str)
-        ):
-            raise NmtError(f"{path} is damaged: it lacks a known kind or a language.")
+        kind = stored.get("kind")
+        if not isinstance(kind, str) or kind not in KINDS:
+            raise NmtError(f"{path} is damaged: it lacks a known kind.")
         names = _file_names(kind, bool(stored.get("joint")))
         vocabularies = [_load_vocabulary(member(folder, name), kind) for name in names]
-        tokenizer = cls(kind, vocabularies[0], vocabularies[-1], source, target)
+        tokenizer = cls(kind, vocabularies[0], vocabularies[-1])
         checksums = tokenizer._checksums()  # a folder from before they were stored has only the fingerprint
         if tokenizer.fingerprint != stored.get("fingerprint") or checksums != stored.get("sha256", checksums):
             raise NmtError(
                 f"{folder} is damaged: its vocabulary is not the one that {DESCRIPTION} describes."
             )
         return tokenizer
+
+
+def stored_languages(folder: Path) -> tuple[str, str]:
+    """Those that a tokenizer was saved with."""
+    path = member(folder, DESCRIPTION)
+    stored = read_versioned(path, FORMAT, FORMAT_VERSION)
+    source, target = stored.get("source_language"), stored.get("target_language")
+    if not isinstance(source, str) or not isinstance(target, str):
+        raise NmtError(f"{path} is damaged: it lacks a language.")
+    return source, target
 
 
 def _file_names(kind: str, joint: bool) -> list[str]:

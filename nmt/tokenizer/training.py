@@ -56,13 +56,7 @@ def sample_lines(paths: list[Path], count: int, seed: int) -> list[list[str]]:
 
 
 def train_tokenizer(
-    sources: list[str],
-    targets: list[str],
-    languages: tuple[str, str],
-    *,
-    kind: str = "bpe",
-    vocab_size: int = 8000,
-    joint: bool = True,
+    sources: list[str], targets: list[str], *, kind: str = "bpe", vocab_size: int = 8000, joint: bool = True
 ) -> Tokenizer:
     """Learn from normalised text. `vocab_size` is a ceiling for each vocabulary."""
     check_tokenizer_settings(kind, vocab_size)
@@ -70,7 +64,7 @@ def train_tokenizer(
         _train_words(texts, vocab_size) if kind == "word" else _train_subwords(texts, kind, vocab_size)
         for texts in ([sources + targets] if joint else [sources, targets])
     ]
-    return Tokenizer(kind, vocabularies[0], vocabularies[-1], *languages)
+    return Tokenizer(kind, vocabularies[0], vocabularies[-1])
 
 
 def _train_words(texts: list[str], vocab_size: int) -> WordVocabulary:

@@ -180,7 +180,7 @@ class TrainingData:
 
     @cached_property
     def conventions(self) -> tuple[Conventions, Conventions]:
-        source, target = map(Conventions.of_text, self.corpus.train_sample(), self.corpus.languages)
+        source, target = map(Conventions.of_text, self.corpus.train_sample(), self.corpus.direction)
         return source, target
 
     @cached_property

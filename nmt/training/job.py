@@ -228,7 +228,9 @@ def _stored_model(trainer: Trainer, data: TrainingData, start: Start) -> StoredM
         length_ratio=data.length_ratio,
     )
     shortlist = build_shortlist(data.pairs, corpus.tokenizer)
-    return StoredModel(trainer.config, {}, corpus.tokenizer, facts, shortlist, None, start.conventions)
+    return StoredModel(
+        trainer.config, {}, corpus.tokenizer, corpus.direction, facts, shortlist, None, start.conventions
+    )
 
 
 def _introduce(trainer: Trainer, data: TrainingData) -> None:

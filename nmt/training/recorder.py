@@ -11,6 +11,7 @@ from tqdm import tqdm
 from nmt.backends.weights import arrays_of
 from nmt.config.schema import ValidationConfig
 from nmt.corpus.prepared import PreparedCorpus
+from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError, explaining_lack_of_memory
 from nmt.evaluation.metrics import Scorer
 from nmt.progress import progress as progress_bar
@@ -18,7 +19,6 @@ from nmt.store import StoredModel
 from nmt.text import normalize
 from nmt.training.data import Place, usable_pairs
 from nmt.training.run_folder import TENSORBOARD, Checkpoint, Progress, RunFolder
-from nmt.translation.searcher import Searcher
 from nmt.translation.translator import Translator
 
 if TYPE_CHECKING:
@@ -155,7 +155,7 @@ class Validator:
 
     def __init__(self, corpus: PreparedCorpus, config: ValidationConfig, device: str) -> None:
         self.config, self.device = config, device
-        self.scorer = Scorer(corpus.tokenizer.target_language, config.tokenize)
+        self.scorer = Scorer(corpus.direction.target, config.tokenize)
         text, encoded = corpus.text("valid"), corpus.encoded("valid")
         # Evenly spaced, since files are often sorted by length or topic.
         chosen = np.linspace(0, len(text) - 1, min(len(text), config.max_sentences)).round().astype(int)

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import regex
 
+from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.text import normalize, without_controls
 from nmt.text.languages import is_chinese_or_japanese
@@ -15,7 +16,6 @@ from nmt.text.sentences import place_to_cut, sentence_ends, verbatim_sentence_en
 from nmt.text.spans import BORDER, MASK, Element, Glossary, Kind, Span, find_markup, find_numbers, masked
 from nmt.translation.options import SearchOptions
 from nmt.translation.results import Attention, Hypothesis, Translation
-from nmt.translation.searcher import Searcher
 from nmt.translation.segments import Segment, Written, diagonal
 from nmt.translation.tags import Block, with_tags
 
@@ -90,7 +90,7 @@ class Line:
         text = masked(self.text, self.spans).replace(MASK, "Q")  # to the segmenter, a span is a word
         breaks = [at for span in self.spans if span.kind == Kind.BREAK for at in span[:2]]
         breaks += [match.end() for match in _BREAK.finditer(text)]
-        return sorted({*sentence_ends(text, self.searcher.tokenizer.source_language), *breaks})
+        return sorted({*sentence_ends(text, self.searcher.model.direction.source), *breaks})
 
     def _segments(self, ends: Sequence[int]) -> list[Segment]:
         return [
@@ -190,7 +190,7 @@ class Line:
             gap, pieces = copy(segment.start), list(written.pieces)
             if target:
                 if not self.text[done : segment.start].strip() and gap in ("", " "):
-                    gap = "" if is_chinese_or_japanese(self.searcher.tokenizer.target_language) else " "
+                    gap = "" if is_chinese_or_japanese(self.searcher.model.direction.target) else " "
                 pieces[0] = gap + pieces[0].removeprefix(" ")
             if self.needs_attention:
                 weights = (

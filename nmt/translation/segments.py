@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from nmt.decoding.searcher import Searcher, Source
 from nmt.search.beam import Finished
 from nmt.text import SUFFIX_SPACE, normalize, single_spaces
 from nmt.text.casing import Case, as_input, case_of, first_word, for_model
@@ -18,7 +19,6 @@ from nmt.text.words import group_words
 from nmt.tokenizer import UNK
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.options import SearchOptions
-from nmt.translation.searcher import Searcher, Source
 
 _PHRASE_WORDS = 3  # at most this many, with no stop, are a phrase and not a sentence
 _ENDED = regex.compile(r"[[\p{Po}\p{Pd}]--[\"'%]][\p{Pe}\p{Pi}\p{Pf}\"' ]*$", regex.V1)
@@ -255,7 +255,7 @@ class Segment:
         unnumbered = [symbol for symbol, span in spans.items() if _UNNUMBERED.search(span.text)]
         in_order = iter(unnumbered)
         pieces = [next(in_order) if piece in unnumbered else piece for piece in pieces]
-        spaced = not writes_without_spaces(self.searcher.tokenizer.target_language)
+        spaced = not writes_without_spaces(self.searcher.model.direction.target)
         for at in [at for at, piece in enumerate(pieces) if piece in spans]:
             span, before = spans[pieces[at]], "".join(pieces[:at])[-1:]
             opens = before in "([{„‚¿¡/" or (

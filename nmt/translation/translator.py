@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from nmt.batching import chunks
+from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.files.lines import MAX_LINE_CHARS
 from nmt.store import load_model
 from nmt.translation.lines import Line
 from nmt.translation.options import SearchOptions, with_changes
 from nmt.translation.results import Translation
-from nmt.translation.searcher import Searcher
 
 logger = logging.getLogger(__name__)
 
@@ -54,11 +54,11 @@ class Translator:
 
     @property
     def source_language(self) -> str:
-        return self._searcher.tokenizer.source_language
+        return self._searcher.model.direction.source
 
     @property
     def target_language(self) -> str:
-        return self._searcher.tokenizer.target_language
+        return self._searcher.model.direction.target
 
     def translate(
         self, sentences: Iterable[str], options: SearchOptions | None = None, **changes: Any

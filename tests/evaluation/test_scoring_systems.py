@@ -64,23 +64,27 @@ def test_unequal_line_counts_name_both_files_and_counts(tmp_path):
     assert f"{hyp} has 59 lines and {ref} has 60" in done.stderr
 
 
-def test_a_model_scores_as_its_own_output_does(tmp_path, trained, write_run):
+def test_a_model_scores_as_its_own_output_does(tmp_path, stored_model, write_run):
     from nmt.corpus.demo import demo_pairs
 
     pairs = demo_pairs("test")[:12]
-    run = write_run(tmp_path / "run", trained, pairs)
-    translations = translator_of(trained).translate([source for source, _ in pairs], beam=2, max_length=6)
+    run = write_run(tmp_path / "run", stored_model, pairs)
+    translations = translator_of(stored_model).translate(
+        [source for source, _ in pairs], beam=2, max_length=6
+    )
     hyp = write(tmp_path / "hyp", [translation.text for translation in translations])
     table = nmt("evaluate", run, "--hyp", hyp, "--beam", 2, "--max-length", 6).stdout.splitlines()
     assert table[0].split() == ["system", "BLEU", "chrF", "TER"]
     assert table[1].split()[1:4] == table[2].split()[1:4] and table[2].count("(p = 1.000)") == 3
 
 
-def test_models_must_share_their_languages_and_sentences(tmp_path, trained, untrained, write_run):
-    first = write_run(tmp_path / "first", trained, [("a", "b")])
+def test_models_must_share_their_languages_and_sentences(tmp_path, stored_model, random_model, write_run):
+    first = write_run(tmp_path / "first", stored_model, [("a", "b")])
     faults = {
-        "different sentences": write_run(tmp_path / "other", trained, [("a", "c")]),
-        "de → en, not en → de": write_run(tmp_path / "back", untrained(languages=("de", "en")), [("a", "b")]),
+        "different sentences": write_run(tmp_path / "other", stored_model, [("a", "c")]),
+        "de → en, not en → de": write_run(
+            tmp_path / "back", random_model(languages=("de", "en")), [("a", "b")]
+        ),
     }
     for message, second in faults.items():
         with pytest.raises(NmtError, match=message):

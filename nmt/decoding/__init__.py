@@ -1,0 +1,1 @@
+"""From ids to ids: batches, workers and ensembles. Nothing here knows of text."""

@@ -1,0 +1,56 @@
+"""The forms of a corpus that has both sides in one file."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from nmt.errors import NmtError
+from nmt.files.archives import InputFile, binary_kind
+from nmt.files.structure import structure_of
+from nmt.formats.delimited import read_delimited
+from nmt.formats.pairs import Pair, ReadOptions
+from nmt.formats.po import read_catalogue
+from nmt.formats.records import read_json, read_parquet
+from nmt.formats.xlsx import read_xlsx
+from nmt.formats.xml import read_xml
+
+Reader = Callable[[InputFile, ReadOptions], Iterator[Pair]]
+
+FORMATS: dict[str, Reader] = {
+    ".tsv": read_delimited,
+    ".csv": read_delimited,
+    ".txt": read_delimited,
+    ".xlsx": read_xlsx,
+    ".json": read_json,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
+    ".parquet": read_parquet,
+    **dict.fromkeys((".tmx", ".xlf", ".xliff", ".sdlxliff"), read_xml),
+    ".po": read_catalogue,
+}
+
+
+def reader_for(file: InputFile) -> Reader:
+    """Content that is unmistakable decides first, then the suffix."""
+    with file.open() as stream:
+        head = stream.read(2000)
+    if kind := {"zip": ".xlsx", "Parquet": ".parquet"}.get(binary_kind(head) or ""):
+        return FORMATS[kind]
+    start = head.decode("ascii", "ignore").replace("\0", "").lstrip()  # enough to see past any BOM or UTF-16
+    if re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', start):
+        return read_json
+    if start.startswith("<") and re.search(r"<(\w+:)?(tmx|xliff|dataset)\b", start):
+        return read_xml
+    if file.suffix in (".sgm", ".sgml"):
+        raise NmtError(f"{file.name} holds one language. Name both files, as in source.sgm,reference.sgm.")
+    if FORMATS.get(file.suffix) is not read_xml and re.match(
+        r"<(\?xml|!doctype|html)\b", start, re.IGNORECASE
+    ):
+        raise NmtError(
+            f"{file.name} is XML or HTML, but not TMX, XLIFF or WMT's. Export it as one of those or as a table."
+        )
+    structure = structure_of(start.splitlines())
+    if structure in ("srt", "vtt"):
+        raise NmtError(
+            f"{file.name} is subtitles, and not sentence pairs. Align them first, and give a table."
+        )
+    return read_catalogue if structure == "po" else FORMATS.get(file.suffix, read_delimited)

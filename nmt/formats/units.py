@@ -1,0 +1,60 @@
+"""What every document is to the translator: units of text with typed inline codes, as in XLIFF.
+
+A format's reader finds its own markup once, with that format's parser, and its writer puts it back.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from nmt.text.languages import Direction
+
+
+class Role(Enum):
+    OPEN = auto()  # with the CLOSE that matches it, as brackets do, it goes around the words that it held
+    CLOSE = auto()
+    WORD = auto()  # stands for a word, and moves as one: a placeholder, an image, a piece of code
+    MARK = auto()  # has no width, and stays with its word: a footnote's mark, a comment, a time stamp
+    BREAK = auto()  # no word moves across it: a line break, a template's branch
+
+
+@dataclass(frozen=True, eq=False)
+class Inline:
+    """A code that the translation gets back once. Codes compare by identity, so a writer may use them as keys."""
+
+    role: Role
+    markup: str = ""  # as the file writes it, for the format's own writer
+    text: str = ""  # what a WORD would be in a corpus, such as %s. A model that knows it is shown it
+    ordered: bool = False  # whether a WORD must keep its place among the others that are ordered
+
+
+Part = str | Inline
+
+
+@dataclass(frozen=True)
+class Unit:
+    """What is translated together, such as a paragraph. Its strings are plain text, with nothing escaped.
+
+    Each OPEN has its CLOSE, well nested. A translation has the very same codes, well nested too. Its MARKs and
+    BREAKs keep their order, and the white space at its edges stays.
+    """
+
+    parts: tuple[Part, ...]
+    line: int = 1  # in its file, for messages
+
+    def written(self, escape: Callable[[str], str] = str) -> str:
+        return "".join(escape(part) if isinstance(part, str) else part.markup for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Document:
+    units: Sequence[Unit]
+    # From a translation of each unit to the whole file. A unit with nothing to translate comes back equal.
+    write: Callable[[Sequence[Unit]], bytes]
+
+
+@dataclass(frozen=True)
+class DocumentOptions:
+    name: str  # for messages
+    direction: Direction
+    encoding: str | None = None

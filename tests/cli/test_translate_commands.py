@@ -1,0 +1,146 @@
+"""translate, score and export as real processes, and what they may write over."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from commands import NMT, nmt
+
+from nmt import NmtError, Translator
+from nmt.backends.weights import network_of, weights_of
+from nmt.cli.streams import check_outputs, destinations
+from nmt.evaluation.metrics import Scorer
+from nmt.export import export_model, model_card
+from nmt.store import RunIndex, checkpoint_folder, load_model
+
+
+def test_a_pipe_is_answered_line_by_line(stored_run, trained, sentences):
+    command = [*NMT, "translate", stored_run, "--format", "jsonl", "--n-best", "2", "--attention", "--links"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        for line in (sentences[0], "", "a\u2028b"):
+            process.stdin.write(line.encode() + b"\n")
+            process.stdin.flush()
+            [answer] = map(json.loads, process.stdout.readline().decode().splitlines())
+            [expected] = trained.translate([line], n_best=2, attention=True)
+            assert answer["source"] == line
+            assert [each["text"] for each in answer["hypotheses"]] == [h.text for h in expected.hypotheses]
+            best = answer["hypotheses"][0]
+            assert best["score"] == pytest.approx(expected.score, abs=1e-4)
+            assert best["attention"]["target_pieces"] == expected.hypotheses[0].attention.target_pieces
+            assert [word for _, word in best["links"]] == list(range(len(expected.text.split())))
+    assert process.returncode == 0
+
+
+def test_files_go_to_a_folder_whole_or_not_at_all(stored_run, trained, sentences, tmp_path):
+    lines = [
+        sentences[0],
+        "",
+        " ".join(sentence[:-1] for sentence in sentences[:12]).lower(),
+        "a\x85b\fc",
+        *sentences,
+    ]
+    (tmp_path / "news.en.gz").write_bytes(gzip.compress("\r\n".join(lines).encode("utf-16")))
+    (tmp_path / "empty.txt").touch()
+    (tmp_path / "bad.txt").write_bytes(b"A dog.\n\xff\n")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/bad.txt").write_text("kept")
+    files = ("news.en.gz", "empty.txt", "bad.txt")
+    done = nmt("translate", stored_run, *files, "-o", "out", "--threads", 2, cwd=tmp_path, code=2)
+    assert "news.en.gz, line 3 is longer" in done.stderr and "bad.txt, line 2" in done.stderr
+    written = {path.name: path.read_text(encoding="utf-8") for path in (tmp_path / "out").iterdir()}
+    expected = "".join(each.text + "\n" for each in trained.translate(lines))
+    assert written == {"news.de": expected, "empty.txt": "", "bad.txt": "kept"}
+
+
+def test_the_input_is_never_written_over(stored_run, tmp_path):
+    (tmp_path / "in.txt").write_text("A dog.\n")
+    with (tmp_path / "in.txt").open() as stdin:
+        command = [*NMT, "translate", stored_run, "-o", tmp_path / "in.txt"]
+        done = subprocess.run(command, stdin=stdin, capture_output=True, text=True)
+    assert done.returncode == 2 and "is an input" in done.stderr
+    assert (tmp_path / "in.txt").read_text() == "A dog.\n"
+
+
+def test_links_twins_and_models_are_protected(stored_run, tmp_path):
+    source = tmp_path / "a.txt"
+    source.touch()
+    (tmp_path / "soft").symlink_to(source)
+    os.link(source, tmp_path / "hard")
+    for name in ("a.txt", "soft", "hard", "missing/../a.txt"):
+        with pytest.raises(NmtError, match="is an input"):
+            check_outputs([tmp_path / name], [source], [])
+    with pytest.raises(NmtError, match="part of the model"):
+        check_outputs([stored_run / "run.json"], [source], [stored_run])
+    with pytest.raises(NmtError, match="both be written"):
+        destinations([Path("a/x.en"), Path("b/x.en.gz")], "out", ("en", "de"), as_jsonl=False)
+    assert destinations([Path("x.en")], "out/", ("en", "de"), as_jsonl=True) == [Path("out/x.de.jsonl")]
+
+
+def test_score_drops_no_pair(stored_run, trained, sentences, tmp_path):
+    [best] = trained.translate(sentences[:1])
+    (tmp_path / "c.en").write_text(f"{best.source}\n{best.source}\n\nA dog.\n\n", encoding="utf-8")
+    (tmp_path / "c.de").write_text(f"{best.text}\nZug Zug Zug\nHund\n\n\n", encoding="utf-8")
+    scores = [float(line) for line in nmt("score", stored_run, tmp_path / "c", "--per-piece").stdout.split()]
+    assert len(scores) == 5 and all(-100 < score < scores[0] for score in scores[1:])
+    assert scores[0] == pytest.approx(best.score, abs=1e-4)
+
+
+def test_export_averages_and_scores_the_average(stored_run, sentences, tmp_path):
+    run = shutil.copytree(stored_run, tmp_path / "run")
+    nmt("export", run, "-o", tmp_path / "out", "--average", 2)
+    best = [
+        weights_of(network_of(load_model(checkpoint_folder(run, name))))
+        for name in RunIndex.read(run).best[:2]
+    ]
+    sources, references = (
+        (run / f"valid.{side}").read_text(encoding="utf-8").splitlines() for side in ("src", "tgt")
+    )
+    shutil.rmtree(run)
+    moved = (tmp_path / "out").rename(tmp_path / "moved")
+
+    model = load_model(moved)
+    for name, weight in weights_of(network_of(model)).items():
+        assert torch.allclose(weight.float(), (best[0][name].float() + best[1][name].float()) / 2)
+    bleu = Scorer("de").bleu([each.text for each in Translator.load(moved).translate(sources)], [references])
+    assert model.facts.scores["valid_bleu"] == pytest.approx(bleu)
+    card = (moved / "README.md").read_text(encoding="utf-8")
+    assert f"{bleu:.2f}" in card and "tok:13a" in card and "target_language: de" in card
+
+
+def test_export_replaces_only_another_export(stored_run, tmp_path):
+    def export(source, out, force=False, average=1):
+        export_model(source, out, average=average, force=force, device="cpu")
+
+    export(stored_run, tmp_path / "first")
+    export(tmp_path / "first", tmp_path / "second")
+    assert load_model(tmp_path / "second").facts == load_model(tmp_path / "first").facts
+    for source, out, options, message in (
+        (stored_run, tmp_path / "first", {}, "--force"),
+        (stored_run, tmp_path, {"force": True}, "will not replace"),
+        (tmp_path / "first", tmp_path / "first", {"force": True}, "itself"),
+        (tmp_path / "first", tmp_path / "third", {"average": 2}, "needs a run"),
+    ):
+        with pytest.raises(NmtError, match=message):
+            export(source, out, **options)
+
+
+def test_a_users_text_stays_inside_the_cards_code_blocks(untrained):
+    model = untrained()
+    model = replace(model, direction=model.direction._replace(source="x\n```\n<b>y</b>"))
+    outside, inside, _ = model_card(model, [1], []).split("````")
+    assert "<b>" in inside and "<b>" not in outside
+
+
+def test_references_are_never_written_over(tmp_path, stored_run):
+    for name in ("val.en", "val.de"):
+        (tmp_path / name).write_text("Text.\n")
+    with pytest.raises(NmtError, match="may be its reference"):
+        destinations([tmp_path / "val.en"], str(tmp_path), ("en", "de"), False)
+    with pytest.raises(NmtError, match="part of the model"):
+        check_outputs([stored_run / "test.tgt"], [], [stored_run])

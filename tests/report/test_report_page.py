@@ -1,0 +1,122 @@
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from commands import nmt
+from lxml import html
+from servers import BROWSER
+
+from nmt.report.contents import Settings, choose_samples, gather
+from nmt.report.page import Line, line_chart, render
+
+ODD_NAME = "<img src=x onerror=alert(1)> $x$"
+PAIRS = [
+    ("The dog sleeps in the garden.", "Der Hund schläft im Garten."),
+    ("</script><script>document.title = 'run'</script>", "<!-- {{ 7 * 7 }} $x$ &amp;"),
+    ("הכלב ישן בגן", "الكلب نائم"),
+    ("", "nichts"),
+]
+
+POINT_AT_A_WORD = """<script>
+const output = [...document.querySelectorAll("[data-output]:not(.chosen)")].pop();
+const sample = output.closest(".sample"), word = output.querySelector(".word");
+const glow = () => [...sample.querySelectorAll(".source p:not([hidden]) .word")].map(
+  (source) => Number(getComputedStyle(source).backgroundColor.match(/[\\d.]+/g)[3] ?? 1));
+for (const part of [output, word]) part.dispatchEvent(new Event("mouseenter"));
+const pointed = glow(), map = sample.querySelector("figure:has(tr.pointed)");
+word.dispatchEvent(new Event("mouseleave"));
+document.body.dataset.seen = JSON.stringify({
+  pointed, left: glow(), switched: map.dataset.of === output.dataset.output,
+  weights: [...map.querySelectorAll("tbody tr:first-child td")].map(td => +td.style.getPropertyValue("--w")),
+  tooWide: document.documentElement.scrollWidth > innerWidth,
+});
+</script>"""
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory, stored_model, random_model, write_run):
+    folder = tmp_path_factory.mktemp("report")
+    runs = [
+        write_run(folder / "plain", random_model("luong", "none"), PAIRS),
+        write_run(folder / ODD_NAME, stored_model, PAIRS),
+        write_run(folder / "local", random_model("luong", "general", "local_p"), PAIRS),
+        write_run(folder / "elsewhere", stored_model, PAIRS[:1]),
+        write_run(folder / "starting", None, PAIRS),
+    ]
+    nmt("report", *runs, "-o", folder / "report.html", "--beam", 1, "--title", "</title>&")
+    return folder / "report.html"
+
+
+@pytest.fixture
+def tree(page):
+    return html.fromstring(page.read_text("utf-8"))
+
+
+def test_only_runs_on_the_same_sentences_are_tested_against_each_other(tree):
+    rows = {
+        row.findtext(".//bdi"): row.text_content()
+        for row in tree.xpath("//*[@class='scores']//tr[@data-run]")
+    }
+    assert list(rows) == ["plain", ODD_NAME, "local", "elsewhere", "starting"]
+    assert ["p =" in row for row in rows.values()] == [False, True, True, False, False]
+    assert "no attention" in rows["plain"] and "No checkpoint yet" in rows["starting"]
+    assert all("1,234" in row and "1.5" in row for row in rows.values())
+
+
+def test_every_run_has_its_curves(tree):
+    charts = tree.xpath("//*[@class='charts']/figure")
+    assert [len(chart.xpath(".//polyline")) for chart in charts] == [5] * 6
+    assert "nan" not in "".join(tree.xpath("//@points"))
+
+
+def test_text_stays_text_and_nothing_is_fetched(tree):
+    assert len(tree.xpath("//script")) == 1 and not tree.xpath("//img | //*[@src] | //comment()")
+    assert tree.xpath("//@href") == ["data:,"] and tree.findtext(".//title") == "</title>&"
+    shown = {paragraph.text_content() for paragraph in tree.xpath("//p[@dir='auto']")}
+    assert {text for pair in PAIRS for text in pair} <= shown
+
+
+@pytest.mark.skipif(not BROWSER, reason="no Chromium")
+def test_pointing_at_a_word_lights_up_its_source_words(page, tmp_path):
+    probe = tmp_path / "probe.html"
+    probe.write_text(page.read_text("utf-8") + POINT_AT_A_WORD, "utf-8")
+    quiet = ("gpu", "quic", "background-networking", "component-update", "sync", "dev-shm-usage")
+    flags = [
+        "--headless",
+        "--no-first-run",
+        "--window-size=1200,800",
+        *(f"--disable-{name}" for name in quiet),
+    ]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")
+    command = [BROWSER, *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", probe.as_uri()]
+    tree = html.fromstring(
+        subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
+    )
+    seen = json.loads(tree.body.get("data-seen"))
+    assert tree.findtext(".//title") == "</title>&" and seen["switched"] and not seen["tooWide"]
+    assert seen["pointed"] == pytest.approx(np.array(seen["weights"]) / max(seen["weights"]), abs=0.01)
+    assert not any(seen["left"])
+
+
+def test_a_run_that_has_only_just_begun_gives_a_page(tmp_path, write_run):
+    run = write_run(tmp_path / "new", None, [])
+    (run / "metrics.jsonl").unlink()
+    assert "No checkpoint yet" in render(*gather([run], Settings()), Settings(), "Title")
+
+
+def test_samples_run_evenly_from_the_best_to_the_worst():
+    scores, sources = np.array([10, 50, 99, 30, 20, 40]), ["a b c d"] * 2 + ["short"] + ["a b c d"] * 3
+    assert choose_samples(scores, sources, 3) == [(2, 1), (4, 3), (6, 0)]
+
+
+@pytest.mark.parametrize("logarithmic", [False, True])
+@pytest.mark.parametrize(
+    "points", [[(0, 0)], [(1, 1)], [(1, 5e30), (2, 3)], [(x, x + 1) for x in range(999)]]
+)
+def test_a_chart_keeps_any_line_inside_its_frame(points, logarithmic):
+    chart = line_chart("", "", [Line(0, "", points)], logarithmic=logarithmic)
+    (left, top, right, bottom), ((_, drawn),) = chart.frame, chart.lines
+    assert 0 < len(drawn) <= 200 and all(left <= x <= right and top <= y <= bottom for x, y, _ in drawn)
