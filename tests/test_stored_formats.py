@@ -16,12 +16,18 @@ from nmt.files import sha256
 from nmt.text import normalize
 from nmt.training.job import Job, train
 
-VERSIONS = sorted((Path(__file__).parent / "stored").glob("v[0-9]"))
+FIRST = Path(__file__).parent / "stored" / "v1"  # from 59b5ba3
+WITH_CONVENTIONS = FIRST.with_name("v1_conventions")  # from 9f7e2c2, which also stores checksums
 
 
-@pytest.fixture(params=VERSIONS, ids=lambda path: path.name)
+@pytest.fixture
 def stored(request, tmp_path):
-    return Path(shutil.copytree(request.param, tmp_path / "stored"))
+    return Path(shutil.copytree(getattr(request, "param", FIRST), tmp_path / "stored"))
+
+
+every_release = pytest.mark.parametrize(
+    "stored", [FIRST, WITH_CONVENTIONS], indirect=True, ids=lambda path: path.name
+)
 
 
 def resume(stored, steps):
@@ -35,6 +41,7 @@ def edit_json(path, change):
     path.write_text(json.dumps(value))
 
 
+@every_release
 def test_models_give_their_expected_translations(stored):
     expected = json.loads((stored / "expected.json").read_bytes())
     for model, rows in expected.items():
@@ -45,6 +52,7 @@ def test_models_give_their_expected_translations(stored):
         assert [t.score for t in found] == pytest.approx([row["score"] for row in rows], abs=1e-3)
 
 
+@every_release
 def test_the_corpus_gives_back_its_text(stored):
     corpus = PreparedCorpus.open(stored / "corpus")
     ids = corpus.encoded("valid").target
@@ -53,6 +61,7 @@ def test_the_corpus_gives_back_its_text(stored):
     assert len(corpus.encoded("train")) == corpus.manifest["pairs"]["train"] > 0
 
 
+@every_release
 def test_the_run_resumes(stored):
     end = metrics(stored / "run")[-1]
     resume(stored, end["step"] + 2)
