@@ -18,7 +18,6 @@ import numpy as np
 from nmt.api import NMT
 from nmt.config import load_config
 from nmt.config.loading import BUDGET_KEYS, differences
-from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.evaluation.comparison import paired_p_value, resample
 from nmt.evaluation.metrics import Scorer
@@ -149,7 +148,7 @@ def score_all(systems: Sequence[System], settings: Settings) -> dict[str, Any]:
                 Scorer(model.direction.target, settings.tokenize),
             )
             assert test and test.source
-            translator = Translator(Searcher([model], settings.device, workers=settings.workers), quiet=True)
+            translator = Translator.load(model, device=settings.device, workers=settings.workers)
             texts = [each.text for each in translator.translate(test.source.lines, settings.search)]
             counts = scorer.statistics("bleu", texts, test.reference_lines)
             entry["seeds"].append(scorer.score("bleu", counts))

@@ -16,7 +16,6 @@ from nmt.errors import NmtError, import_extra
 from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
 from nmt.files.atomic import check_replaceable
-from nmt.search import strategies
 from nmt.store import (
     CARD_FILE,
     EXPORT_FORMAT,
@@ -34,6 +33,7 @@ from nmt.store import (
 from nmt.text import normalize
 from nmt.tokenizer import EOS
 from nmt.translation.options import SearchOptions
+from nmt.translation.scoring import perplexity_of
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ def export_model(
     if as_onnx:
         model, device = in_onnx(model), "cpu"
 
-    model, results = _scored(model, source, Searcher([model], device))
+    model, results = _scored(model, source, Translator.load(model, device=device))
     card = model_card(model, steps, results).encode("utf-8", "backslashreplace")
 
     def add_card(folder: Path) -> None:
@@ -96,7 +96,7 @@ def in_onnx(model: StoredModel) -> StoredModel:
         for side in (model.tokenizer.source, model.tokenizer.target)
     )
     plain, traced = (
-        strategies.force(searcher.stepper, sources, targets, searcher.vocabulary)
+        searcher.score(sources, targets, len(sources))
         for searcher in (Searcher([model], engine="reference"), Searcher([exported]))
     )
     # Rounding may move a local or hard window by a word, in a pair or two.
@@ -125,7 +125,7 @@ def _averaged(run: Path, count: int) -> tuple[StoredModel, list[int]]:
     return replace(model, weights=weights, facts=facts), sorted(steps)
 
 
-def _scored(model: StoredModel, source: Path, searcher: Searcher) -> tuple[StoredModel, list[Result]]:
+def _scored(model: StoredModel, source: Path, translator: Translator) -> tuple[StoredModel, list[Result]]:
     """Score these very weights on the held-out text, if there is any, with validation's BLEU tokenizer."""
     splits = {
         split: held_out_text(source, split, model.facts.corpus_fingerprint) for split in ("valid", "test")
@@ -137,7 +137,7 @@ def _scored(model: StoredModel, source: Path, searcher: Searcher) -> tuple[Store
     except NmtError as error:
         logger.warning("%s The export is not scored anew.", error)
         return model, []
-    translator, options, results = Translator(searcher, quiet=True), SearchOptions(), []
+    options, results = SearchOptions(), []
     for split, pairs in splits.items():
         if pairs:
             texts = [each.text for each in translator.stream([pair[0] for pair in pairs], options)]
@@ -150,7 +150,7 @@ def _scored(model: StoredModel, source: Path, searcher: Searcher) -> tuple[Store
     if splits["valid"]:
         scores["valid_bleu"] = results[0].bleu
     if whole := [pair for pair in splits["valid"] if all(map(normalize, pair))]:
-        scores["valid_perplexity"] = searcher.perplexity(whole)
+        scores["valid_perplexity"] = perplexity_of(translator, whole)
     facts = model.facts.model_copy(update={"scores": scores, "signatures": scorer.signatures()})
     return replace(model, facts=facts), results
 

@@ -9,6 +9,7 @@ import logging
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from nmt.files import NewerFormatError, member, read_versioned, sha256, stored_k
 from nmt.files.atomic import atomic_folder, write_json
 from nmt.text.conventions import Conventions
 from nmt.text.languages import Direction
+from nmt.text.learning import guess_conventions, with_guessed_signs
 from nmt.tokenizer import STORED_NAMES, Tokenizer, stored_languages
 
 RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
@@ -152,26 +154,24 @@ class StoredModel:
         longest = max(self.facts.longest_source, 1)
         return min(longest, self.config.model.reach or longest)
 
-    @property
+    @cached_property
     def conventions(self) -> tuple[Conventions, Conventions]:
-        """The source's and the target's."""
-        if self.stored_conventions:
-            return self.stored_conventions
-        tokenizer, common = (
-            self.tokenizer,
-            self.shortlist.get("common", np.zeros(0, int)).ravel()[:20].tolist(),
-        )
+        """The source's and the target's. What the model did not store is guessed from its vocabulary."""
+        stored = self.stored_conventions
+        if stored and stored[0].signs is not None:
+            return stored
         sources, targets = (
             [side.spelling(piece).decode("utf-8", "ignore") for piece in range(len(side))]
-            for side in (tokenizer.source, tokenizer.target)
+            for side in (self.tokenizer.source, self.tokenizer.target)
         )
+        common = self.shortlist.get("common", np.zeros(0, int)).ravel()[:20].tolist()
         commonest = [targets[piece] for piece in common if piece in range(len(targets))]
-        return (
-            Conventions.of_pieces(sources, commonest, self.direction.source),
-            Conventions.of_pieces(
-                list(compress(targets, self.predictable)), commonest, self.direction.target
-            ),
+        targets = list(compress(targets, self.predictable))
+        source, target = stored or (
+            guess_conventions(sources, commonest, self.direction.source),
+            guess_conventions(targets, commonest, self.direction.target),
         )
+        return with_guessed_signs(source, sources), with_guessed_signs(target, targets)
 
     def check_not_onnx(self) -> None:
         if self.graphs:

@@ -10,7 +10,6 @@ from commands import NMT
 
 from nmt.backends.weights import network_of, weights_of
 from nmt.config import load_config
-from nmt.decoding.searcher import Searcher
 from nmt.store import RunIndex, checkpoint_folder, load_folder
 from nmt.training.job import Job, train
 from nmt.translation.translator import Translator
@@ -94,4 +93,4 @@ def snapshot(folder):
 
 
 def translator_of(*models, **options):
-    return Translator(Searcher(models, **options))
+    return Translator.load(models[0], ensemble=models[1:], **{"device": "cpu", **options})

@@ -17,7 +17,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from nmt.translation.options import SearchOptions, flag_of, read_dictionary, read_glossary
+from nmt.errors import as_flag
+from nmt.translation.options import SearchOptions, read_dictionary, read_glossary
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A run, one of its checkpoints, or an export.")]
 Corpus = Annotated[
@@ -151,7 +152,7 @@ def with_search_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def _flag(option: Field[Any]) -> Parameter:
     metavar = "N" if option.type is int else "X" if option.type is float else None
-    kind = Annotated[option.type, Option(flag_of(option.name), metavar=metavar, help=option.metadata["help"])]  # type: ignore[name-defined]
+    kind = Annotated[option.type, Option(as_flag(option.name), metavar=metavar, help=option.metadata["help"])]  # type: ignore[name-defined]
     return Parameter(option.name, Parameter.KEYWORD_ONLY, default=option.default, annotation=kind)
 
 

@@ -22,14 +22,14 @@ def score(
 ) -> None:
     """Print each pair's log-probability, one a line. No pair is dropped."""
     from nmt.corpus.sources import read_corpus
-    from nmt.decoding.searcher import Searcher
-    from nmt.store import load_model
+    from nmt.translation.scoring import score_pairs
+    from nmt.translation.translator import Translator
 
     workers = tune_for_search(threads, model)
-    searcher = Searcher([load_model(path) for path in (model, *(ensemble or ()))], device, workers=workers)
-    languages = searcher.model.direction
+    translator = Translator.load(model, ensemble=ensemble or (), device=device, workers=workers)
+    languages = translator.model.direction
     pairs = read_corpus(corpus, *languages, columns=columns, encoding=encoding, split="test")
-    scored = searcher.score(((pair.source, pair.target) for pair in pairs), batch_size)
+    scored = score_pairs(translator, ((pair.source, pair.target) for pair in pairs), batch_size)
     with progress(scored, desc="scoring", unit=" pairs", show=not sys.stdout.isatty()) as bar:
         for log_prob, pieces in bar:
             print(f"{log_prob / pieces if per_piece else log_prob:.6f}")

@@ -58,8 +58,9 @@ def translate(
     search: SearchFlags,
 ) -> None:
     """Translate files or stdin: a line out for each line in, or a document in its own format."""
-    from nmt.documents import READERS, check_plain_text, read_document
-    from nmt.translation.translator import translate_blocks
+    from nmt.formats.documents import READERS, check_plain_text
+    from nmt.formats.units import DocumentOptions
+    from nmt.translation.translator import translate_in_chunks, translate_lines
 
     options = search.options(encoding, n_best=n_best, attention=attention or links)
     if form == Format.text and options.attention:
@@ -88,19 +89,18 @@ def translate(
 
     def document(path: Path, kind: str, bar: Any) -> Iterator[str]:
         with open_input(path) as stream:
-            passages, write = read_document(stream, input_name(path), kind, encoding)
-        bar.reset(len(passages))
-        texts, numbers = [passage.text for passage in passages], [passage.line for passage in passages]
-        chunks = translate_blocks(
-            translator, [texts], options, f"{input_name(path)}, line", bar.update, numbers
-        )
-        yield write([each.text for chunk in chunks for each in chunk])
+            document = READERS[kind](
+                stream.read(), DocumentOptions(input_name(path), translator.model.direction, encoding)
+            )
+        bar.reset(len(document.units))
+        chunks = translate_in_chunks(translator, document.units, options, bar.update)
+        yield document.write([renderings[0].unit for chunk in chunks for renderings in chunk]).decode()
 
     def lines(path: Path, kind: str, bar: Any) -> Iterator[str]:
         first, blocks = look_ahead(line_blocks(path, encoding), 1)
         if first and not (input_format or options.verbatim):
             check_plain_text(first[0], input_name(path), kind)
-        for chunk in translate_blocks(translator, blocks, options, f"{input_name(path)}, line", bar.update):
+        for chunk in translate_lines(translator, blocks, options, bar.update):
             yield "".join(
                 (each.text if form == Format.text else _json(each, attention, links)) + "\n" for each in chunk
             )
@@ -129,7 +129,7 @@ def _json(translation: Translation, attention: bool, links: bool) -> str:
 
 
 def _fields(hypothesis: Hypothesis, source: str, attention: bool, links: bool) -> dict[str, Any]:
-    fields: dict[str, Any] = {"text": hypothesis.text, "score": hypothesis.score}
+    fields: dict[str, Any] = {"text": hypothesis.text, "score": hypothesis.score, "faults": hypothesis.faults}
     attended = hypothesis.attention
     if attention:
         fields["attention"] = attended and vars(attended) | {

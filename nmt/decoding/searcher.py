@@ -3,17 +3,18 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nmt.backends import onnx_runtime
-from nmt.batching import batches_by_length, chunks
+from nmt.batching import batches_by_length
+from nmt.decoding.options import DecodingOptions
 from nmt.errors import NmtError
 from nmt.search import Stepper
 from nmt.search.beam import Beam, Finished, Ranking, Strategy, search
@@ -21,30 +22,22 @@ from nmt.search.constraints import Constraints, clean_text
 from nmt.search.strategies import Sampler, force
 from nmt.search.vocabulary import SHORTLIST_TABLES, OutputVocabulary
 from nmt.store import StoredModel
-from nmt.text import SUFFIX_SPACE, normalize
-from nmt.tokenizer import EOS, UNK
-from nmt.tokenizer.vocabulary import SYMBOLS
-from nmt.translation.options import SearchOptions
-from nmt.translation.stand_ins import Symbol, stand_ins
 
 PRECISIONS, ENGINES = ("float32", "int8"), ("fast", "reference")
 FAST_MARGIN = 1.0  # in log p
 _WORTH_A_WORKER = 16  # sentences
 # Whatever the batch size, these bound a batch's memory.
 _MOST_LOGITS, _MOST_ATTENDED = 1 << 25, 1 << 16
-_SCORED_PAIRS, _SCORED_CHARS = 4096, 1 << 20
-_LARGEST_LOSS = 80.0  # for each token; its exponential still fits a float32
 
 
-class Scored(NamedTuple):
-    log_prob: float  # natural log
-    pieces: int  # of the target, with its end token
+class Query(NamedTuple):
+    """A sentence to search, and what its hypotheses must have."""
 
-
-class Source(NamedTuple):
     ids: list[int]
-    symbols: Sequence[int] = ()  # target pieces that its translation must have once each
-    attention: bool = False  # whether its hypotheses need theirs
+    symbols: Sequence[int] = ()  # target pieces to write once each
+    ordered: Sequence[int] = ()  # those of them that must come in this order
+    attention: bool = False
+    limit: int = 0  # the most pieces, if fewer than the options allow
 
 
 class Searcher:
@@ -59,149 +52,148 @@ class Searcher:
         fast: bool = False,
     ) -> None:
         """Weights are copied, so make a new one after training has changed them."""
-        _check(models, precision, engine, workers)
-        self.tokenizer = models[0].tokenizer
-        self.model = replace(
-            models[0], weights={"output.predictable": models[0].predictable}, graphs=None
-        )  # for its facts
+        _check_options(precision, engine, workers)
+        _check_ensemble(models)
+        first = models[0]
         self.attends = any(model.config.model.attends for model in models)
-        self.longest_source = min(model.longest_source for model in models)
-        self.length_ratio = max(1, *(model.facts.length_ratio for model in models))
+        self._length_ratio = max(1, *(model.facts.length_ratio for model in models))
+        self._margin = FAST_MARGIN if fast else math.inf
 
-        self.conventions, self.usual_ratio = models[0].conventions, models[0].facts.length_ratio
-        self.knows_phrases = all(model.config.training.made_pairs for model in models)
-        source = self.tokenizer.source
-        self.knows_suffix_space = any(SUFFIX_SPACE in source.piece(piece) for piece in range(len(source)))
-        self.reserved = self.tokenizer.target.symbols if self.knows_phrases else []
-        self._stand_ins = [] if self.reserved else stand_ins(models[0])
-
+        # The symbols that training has taught, which only a query that names them may have.
+        is_taught = all(model.config.training.made_pairs for model in models)
+        self.symbols = first.tokenizer.target.symbols if is_taught else []
         predictable = np.any([model.predictable for model in models], axis=0)
-        is_onnx, self.margin = any(model.graphs for model in models), FAST_MARGIN if fast else math.inf
+        self._reserved = np.isin(np.arange(len(predictable)), self.symbols)
+        self._automaton = clean_text(first.tokenizer, predictable, self.symbols)
+
+        is_onnx = any(model.graphs for model in models)
         if fast and not is_onnx:
-            shortlist = shortlist or models[0].shortlist.keys() >= set(SHORTLIST_TABLES)
+            shortlist = shortlist or first.shortlist.keys() >= set(SHORTLIST_TABLES)
             precision = "fastest" if engine == "fast" else precision
-        self.vocabulary = OutputVocabulary(
-            predictable, self.tokenizer, models[0].shortlist if shortlist else None, self.reserved
-        )
-        self.automaton = clean_text(self.tokenizer, predictable, self.reserved)
-        self._is_reserved = np.isin(np.arange(len(predictable)), self.reserved) if self.reserved else None
+        tables = first.shortlist if shortlist else None
+        self._vocabulary = OutputVocabulary(predictable, first.tokenizer, tables, self.symbols)
         self.stepper: Stepper
         if is_onnx:
             self.stepper = onnx_runtime.load_stepper(models, shortlist, device, precision, engine)
         else:
             from nmt.backends import pytorch
 
-            self.stepper = pytorch.load_stepper(models, self.vocabulary, device, precision, engine)
-        self.workers = workers if self.stepper.on_cpu else 1
-        # For each process, since a forked child inherits a pool without its threads.
-        self._pools: dict[int, ThreadPoolExecutor] = defaultdict(
-            partial(ThreadPoolExecutor, self.workers, "nmt")
-        )
+            self.stepper = pytorch.load_stepper(models, self._vocabulary, device, precision, engine)
 
-    def symbols_for(self, text: str) -> list[Symbol]:
-        """One for each of SYMBOLS. A stand-in is never a word of the sentence itself."""
-        if self.reserved:
-            return list(map(Symbol, self.tokenizer.source.symbols, self.reserved))
-        present = set(self.tokenizer.source.encode(text))
-        free = [symbol for symbol in self._stand_ins if symbol.source not in present]
-        return (free + [Symbol(UNK, -1)] * len(SYMBOLS))[: len(SYMBOLS)]
+        self.workers = workers if self.stepper.on_cpu else 1
+        # One for each process, since a forked child inherits a pool without its threads.
+        new_pool = partial(ThreadPoolExecutor, self.workers, "nmt")
+        self._pools: dict[int, ThreadPoolExecutor] = defaultdict(new_pool)
 
     def search(
-        self, sentences: Sequence[Source], options: SearchOptions
+        self, queries: Sequence[Query], options: DecodingOptions, forbidden: np.ndarray | None = None
     ) -> Iterator[tuple[int, list[Finished]]]:
-        """Each sentence's number and its n best, as their batches end."""
+        """Each query's number and its n best, as their batches end. `forbidden` [V] marks pieces never to write."""
+        reserved = self._reserved if forbidden is None else self._reserved | forbidden
 
         def run(batch: list[int]) -> list[list[Finished]]:
-            return self._search_batch([sentences[number] for number in batch], options)
+            return self._search_batch([queries[number] for number in batch], options, reserved)
 
-        batches = self._batches([source.ids for source in sentences], options.batch_size, options.width)
+        batches = self._batches([query.ids for query in queries], options.batch_size, options.width)
         return zip(chain.from_iterable(batches), chain.from_iterable(self._map(run, batches)), strict=True)
 
-    def _map(self, run: Callable[[list[int]], Any], batches: list[list[int]]) -> Iterator[Any]:
-        return (self._pools[os.getpid()].map if min(self.workers, len(batches)) > 1 else map)(run, batches)
+    def score(
+        self, sources: Sequence[list[int]], targets: Sequence[list[int]], batch_size: int
+    ) -> np.ndarray:
+        """The log-probability of each target, which includes its end token."""
 
-    def score(self, pairs: Iterable[tuple[str, str]], batch_size: int = 256) -> Iterator[Scored]:
-        """The log-probability of each pair, in order. Long pairs are scored whole."""
-        for chunk in chunks(pairs, _SCORED_PAIRS, lambda pair: sum(map(len, pair)), _SCORED_CHARS):
-            sources, targets = (
-                vocabulary.encode_batch([normalize(pair[side]) for pair in chunk])
-                for side, vocabulary in enumerate((self.tokenizer.source, self.tokenizer.target))
+        def run(batch: list[int]) -> np.ndarray:
+            return force(
+                self.stepper, [sources[i] for i in batch], [targets[i] for i in batch], self._vocabulary
             )
-            # The encoder needs a word to read, so a blank source is one unknown piece.
-            sources, targets = [ids or [UNK] for ids in sources], [[*ids, EOS] for ids in targets]
-            totals, batches = np.zeros(len(chunk)), self._batches(sources, batch_size, 1)
-            for batch, found in zip(
-                batches, self._map(partial(self._force, sources, targets), batches), strict=True
-            ):
-                totals[batch] = found
-            yield from map(Scored, totals.tolist(), map(len, targets))
 
-    def _force(self, sources: list[list[int]], targets: list[list[int]], batch: list[int]) -> np.ndarray:
-        return force(self.stepper, [sources[i] for i in batch], [targets[i] for i in batch], self.vocabulary)
+        totals = np.zeros(len(sources))
+        batches = self._batches(sources, batch_size, 1)
+        for batch, found in zip(batches, self._map(run, batches), strict=True):
+            totals[batch] = found
+        return totals
 
-    def perplexity(self, pairs: Iterable[tuple[str, str]]) -> float:
-        """For each target piece; NaN if the model's predictions are not finite."""
-        log_prob, pieces = np.sum(list(self.score(pairs)), axis=0)
-        return math.exp(min(-log_prob / pieces, _LARGEST_LOSS)) if math.isfinite(log_prob) else math.nan
+    def length_limit(self, source_length: int, options: DecodingOptions) -> int:
+        usual = math.ceil(2 * self._length_ratio * source_length) + 10
+        return options.max_length or max(usual, options.min_length)
+
+    def _map(self, run: Callable[[list[int]], Any], batches: list[list[int]]) -> Iterator[Any]:
+        if min(self.workers, len(batches)) > 1:
+            return self._pools[os.getpid()].map(run, batches)
+        return map(run, batches)
 
     def _batches(self, sentences: Sequence[list[int]], batch_size: int, width: int) -> list[list[int]]:
         share = max(_WORTH_A_WORKER, math.ceil(len(sentences) / self.workers))
-        most = min(batch_size, share, _MOST_LOGITS // len(self.vocabulary.shared) // width)
+        most = min(batch_size, share, _MOST_LOGITS // len(self._vocabulary.shared) // width)
         return list(batches_by_length([len(ids) for ids in sentences], most, _MOST_ATTENDED // width))
 
-    def _search_batch(self, sources: Sequence[Source], options: SearchOptions) -> list[list[Finished]]:
-        sentences = [source.ids for source in sources]
-        limits = self.limits(np.array([len(ids) for ids in sentences]), options)
-        symbols = np.array(list(zip_longest(*(source.symbols for source in sources), fillvalue=-1))).T
+    def _search_batch(
+        self, queries: Sequence[Query], options: DecodingOptions, reserved: np.ndarray
+    ) -> list[list[Finished]]:
+        sentences = [query.ids for query in queries]
         constraints = Constraints(
-            self.automaton,
-            limits,
+            self._automaton,
+            np.array([query.limit or self.length_limit(len(query.ids), options) for query in queries]),
             options.min_length,
             options.no_repeat_ngram,
-            symbols if symbols.size else None,
-            self._is_reserved,
+            symbols=_padded([query.symbols for query in queries]),
+            reserved=reserved if reserved.any() else None,
+            earlier=_padded([_earlier_symbols(query) for query in queries]),
         )
-        strategy: Strategy = Beam(options.beam, self.margin if options.n_best == 1 else math.inf)
+        strategy: Strategy = Beam(options.beam, self._margin if options.n_best == 1 else math.inf)
         if options.sample:
             seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
             strategy = Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)
-        attention = [self.tokenizer.kind == "word" or source.attention for source in sources]
+        attention = [query.attention for query in queries]
         ranking = Ranking(options.n_best, options.length_penalty, options.coverage_penalty, attention)
-        found = search(self.stepper, sentences, self.vocabulary, constraints, strategy, ranking)
-        return [best or self._retry(source, options) for source, best in zip(sources, found, strict=True)]
+        found = search(self.stepper, sentences, self._vocabulary, constraints, strategy, ranking)
+        return [
+            best or self._retry(query, options, reserved) for query, best in zip(queries, found, strict=True)
+        ]
 
-    def limits(self, lengths: np.ndarray, options: SearchOptions) -> np.ndarray:
-        if options.max_length:
-            return np.full_like(lengths, options.max_length)
-        return np.maximum(np.ceil(2 * self.length_ratio * lengths).astype(int) + 10, options.min_length)
-
-    def _retry(self, sentence: Source, options: SearchOptions) -> list[Finished]:
+    def _retry(self, query: Query, options: DecodingOptions, reserved: np.ndarray) -> list[Finished]:
         """Blocked n-grams can leave a hypothesis no way to end. A repetition is better than no translation."""
-        if options.no_repeat_ngram:
-            return self._search_batch([sentence], replace(options, no_repeat_ngram=0))[0]
+        if options.no_repeat_ngram or query.limit:
+            return self._search_batch(
+                [query._replace(limit=0)], replace(options, no_repeat_ngram=0), reserved
+            )[0]
         if options.max_length:
-            raise NmtError(f"no translation fits in --max-length {options.max_length}. Raise it.")
+            raise NmtError(
+                f"no translation fits in {options.max_length} pieces.", "Raise it.", option="max_length"
+            )
         raise NmtError("the model gives no translation any probability: its weights are not finite numbers.")
 
 
-def _check(models: Sequence[StoredModel], precision: str, engine: str, workers: int) -> None:
+def _padded(rows: Sequence[Sequence[int]]) -> np.ndarray | None:
+    """Filled up with -1. None if every row is empty."""
+    return np.array(list(zip_longest(*rows, fillvalue=-1))).T if any(rows) else None
+
+
+def _earlier_symbols(query: Query) -> list[int]:
+    before = {later: earlier for earlier, later in pairwise(query.ordered)}
+    return [before.get(symbol, -1) for symbol in query.symbols]
+
+
+def _check_options(precision: str, engine: str, workers: int) -> None:
     if not isinstance(workers, int) or workers < 1:
-        raise NmtError(f"workers={workers!r}: use a whole number from 1.")
-    for flag, value, valid in (("--precision", precision, PRECISIONS), ("--engine", engine, ENGINES)):
+        raise NmtError(f"{workers!r} is not a whole number from 1.", option="workers")
+    for option, value, valid in (("precision", precision, PRECISIONS), ("engine", engine, ENGINES)):
         if value not in valid:
-            raise NmtError(f"{flag} {value}: use {' or '.join(valid)}.")
+            raise NmtError(f"{value} is not known.", f"Use {' or '.join(valid)}.", option=option)
     if precision == "int8" and engine == "reference":
-        raise NmtError("--engine reference computes in float32. Leave out --precision int8.")
-    first = models[0]
-    for other in models[1:]:
-        pairs = ["-".join(m.direction) for m in (first, other)]
+        raise NmtError("the reference computes in float32.", "Leave out `precision=int8`.", option="engine")
+
+
+def _check_ensemble(models: Sequence[StoredModel]) -> None:
+    first, *others = models
+    for other in others:
         if other.tokenizer.fingerprint != first.tokenizer.fingerprint:
             raise NmtError(
-                f"{other.folder} has another tokenizer than {first.folder}, so they cannot form an ensemble. "
-                "Train both on one prepared corpus, or prepare the second with --tokenizer-from."
+                f"{other.folder} has another tokenizer than {first.folder}, so they cannot form an ensemble.",
+                "Train both on one prepared corpus, or prepare the second with `tokenizer_from`.",
             )
         if other.direction.label != first.direction.label:
             raise NmtError(
-                f"{first.folder} translates {pairs[0]} and {other.folder} {pairs[1]}, "
-                "so they cannot form an ensemble."
+                f"{first.folder} translates {'-'.join(first.direction)} and {other.folder} "
+                f"{'-'.join(other.direction)}, so they cannot form an ensemble."
             )

@@ -3,10 +3,12 @@
 A format's reader finds its own markup once, with that format's parser, and its writer puts it back.
 """
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from nmt.errors import NmtError
 from nmt.text.languages import Direction
 
 
@@ -45,6 +47,9 @@ class Unit:
     def written(self, escape: Callable[[str], str] = str) -> str:
         return "".join(escape(part) if isinstance(part, str) else part.markup for part in self.parts)
 
+    def __str__(self) -> str:
+        return self.written()
+
 
 @dataclass(frozen=True)
 class Document:
@@ -58,3 +63,37 @@ class DocumentOptions:
     name: str  # for messages
     direction: Direction
     encoding: str | None = None
+
+    def broken(self, line: int, cause: str) -> NmtError:
+        return NmtError(
+            f"{self.name}, line {line}: {cause}.", "Fix it, or add `input_format=text` to read plain lines."
+        )
+
+
+@dataclass(frozen=True)
+class Tag:
+    """An opening or a closing tag as it was read, which may have no partner."""
+
+    name: str
+    closes: bool
+    markup: str
+
+
+def paired(parts: Iterable[Part | Tag], lone: Callable[[Tag], Part]) -> tuple[Part, ...]:
+    """Each tag as an OPEN or a CLOSE. Those with no partner, or that cross others, become what `lone` says."""
+    found = list(parts)
+    waiting: list[tuple[int, Tag]] = []
+    open_names: Counter[str] = Counter()
+    for at, tag in enumerate(found):
+        if not isinstance(tag, Tag):
+            continue
+        if not tag.closes:
+            waiting.append((at, tag))
+            open_names[tag.name] += 1
+        elif open_names[tag.name]:
+            while waiting[-1][1].name != tag.name:
+                open_names[waiting.pop()[1].name] -= 1
+            opened_at, opening = waiting.pop()
+            open_names[tag.name] -= 1
+            found[opened_at], found[at] = Inline(Role.OPEN, opening.markup), Inline(Role.CLOSE, tag.markup)
+    return tuple(lone(part) if isinstance(part, Tag) else part for part in found if part != "")

@@ -14,7 +14,7 @@ from nmt.files.lines import MAX_LINE_CHARS, decode
 from nmt.formats.headers import quoted
 from nmt.formats.pairs import Pair, ReadOptions, text_too_long
 from nmt.text.languages import best_matches
-from nmt.text.spans import find_markup
+from nmt.text.tokens import Token, find_tokens
 
 logger = logging.getLogger(__name__)
 
@@ -147,7 +147,7 @@ def _text(element: Element) -> str:
             elif (
                 child.tag in ("ph", "x")
                 and code.startswith(("{", "%", "$"))
-                and [span.text for span in find_markup(code)[1]] == [code]
+                and find_tokens(code) == [Token(0, len(code))]
                 and "\\" not in code
             ):
                 parts.append(code)

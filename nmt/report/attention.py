@@ -2,7 +2,6 @@
 
 from nmt.backends.devices import choose_device
 from nmt.backends.weights import network_of
-from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.model.alignment import attention_along
 from nmt.report.maps import MAX_PLOT_PIECES, AttentionMap, map_of
@@ -25,7 +24,7 @@ def attention_of(
     sentence = _drawable(sentence, "The sentence", len(source.encode(normalize(sentence))))
     if translation is None:
         best = (
-            Translator(Searcher([model], device))
+            Translator.load(model, device=device)
             .translate([sentence], options, attention=True)[0]
             .hypotheses[0]
         )

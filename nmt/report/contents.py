@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.config import Config, load_config
-from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.evaluation.comparison import Comparison, compare
 from nmt.evaluation.held_out import TestChoice
@@ -175,7 +174,7 @@ def _translate(
     assert test.source is not None
     lines, translator, done = (
         test.source.lines,
-        Translator(Searcher([model], settings.device, workers=settings.workers)),
+        Translator.load(model, device=settings.device, workers=settings.workers),
         {},
     )
     with progress(total=len(lines), desc=name, unit=" lines") as bar:

@@ -59,19 +59,24 @@ class Constraints:
     no_repeat: int = 0  # no run of this many pieces may occur twice
     symbols: np.ndarray | None = None  # [B, any]: the pieces that each sentence must have once, then -1
     reserved: np.ndarray | None = None  # [V]: those that only such a sentence may have
+    earlier: np.ndarray | None = None  # [B, any]: for each symbol, one that must come before it, or -1
 
     def allow(self, active: Active, rows: np.ndarray, pieces: np.ndarray) -> np.ndarray:
         """Whether each of `pieces` [n, any] may follow its hypothesis in `rows` [n]."""
         length = active.pieces.shape[1]
         room = self.limits[active.sentence[rows], None] - length
         allowed = self.automaton.cost[active.state[rows, None], pieces] <= room
-        if self.symbols is not None or self.reserved is not None:
-            fits, allowed = allowed, allowed if self.reserved is None else allowed & ~self.reserved[pieces]
-            for symbol in (
-                () if self.symbols is None else self.symbols[active.sentence[rows], :, None].swapaxes(0, 1)
-            ):
-                unwritten = (active.pieces[rows] != symbol).all(axis=1, keepdims=True)
-                allowed = np.where(pieces == symbol, fits & unwritten, allowed)
+        fits = allowed
+        if self.reserved is not None:
+            allowed = allowed & ~self.reserved[pieces]
+        if self.symbols is not None:
+            sentences, written = active.sentence[rows], active.pieces[rows]
+            for column, symbol in enumerate(self.symbols[sentences].T[:, :, None]):
+                is_due = (written != symbol).all(axis=1, keepdims=True)
+                if self.earlier is not None:
+                    earlier = self.earlier[sentences, column, None]
+                    is_due &= (earlier < 0) | (written == earlier).any(axis=1, keepdims=True)
+                allowed = np.where(pieces == symbol, fits & is_due, allowed)
         if length < self.min_length:
             allowed &= pieces != EOS
         if 0 < self.no_repeat <= length:

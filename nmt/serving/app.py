@@ -128,7 +128,7 @@ async def _refusal(_: Request, error: Exception) -> Response:
         return JSONResponse({"error": "too many requests are waiting. Try again."}, 429, {"Retry-After": "1"})
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-    return JSONResponse({"error": str(error).partition(" Mend it, or add --")[0]}, 400)
+    return JSONResponse({"error": error.cause if isinstance(error, NmtError) else str(error)}, 400)
 
 
 def _takes(kind: type[Text]) -> dict[str, Any]:

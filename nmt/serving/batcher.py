@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
+from nmt.formats.units import Unit
 from nmt.serving.models import ServedModel
-from nmt.translation.results import Translation
+from nmt.translation.results import Rendering
 
 SHORT_BYTES = 500  # a longer request has another lane, so that short ones do not wait for it
 BATCH_CHARS = 10_000
@@ -32,9 +33,9 @@ class Task(NamedTuple):
 
 class _Job(NamedTuple):
     task: Task
-    lines: Sequence[str]
+    lines: Sequence[Unit]
     chars: int
-    result: Future[list[Translation]]
+    result: Future[list[list[Rendering]]]
 
 
 class Batcher:
@@ -69,8 +70,8 @@ class Lane:
             work() if max(self.held) <= SHORT_BYTES else await asyncio.wrap_future(self._workers.submit(work))
         )
 
-    async def translate(self, task: Task, lines: Sequence[str]) -> list[Translation]:
-        job = _Job(task, lines, len(lines) + sum(map(len, lines)), Future())
+    async def translate(self, task: Task, lines: Sequence[Unit]) -> list[list[Rendering]]:
+        job = _Job(task, lines, len(lines) + sum(len(str(unit)) for unit in lines), Future())
         job.result.set_running_or_notify_cancel()  # so that it cannot be cancelled under a worker
         with self._lock:
             self._waiting.append(job)

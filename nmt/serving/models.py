@@ -10,41 +10,39 @@ import numpy as np
 from iso639 import Lang, is_language
 
 from nmt.errors import NmtError
+from nmt.formats.units import Unit
 from nmt.search.vocabulary import checked_tables
 from nmt.text import normalize
 from nmt.text.languages import base_language, best_matches
 from nmt.tokenizer import EOS
 from nmt.translation.options import SearchOptions
-from nmt.translation.results import Translation
-from nmt.translation.translator import Translator, translate_blocks
+from nmt.translation.results import Rendering
+from nmt.translation.translator import Translator, translate_in_chunks
 
 DETECTED_CHARS, CLEARLY = 1000, 9
 
 
 class ServedModel:
     def __init__(self, name: str, translator: Translator, options: SearchOptions) -> None:
-        self.name, self.searcher, self.beam = name, translator._searcher, options.beam
-        self.source, self.target = self.searcher.model.direction
-        self.config = self.searcher.model.config.model
-        self._translator = Translator(self.searcher, quiet=True)
+        self.name, self.translator, self.beam = name, translator, options.beam
+        self.source, self.target = self.translator.model.direction
+        self.config = self.translator.model.config.model
         self._options = cache(lambda n_best, attention: replace(options, n_best=n_best, attention=attention))
         self._evidence = self._evidence_of_pieces()
         self.translate(
-            ["a"], 1, False
+            [Unit(("a",))], 1, False
         )  # options that do not suit the model show now, and not in each request
 
-    def translate(self, lines: Sequence[str], n_best: int, attention: bool) -> list[Translation]:
+    def translate(self, units: Sequence[Unit], n_best: int, attention: bool) -> list[list[Rendering]]:
         options = self._options(min(n_best, self.beam), attention)  # a wider beam could change the best
-        return [
-            each for chunk in translate_blocks(self._translator, [lines], options, "line") for each in chunk
-        ]
+        return [each for chunk in translate_in_chunks(self.translator, units, options) for each in chunk]
 
     def familiarity(self, text: str) -> float:
         """How many of the text's bytes lie in long pieces of the source language."""
-        return float(self._evidence[self.searcher.tokenizer.source.encode(normalize(text))].sum())
+        return float(self._evidence[self.translator.model.tokenizer.source.encode(normalize(text))].sum())
 
     def _evidence_of_pieces(self) -> np.ndarray:
-        model, source = self.searcher.model, self.searcher.tokenizer.source
+        model, source = self.translator.model, self.translator.model.tokenizer.source
         lengths = np.array([len(source.spelling(piece).strip()) for piece in range(len(source))])
         # A joint vocabulary holds the target language too. The shortlist knows which pieces were read.
         is_read = ~model.predictable if model.tokenizer.joint else np.ones(len(source), bool)

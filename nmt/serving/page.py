@@ -12,7 +12,8 @@ from nmt.serving.batcher import Lane, Task
 from nmt.serving.models import ServedModel, codes_of, detect, language_name, matching
 from nmt.serving.requests import PageText
 from nmt.text import normalize
-from nmt.translation.results import Hypothesis
+from nmt.translation.results import Rendering
+from nmt.translation.translator import unit_of
 
 MOST_CHARS, HYPOTHESES = 400, 3
 
@@ -31,11 +32,11 @@ async def cards(asked: PageText, models: Sequence[ServedModel], lane: Lane) -> s
     source = str(detect(models, text)[0]["language"]) if asked.source == "auto" else asked.source
     shown = []
     for model in matching(models, source, "auto", None):
-        (translation,) = await lane.translate(Task(model, HYPOTHESES, attention=True), [text])
-        shown.append((model, [(each, _drawn(each, model)) for each in translation.hypotheses]))
+        (renderings,) = await lane.translate(Task(model, HYPOTHESES, attention=True), [unit_of(text)])
+        shown.append((model, [(each, _drawn(each, model)) for each in renderings]))
     return await asyncio.to_thread(TEMPLATES.get_template("cards.html").render, shown=shown, text=text)
 
 
-def _drawn(hypothesis: Hypothesis, model: ServedModel) -> AttentionMap | None:
-    found = map_of(hypothesis.attention, model.searcher.model)
+def _drawn(hypothesis: Rendering, model: ServedModel) -> AttentionMap | None:
+    found = map_of(hypothesis.attention, model.translator.model)
     return found.by_words() if found and max(found.weights.shape) <= MAX_PLOT_PIECES else None

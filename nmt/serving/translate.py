@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from nmt.documents.html import read_html
+from nmt.formats.html import read_html
+from nmt.formats.units import DocumentOptions, Unit
 from nmt.serving.batcher import Lane, Task
 from nmt.serving.models import ServedModel, detected_among, matching
 from nmt.serving.requests import Translate
+from nmt.translation.translator import unit_of
 
 
 async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane) -> dict[str, Any]:
@@ -18,7 +20,7 @@ async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane)
     chosen = [matching(able, each["language"], asked.target, None)[0] for each in detected] or able[:1] * len(
         passages
     )
-    lines: dict[ServedModel, list[str]] = defaultdict(list)
+    lines: dict[ServedModel, list[Unit]] = defaultdict(list)
     for model, own in zip(chosen, passages, strict=True):
         lines[model] += own
     found = {
@@ -28,9 +30,11 @@ async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane)
 
     ranked = []  # for each text: its translation, then its alternatives
     for model, own, write in zip(chosen, passages, writers, strict=True):
-        hypotheses = [next(found[model]).hypotheses for _ in own]
+        hypotheses = [next(found[model]) for _ in own]
         ranks = range(max(map(len, hypotheses), default=1))
-        ranked.append([*dict.fromkeys(write([each[: k + 1][-1].text for each in hypotheses]) for k in ranks)])
+        ranked.append(
+            [*dict.fromkeys(write([each[: k + 1][-1].unit for each in hypotheses]).decode() for k in ranks)]
+        )
     answer: dict[str, list[Any]] = {"translatedText": [each[0] for each in ranked]}
     if asked.alternatives:
         answer["alternatives"] = [each[1:] for each in ranked]
@@ -41,21 +45,29 @@ async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane)
 
 def _taken_apart(
     asked: Translate, models: Sequence[ServedModel], able: Sequence[ServedModel]
-) -> tuple[list[Any], list[list[str]], list[Callable[[list[str]], str]]]:
+) -> tuple[list[Any], list[Sequence[Unit]], list[Callable[[Sequence[Unit]], bytes]]]:
     """For each text: its language if that was asked for, its lines or passages, and what puts them together."""
     passages, writers = [], []
     for text in asked.texts:
         if asked.format == "html":
-            document = read_html(text, "q")
-            passages.append([passage.text for passage in document.passages])
+            document = read_html(
+                text.encode(), DocumentOptions("q", able[0].translator.model.direction, "utf-8")
+            )
+            passages.append(document.units)
             writers.append(document.write)
         else:
             parts = re.split(r"(\r\n|\r|\n)", text)
-            passages.append(parts[::2])
+            passages.append(list(map(unit_of, parts[::2])))
             writers.append(partial(_with_line_ends, [*parts[1::2], ""]))
-    detected = [detected_among(models, able, " ".join(own)) for own in passages if asked.source == "auto"]
+    detected = [
+        detected_among(
+            models, able, " ".join(part for unit in own for part in unit.parts if isinstance(part, str))
+        )
+        for own in passages
+        if asked.source == "auto"
+    ]
     return detected, passages, writers
 
 
-def _with_line_ends(ends: list[str], lines: list[str]) -> str:
-    return "".join(line + end for line, end in zip(lines, ends, strict=True))
+def _with_line_ends(ends: list[str], lines: Sequence[Unit]) -> bytes:
+    return "".join(line.written() + end for line, end in zip(lines, ends, strict=True)).encode()

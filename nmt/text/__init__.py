@@ -15,7 +15,7 @@ _INVISIBLE_ALONE = re.compile(
     "\U000e0000-\U000e01ef]*"
 )
 SUFFIX_SPACE = "\u202f"  # in Mongolian it joins a suffix to its word
-_LINE_BREAK = re.compile("[\n-\r\x1c-\x1f\x85\u2028\u2029]+")
+LINE_BREAK = re.compile("[\n-\r\x1c-\x1f\x85\u2028\u2029]+")
 
 
 def normalize(text: str) -> str:
@@ -38,8 +38,8 @@ def single_spaces(text: str) -> str:
 
 
 def without_controls(text: str) -> str:
-    """As `normalize`, but spaces and tabs inside the line stay, and so do separate accents."""
-    return (text if text.isprintable() else _LINE_BREAK.sub(" ", _REMOVED.sub("", text))).strip()
+    """White space stays as it is."""
+    return text if text.isprintable() else _REMOVED.sub("", text)
 
 
 def as_cell(text: str) -> str:

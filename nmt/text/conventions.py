@@ -1,90 +1,62 @@
-"""How a model's corpus is written: its words in their usual case, and how its sentences start and end."""
+"""How one language of a model's corpus is written. The text pipeline judges by this, and not by English habits."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
 
 import regex
 from pydantic import BaseModel
 
-from nmt.text.languages import capitalises_nouns, count_scripts, is_chinese_or_japanese, lower, scripts_of
+from nmt.text.languages import capitalises_nouns, lower, script_of
+from nmt.text.punctuation import Ending, ending_of, folded
 
-_MOST_WORDS = 100_000
-_LEARNED = 3  # times that a name or a sign must occur for the model to know it
-_STOP = regex.compile(r" ?\p{Sentence_Terminal}$")
 # Words of scripts that have case, and single signs such as € or an emoji.
 WORD = regex.compile(r"\p{Cased}[\p{Cased}\p{M}]*+|\p{S}")
+MOST_WORDS = 100_000
+_FUNCTION_WORDS = 50
+_STEM, _SUFFIX = 5, 4  # letters
 
 
 class Conventions(BaseModel, frozen=True):
+    """`nmt.text.learning` makes them. The fields are stored with a model, so a new one needs a default."""
+
     language: str
-    words: list[str]  # of a word's forms, the usual one comes first
+    words: list[str]  # the commonest first, and so of a word's forms the usual one
     scripts: list[str]  # by the first words of Unicode's character names
-    capitalises: bool  # whether a sentence starts with a capital
-    stop: str  # what usually ends one, with any space before it
+    capitalises: bool  # whether most sentences start with a capital
+    stop: str  # what nearly always ends one, with any space before it
     complete: bool = True  # False if `words` has only the commonest
-
-    @classmethod
-    def of_text(cls, lines: Sequence[str], language: str) -> "Conventions":
-        capitalises = 2 * sum(line[:1].isupper() for line in lines) > len(lines)
-        words = [WORD.findall(line) for line in lines]
-        # A sentence's first word has a capital whatever its usual case.
-        inside = Counter(chain.from_iterable(found[capitalises:] for found in words))
-        for word, count in Counter(found[0] for found in words if found and capitalises).items():
-            key = lower(word, language)
-            inside[word if inside[word] > inside[key] or not word.istitle() else key] += count
-        stops = Counter(stop[0] for line in lines if (stop := _STOP.search(line[-2:])))
-        full_stops = (stop for stop, _ in stops.most_common() if stop[-1] not in "!?！？؟")
-        return cls(
-            language=language,
-            words=[
-                word for word, count in inside.most_common(_MOST_WORDS) if word.islower() or count >= _LEARNED
-            ],
-            scripts=_main_scripts(lines[:: len(lines) // 5000 + 1]),
-            capitalises=capitalises,
-            stop=next(full_stops, "") if 2 * stops.total() > len(lines) else "",
-        )
-
-    @classmethod
-    def of_pieces(cls, pieces: Sequence[str], commonest: Sequence[str], language: str) -> "Conventions":
-        """A guess for a model that stored none, from its vocabulary and its commonest target pieces."""
-        words = [word for piece in pieces if WORD.fullmatch(word := piece.strip()) and piece != word.lower()]
-        if not capitalises_nouns(language):
-            words.sort(key=lambda word: not word.islower())
-        scripts = _main_scripts(pieces)
-        scripts = sorted(scripts_of(language).intersection(scripts)) or scripts
-        has_case = not {"LATIN", "CYRILLIC", "GREEK", "ARMENIAN"}.isdisjoint(scripts)
-        stop = next((piece for piece in commonest if _STOP.fullmatch(piece)), "")
-        return cls(
-            language=language,
-            words=words,
-            scripts=scripts,
-            capitalises=has_case and any(map(str.istitle, words)),
-            stop=stop and stop[:-1] + ("。" if is_chinese_or_japanese(language) else "." * has_case),
-            complete=False,
-        )
+    capitals_vary: bool = False  # whether many lines start with a capital, and many without
+    copies_names: bool = (
+        True  # whether a rare word with a capital usually stands unchanged in the translation
+    )
+    signs: str | None = None  # the common punctuation, the commonest first. None if it was not stored
+    quotes: str = ""  # the usual opening and closing one
+    spelling: list[str] = []  # the signs that words hold, as `tokens.joints` writes them
+    codes: list[str] = []  # likewise, those of the code that the corpus teaches to copy
+    answers: dict[
+        Ending, list[str]
+    ] = {}  # the closing marks for each ending of the other side, the usual first
+    numerals: dict[str, list[str]] = {}  # the words for a number of the other side, such as January for 1
 
     def after(self, earlier: "Conventions") -> "Conventions":
-        """For a fine-tuned model, which still knows its earlier words."""
-        words = list(dict.fromkeys(earlier.words + self.words))[: 2 * _MOST_WORDS]
-        changes = {
-            "words": words,
-            "scripts": sorted({*earlier.scripts, *self.scripts}),
-            "complete": earlier.complete,
-        }
+        """For a fine-tuned model, which still knows what it learnt before."""
         # A glossary or a list of labels says nothing of how the model's sentences start and end.
-        return self.model_copy(
-            update=changes
-            if self.stop
-            else changes | {"stop": earlier.stop, "capitalises": earlier.capitalises}
+        style = self if self.stop else earlier
+        return style.model_copy(
+            update={
+                "language": self.language,
+                "words": list(dict.fromkeys(earlier.words + self.words))[: 2 * MOST_WORDS],
+                "scripts": sorted({*earlier.scripts, *self.scripts}),
+                "complete": earlier.complete,
+                "signs": "".join(dict.fromkeys((self.signs or "") + (earlier.signs or ""))),
+                "quotes": self.quotes or earlier.quotes,
+                "spelling": sorted({*earlier.spelling, *self.spelling}),
+                "codes": sorted({*earlier.codes, *self.codes}),
+                "answers": earlier.answers | self.answers,
+                "numerals": earlier.numerals | self.numerals,
+            }
         )
-
-    @cached_property
-    def in_capitals(self) -> bool:
-        """Whether capitals are the corpus's ordinary letters, as Cherokee's are to Unicode, and so no style."""
-        commonest = self.words[:1000]
-        return 2 * sum(word.isupper() for word in commonest) > len(commonest)
 
     @cached_property
     def forms(self) -> frozenset[str]:
@@ -95,6 +67,16 @@ class Conventions(BaseModel, frozen=True):
         """From a word in lower case to its usual form."""
         return {lower(word, self.language): word for word in reversed(self.words)}
 
+    @cached_property
+    def function_words(self) -> frozenset[str]:
+        return frozenset(word.lower() for word in self.words[:_FUNCTION_WORDS])
+
+    @cached_property
+    def in_capitals(self) -> bool:
+        """Whether capitals are a script's ordinary letters, as Cherokee's are to Unicode, and so no style."""
+        words = Counter((script_of(word[0]), word.isupper()) for word in self.words[:10_000])
+        return any(words[script, True] > 10 * words[script, False] for script in self.scripts)
+
     def knows(self, word: str) -> bool:
         key = lower(word, self.language)
         if key in self.usual or key.removesuffix("s") in self.usual:
@@ -103,7 +85,47 @@ class Conventions(BaseModel, frozen=True):
         cuts = range(4, min(len(key), 30)) if capitalises_nouns(self.language) or not self.complete else ()
         return any(key[:cut] in self.usual or key[-cut:] in self.usual for cut in cuts)
 
+    def resembles_a_word(self, word: str) -> bool:
+        """Whether it starts as an ordinary word of the corpus does, or ends as several do."""
+        stems, suffixes = self._affixes
+        key = lower(word, self.language)
+        return len(key) > _STEM and (key[:_STEM] in stems or suffixes[key[-_SUFFIX:]] > 1)
 
-def _main_scripts(texts: Sequence[str]) -> list[str]:
-    scripts = count_scripts(texts)
-    return sorted(script for script, count in scripts.items() if count > 0.05 * scripts.total())
+    @cached_property
+    def _affixes(self) -> tuple[set[str], Counter[str]]:
+        ordinary = [word for word in self.usual.values() if word.islower()]
+        return {word[:_STEM] for word in ordinary}, Counter(word[-_SUFFIX:] for word in ordinary)
+
+    def has_sign(self, sign: str) -> bool:
+        """Whether the corpus has shown it, in this type or another."""
+        return folded(sign) in self._by_folded
+
+    def typed(self, sign: str) -> str:
+        """A sign as the corpus mostly types it, such as ， for a comma in Chinese."""
+        plain = folded(sign)
+        is_foreign = unicodedata.east_asian_width(sign) in "WFH" or sign in "،؛؟"
+        return self._by_folded.get(plain, plain if is_foreign else sign)
+
+    @cached_property
+    def _by_folded(self) -> dict[str, str]:
+        return {folded(sign): sign for sign in reversed(self.signs or "")}
+
+    def ending_of(self, mark: str) -> Ending:
+        """What Unicode takes for a pause may end a sentence, as a semicolon ends a Greek question."""
+        ending = ending_of(mark)
+        if ending == Ending.PAUSE:
+            for own in (Ending.QUESTION, Ending.STOP):
+                if mark.strip() in [usual.strip() for usual in self.answers.get(own, [])[:1]]:
+                    return own
+        return ending
+
+    def mark_for(self, ending: Ending) -> str:
+        """How the corpus ends a sentence whose other side has this ending."""
+        if answers := self.answers.get(ending):
+            return answers[0]
+        if ending == Ending.STOP and self.stop:
+            return self.stop
+        if ending in (Ending.QUESTION, Ending.EXCLAMATION) and self.stop == "。":
+            return "？" if ending == Ending.QUESTION else "！"
+        space = " " if self.stop.startswith(" ") else ""
+        return space + (self.typed(ending) if len(ending) == 1 else ending)

@@ -4,8 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from babel import Locale
 
 # code, the scripts it is written in (first words of Unicode character names), then other codes and names
 _TABLE = """
@@ -174,10 +178,26 @@ def lower(text: str, code: str) -> str:
 
 
 def upper(text: str, code: str) -> str:
-    dotted = base_language(code) in ("tr", "az")
-    return (
-        (text.replace("i", "İ") if dotted else text).replace("ß", "ẞ").upper()
-    )  # SS would lose the spelling
+    if base_language(code) in ("tr", "az"):
+        text = text.replace("i", "İ")
+    # Georgian's letters are their own title case: it has capitals in Unicode, and none in its sentences.
+    return "".join(letter.upper() if letter.title() != letter else letter for letter in text)
+
+
+def capitalised(word: str, code: str) -> str:
+    return upper(word[:1], code) + word[1:]
+
+
+@lru_cache(maxsize=64)
+def locale_of(code: str) -> "Locale | None":
+    """What CLDR knows of a language, with its region if that is known too."""
+    from babel import Locale, UnknownLocaleError
+
+    base = base_language(code)
+    for name in ("_".join([base, *_subtags(code)[1:]]), base):
+        with suppress(UnknownLocaleError, ValueError):
+            return Locale.parse(name)
+    return None
 
 
 def has_cjk(text: str) -> bool:

@@ -22,6 +22,7 @@ from nmt.model.loss import Softmax
 from nmt.model.output import OutputLayer
 from nmt.model.seq2seq import Batch
 from nmt.text.conventions import Conventions
+from nmt.text.learning import learn_conventions
 from nmt.tokenizer import EOS, PAD
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 from nmt.training.made_pairs import MadePairs
@@ -180,8 +181,9 @@ class TrainingData:
 
     @cached_property
     def conventions(self) -> tuple[Conventions, Conventions]:
-        source, target = map(Conventions.of_text, self.corpus.train_sample(), self.corpus.direction)
-        return source, target
+        sources, targets = self.corpus.train_sample()
+        source, target = self.corpus.direction
+        return learn_conventions(sources, targets, source), learn_conventions(targets, sources, target)
 
     @cached_property
     def _maker(self) -> MadePairs:

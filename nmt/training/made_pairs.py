@@ -15,7 +15,7 @@ import regex
 from nmt.text.casing import in_usual_case
 from nmt.text.conventions import Conventions
 from nmt.text.languages import UNSPACED_LETTER, capitalises_nouns
-from nmt.text.spans import Kind, find_markup
+from nmt.text.tokens import find_tokens
 from nmt.tokenizer import Tokenizer
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 from nmt.tokenizer.vocabulary import SYMBOLS
@@ -113,14 +113,10 @@ class MadePairs:
 
     def _own_placeholders(self, index: int) -> list[str]:
         """Those that a pair has once on each side, as a translation memory's often do."""
-        spans = find_markup(self.pairs[index][0])[1]
-        return [
-            span.text
-            for span in spans
-            if span.kind == Kind.FIXED
-            and all(text.count(span.text) == 1 for text in self.pairs[index])
-            and span.text[0] in "{%$["
-        ]
+        source, target = self.pairs[index]
+        tokens = find_tokens(source, self.conventions[0].spelling)
+        codes = [source[token.start : token.end] for token in tokens if not token.is_number]
+        return [code for code in codes if source.count(code) == target.count(code) == 1]
 
     def _phrase(self, index: int, weights: np.ndarray, rng: random.Random) -> Phrase | None:
         """Words that end in a sure link, and whose translation is linked to no others (Koehn et al. 2003)."""

@@ -11,7 +11,6 @@ from tqdm import tqdm
 from nmt.backends.weights import arrays_of
 from nmt.config.schema import ValidationConfig
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError, explaining_lack_of_memory
 from nmt.evaluation.metrics import Scorer
 from nmt.progress import progress as progress_bar
@@ -19,6 +18,7 @@ from nmt.store import StoredModel
 from nmt.text import normalize
 from nmt.training.data import Place, usable_pairs
 from nmt.training.run_folder import TENSORBOARD, Checkpoint, Progress, RunFolder
+from nmt.translation.scoring import perplexity_of
 from nmt.translation.translator import Translator
 
 if TYPE_CHECKING:
@@ -148,10 +148,7 @@ class Validated:
 
 
 class Validator:
-    """Perplexity and BLEU on the validation split, by the search that users translate with.
-
-    It is verbatim, so that it measures the network alone, and the same way in every release.
-    """
+    """Perplexity and BLEU on the validation split, translated as users' text is, so that a fault on that way shows."""
 
     def __init__(self, corpus: PreparedCorpus, config: ValidationConfig, device: str) -> None:
         self.config, self.device = config, device
@@ -167,13 +164,11 @@ class Validator:
 
     def validate(self, model: StoredModel) -> Validated | None:
         """None if the model's predictions are not finite."""
-        searcher = Searcher([model], self.device)
-        perplexity = searcher.perplexity(self.scored)
+        translator = Translator.load(model, device=self.device)
+        perplexity = perplexity_of(translator, self.scored)
         if math.isnan(perplexity):
             return None
-        translations = Translator(searcher, quiet=True).translate(
-            self.sources, beam=self.config.beam, verbatim=True
-        )
+        translations = translator.translate(self.sources, beam=self.config.beam)
         hypotheses = [translation.text for translation in translations]
         bleu = self.scorer.bleu(hypotheses, [self.references])
         logger.info("step %d: valid BLEU %.2f, perplexity %.2f", model.facts.step, bleu, perplexity)

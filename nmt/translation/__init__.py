@@ -1,1 +1,1 @@
-"""From text to search and back. Nothing here knows what kind of network translates, or what runs it."""
+"""From text to ids and back, as plain functions between frozen values. pipeline.py puts them in order."""

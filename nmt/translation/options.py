@@ -1,82 +1,52 @@
-"""How to translate: the search options, and the files of words that go with them."""
+"""How to translate."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from nmt.decoding.options import DecodingOptions
 from nmt.errors import NmtError, did_you_mean
 from nmt.files.lines import read_lines
 from nmt.text import normalize
 
 if TYPE_CHECKING:
-    from nmt.text.spans import Glossary
-
-
-def _number(default: float, least: float, most: float, help: str = "") -> Any:
-    return field(default=default, metadata={"range": (least, most), "help": help})
+    from nmt.text.glossary import Glossary
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOptions:
-    """Lengths are in pieces. A field with a help text is a flag of every command that translates."""
-
-    beam: int = _number(5, 1, 1000, "Hypotheses kept for each sentence; 1 is greedy.")
-    n_best: int = _number(1, 1, 1000)
-    batch_size: int = _number(256, 1, 10**9, "The most sentences searched at once.")
-    length_penalty: float = _number(1.0, 0, 10, "A score is log p / length^X; higher favours longer text.")
-    coverage_penalty: float = _number(0.0, 0, 10, "The cost of source pieces that got little attention.")
-    min_length: int = _number(1, 1, 10_000, "The fewest pieces in a translation.")
-    max_length: int = _number(0, 0, 10_000, "The most pieces; 0 goes by the source's length.")
-    no_repeat_ngram: int = _number(0, 0, 10_000, "Never write a run of N pieces twice; 0 is off.")
-    sample: bool = field(default=False, metadata={"help": "Draw translations at random, with no beam."})
-    temperature: float = _number(1.0, 0.001, 100, "With --sample: lower is safer.")
-    top_k: int = _number(0, 0, 10**9, "With --sample: draw among the N likeliest pieces; 0 is off.")
-    top_p: float = _number(1.0, 1e-6, 1, "With --sample: draw among the likeliest pieces that add up to X.")
-    seed: int = _number(1, 0, 2**64 - 1, "With --sample: fixes the draws.")
+class SearchOptions(DecodingOptions):
     dictionary: Mapping[str, str] | None = None  # for a word-level model's unknown words
     attention: bool = False
     glossary: Mapping[str, str] | None = None  # from source terms to target terms
     verbatim: bool = field(default=False, metadata={"help": "Give each line to the model as it stands."})
 
     def __post_init__(self) -> None:
-        for option in (option for option in fields(self) if "range" in option.metadata):
-            value, (least, most) = getattr(self, option.name), option.metadata["range"]
-            kind, noun = (Integral, "a whole number") if option.type is int else (Real, "a number")
-            if isinstance(value, bool) or not isinstance(value, kind) or not least <= value <= most:
-                raise NmtError(f"{flag_of(option.name)} {value!r}: use {noun} from {least:,} to {most:,}.")
-        if self.n_best > self.beam and not self.sample:
+        super().__post_init__()
+        for name, terms in (("dictionary", self.dictionary), ("glossary", self.glossary)):
+            if terms is not None and not _maps_strings(terms):
+                raise NmtError("this is not a mapping from source words to their translations.", option=name)
+        if self.glossary is not None and self.verbatim:
             raise NmtError(
-                f"--n-best {self.n_best} is more than --beam {self.beam}. Add --beam {self.n_best}."
+                "this changes no text, so it cannot use a glossary.",
+                "Leave out one of them.",
+                option="verbatim",
             )
-        if 0 < self.max_length < self.min_length:
-            raise NmtError(f"--min-length {self.min_length} is more than --max-length {self.max_length}.")
-        for name, unused in (("temperature", 1), ("top_k", 0), ("top_p", 1)):
-            if not self.sample and getattr(self, name) != unused:
-                raise NmtError(f"{flag_of(name)} applies only to sampling. Add --sample.")
-        if self.dictionary is not None and not isinstance(self.dictionary, Mapping):
-            raise NmtError("dictionary: give a mapping from source words to target words.")
-        if self.glossary is not None:
-            if not isinstance(self.glossary, Mapping) or not all(
-                isinstance(term, str) for entry in self.glossary.items() for term in entry
-            ):
-                raise NmtError("glossary: give a mapping from source terms to target terms.")
-            if self.verbatim:
-                raise NmtError("--verbatim changes no text, so it cannot use --glossary. Give one of them.")
 
     @cached_property
-    def _terms(self) -> "Glossary | None":
+    def terms(self) -> "Glossary | None":
         """Made once, since a server translates with the same options many times."""
-        from nmt.text.spans import Glossary
+        from nmt.text.glossary import Glossary
 
         return Glossary(self.glossary) if self.glossary else None
 
-    @property
-    def width(self) -> int:
-        return self.n_best if self.sample else self.beam
+
+def _maps_strings(terms: object) -> bool:
+    return isinstance(terms, Mapping) and all(
+        isinstance(each, str) for entry in terms.items() for each in entry
+    )
 
 
 def with_changes(options: SearchOptions | None, changes: Mapping[str, Any]) -> SearchOptions:
@@ -84,12 +54,9 @@ def with_changes(options: SearchOptions | None, changes: Mapping[str, Any]) -> S
         raise TypeError(f"options must be a SearchOptions, not {type(options).__name__}")
     names = [option.name for option in fields(SearchOptions)]
     for name in changes.keys() - names:
-        raise NmtError(f"'{name}' is not a search option. {did_you_mean(name, names)}")
-    return replace(options or SearchOptions(), **changes)
-
-
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
+        raise NmtError(f"'{name}' is not a search option.", did_you_mean(name, names))
+    options = options or SearchOptions()
+    return replace(options, **changes) if changes else options
 
 
 def read_glossary(path: Path, languages: tuple[str, str], encoding: str | None = None) -> dict[str, str]:

@@ -1,10 +1,37 @@
 """What a translation hands back."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 
+from nmt.formats.units import Unit
 from nmt.text.words import word_numbers
+
+
+class Fault(StrEnum):
+    """A reason to doubt a translation."""
+
+    REPEATS = "repeats"
+    CUT_OFF = "cut_off"
+    TOO_SHORT = "too_short"
+    SPLIT = "split"
+    PUT_BACK = "put_back"
+    CLOSING_MARK = "closing_mark"
+    EMPTY_TAGS = "empty_tags"
+    FOREIGN = "foreign"
+
+
+FAULT_MESSAGES = {
+    Fault.REPEATS: "the translation repeats itself",
+    Fault.CUT_OFF: "the translation stops at the length limit",
+    Fault.TOO_SHORT: "the translation is far too short",
+    Fault.SPLIT: "a sentence is longer than the model was trained for, and was translated in parts",
+    Fault.PUT_BACK: "the model left out a number, a name, a term or some code, which was put back",
+    Fault.CLOSING_MARK: "the model changed a sentence's closing mark, which was put back",
+    Fault.EMPTY_TAGS: "a pair of tags or quotes found no words to go around",
+    Fault.FOREIGN: "the model cannot read a sentence's script, so it is left as it was",
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +49,17 @@ class Hypothesis:
     text: str
     score: float
     attention: Attention | None = None  # if it was asked for, and the model has any
+    faults: tuple[Fault, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """One translation of a unit, which has that unit's own codes."""
+
+    unit: Unit
+    score: float
+    attention: Attention | None = None
+    faults: frozenset[Fault] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
 """Text in, translations out: the public API."""
 
-import logging
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count, islice
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,31 +11,35 @@ from nmt.batching import chunks
 from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.files.lines import MAX_LINE_CHARS
-from nmt.store import load_model
-from nmt.translation.lines import Line
+from nmt.formats.strings import with_markup
+from nmt.formats.units import Unit
+from nmt.store import StoredModel, load_model
+from nmt.text import LINE_BREAK, normalize, without_controls
 from nmt.translation.options import SearchOptions, with_changes
-from nmt.translation.results import Translation
+from nmt.translation.pipeline import translate_units
+from nmt.translation.results import Fault, Hypothesis, Rendering, Translation
+from nmt.translation.traits import Traits
 
-logger = logging.getLogger(__name__)
-
-_CHUNK_LINES, _CHUNK_CHARS = 16_384, 1 << 20  # the most that is sorted by length, and so held, at once
+_CHUNK_UNITS, _CHUNK_CHARS = 16_384, 1 << 20  # the most that is sorted by length, and so held, at once
 
 PathName = str | os.PathLike[str]
+Advance = Callable[[float], object]  # is told how many more lines or units are done, for a progress bar
 
 
+@dataclass(frozen=True, eq=False)
 class Translator:
-    """A loaded model. Any number of threads may translate with it at once."""
+    """A loaded model. Any number of threads may translate with it at once. Make one with `load`."""
 
-    def __init__(self, searcher: Searcher, *, quiet: bool = False) -> None:
-        """Not public: use `load`."""
-        self._searcher, self._quiet = searcher, quiet
+    model: StoredModel  # the first of an ensemble, without its weights
+    searcher: Searcher
+    traits: Traits
 
     @classmethod
     def load(
         cls,
-        model: PathName,
+        model: PathName | StoredModel,
         *,
-        ensemble: Iterable[PathName] = (),
+        ensemble: Iterable[PathName | StoredModel] = (),
         device: str = "auto",
         precision: str = "float32",
         shortlist: bool = False,
@@ -49,16 +52,23 @@ class Translator:
         `workers` batches are searched at once, which pays after `torch.set_num_threads(1)`.
         """
         others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
-        models = [load_model(Path(path)) for path in (model, *others)]
-        return cls(Searcher(models, str(device), precision, shortlist, engine, workers, fast))
+        models = [
+            each if isinstance(each, StoredModel) else load_model(Path(each)) for each in (model, *others)
+        ]
+        searcher = Searcher(models, str(device), precision, shortlist, engine, workers, fast)
+        facts = replace(models[0], weights={"output.predictable": models[0].predictable}, graphs=None)
+        return cls(facts, searcher, Traits.of(models, searcher.symbols))
+
+    def __repr__(self) -> str:
+        return f"<Translator {self.model.direction.label}>"
 
     @property
     def source_language(self) -> str:
-        return self._searcher.model.direction.source
+        return self.model.direction.source
 
     @property
     def target_language(self) -> str:
-        return self._searcher.model.direction.target
+        return self.model.direction.target
 
     def translate(
         self, sentences: Iterable[str], options: SearchOptions | None = None, **changes: Any
@@ -73,78 +83,60 @@ class Translator:
         if isinstance(sentences, str | bytes):
             raise TypeError("give a list of sentences, not one string: translate([text])")
         options, rest = with_changes(options, changes), iter(sentences)
-        ahead = 1 if options.batch_size == 1 else min(32 * options.batch_size, _CHUNK_LINES)
+        ahead = 1 if options.batch_size == 1 else min(32 * options.batch_size, _CHUNK_UNITS)
         blocks = iter(lambda: list(islice(rest, ahead)), [])
-        return (each for chunk in translate_blocks(self, blocks, options, "sentence") for each in chunk)
+        return (each for chunk in translate_lines(self, blocks, options) for each in chunk)
 
 
-def translate_blocks(
-    translator: Translator,
-    blocks: Iterable[Sequence[str]],
-    options: SearchOptions,
-    where: str,
-    advance: Callable[[float], object] = lambda lines: None,
-    numbers: Iterable[int] | None = None,
+def translate_lines(
+    translator: Translator, blocks: Iterable[Sequence[str]], options: SearchOptions, advance: Advance = float
 ) -> Iterator[list[Translation]]:
-    """Answer each block before reading the next. Messages name a line as `where` and its number."""
-    searcher, numbers = translator._searcher, iter(count(1) if numbers is None else numbers)
-    if options.coverage_penalty and not searcher.attends:
-        raise NmtError("--coverage-penalty needs a model with attention. Leave it out.")
-    if options.dictionary is not None and searcher.tokenizer.kind != "word":
-        raise NmtError(
-            "--dictionary is for word-level models, and this one spells every word. Try --glossary."
-        )
-    power = 2 if options.attention else 1  # attention grows with the square of a line
+    """Plain lines, in chunks. Each block is answered before the next is read."""
+    done = 0
     for block in blocks:
-        numbered = (_checked(line, where, number) for line, number in zip(block, numbers, strict=False))
-        for chunk in chunks(numbered, _CHUNK_LINES, lambda entry: len(entry[0]) ** power, _CHUNK_CHARS):
-            lines = [
-                Line(text, f"{where} {number}", searcher, options, options._terms, translator._quiet)
-                for text, number in chunk
-            ]
-            _search(lines, searcher, options, advance)
-            if not translator._quiet:
-                _warn_of_faults(lines, [number for _, number in chunk], where)
-            yield [line.translation() for line in lines]
+        units = (unit_of(line, number, options.verbatim) for number, line in enumerate(block, done + 1))
+        lines = iter(block)
+        for chunk in translate_in_chunks(translator, units, options, advance):
+            yield [Translation(next(lines), list(map(_hypothesis, renderings))) for renderings in chunk]
+        done += len(block)
 
 
-def _checked(line: str, where: str, number: int) -> tuple[str, int]:
+def translate_in_chunks(
+    translator: Translator, units: Iterable[Unit], options: SearchOptions, advance: Advance = float
+) -> Iterator[list[list[Rendering]]]:
+    """Each unit's best translations, for as many units at a time as fit in bounded memory."""
+    if options.coverage_penalty and not translator.searcher.attends:
+        raise NmtError("this needs a model with attention.", "Leave it out.", option="coverage_penalty")
+    if options.dictionary is not None and translator.model.tokenizer.kind != "word":
+        cause = "this is for word-level models, and this one spells every word."
+        raise NmtError(cause, "Try `glossary`.", option="dictionary")
+    power = 2 if options.attention else 1  # attention grows with the square of a line
+    for chunk in chunks(units, _CHUNK_UNITS, lambda unit: _checked_length(unit) ** power, _CHUNK_CHARS):
+        yield translate_units(chunk, translator.searcher, translator.traits, options, advance)
+
+
+def unit_of(line: str, number: int = 1, verbatim: bool = False) -> Unit:
+    """A line keeps its indentation, and stays one line."""
     if not isinstance(line, str):
-        raise TypeError(f"{where} {number} is {type(line).__name__}, not a string")
-    if len(line) > MAX_LINE_CHARS:
+        raise TypeError(f"sentence {number} is {type(line).__name__}, not a string")
+    if verbatim or len(line) > MAX_LINE_CHARS:
+        return Unit((line,), number)
+    if not normalize(line):
+        return Unit((), number)
+    line = LINE_BREAK.sub(" ", line.strip("\r\n")).rstrip()
+    parts = with_markup([line])
+    return Unit(tuple(without_controls(part) if isinstance(part, str) else part for part in parts), number)
+
+
+def _checked_length(unit: Unit) -> int:
+    length = sum(len(part) if isinstance(part, str) else 1 for part in unit.parts)
+    if length > MAX_LINE_CHARS:
         raise NmtError(
-            f"{where} {number}: longer than the limit of {MAX_LINE_CHARS:,} characters. Split it up."
+            f"line {unit.line}: longer than the limit of {MAX_LINE_CHARS:,} characters.", "Split it up."
         )
-    return line, number
+    return length
 
 
-def _search(
-    lines: list[Line], searcher: Searcher, options: SearchOptions, advance: Callable[[float], object]
-) -> None:
-    """A segment that loses a number or a term is searched again, with symbols for them."""
-    advance(sum(not line.segments for line in lines))
-    waiting = [(line, segment) for line in lines for segment in line.segments]
-    while waiting:
-        again = []
-        for number, found in searcher.search(
-            [segment.source(line.needs_attention) for line, segment in waiting], options
-        ):
-            line, segment = waiting[number]
-            if segment.restore(found):
-                advance(1 / len(line.segments))
-            else:
-                segment.protect(everything=True)
-                again.append((line, segment))
-        waiting = again
-
-
-def _warn_of_faults(lines: list[Line], numbers: list[int], where: str) -> None:
-    faulty: dict[str, dict[int, None]] = defaultdict(dict)
-    for line, number in zip(lines, numbers, strict=True):
-        for segment in line.segments:
-            if segment.fault:
-                faulty[segment.fault][number] = None
-    for fault, found in faulty.items():
-        logger.warning(
-            "%s%s %s: the translation %s.", where, "s" * (len(found) > 1), ", ".join(map(str, found)), fault
-        )
+def _hypothesis(rendering: Rendering) -> Hypothesis:
+    faults = tuple(fault for fault in Fault if fault in rendering.faults) if rendering.faults else ()
+    return Hypothesis(rendering.unit.written(), rendering.score, rendering.attention, faults)

@@ -170,7 +170,7 @@ def test_telemetry_is_off_before_onnx_runtime_is_imported(exported, tmp_path):
 
 def test_the_manuals_own_decoder_runs(exported, trained, monkeypatch):
     monkeypatch.chdir(exported)
-    tokenizer, names = trained._searcher.tokenizer, {}
+    tokenizer, names = trained.model.tokenizer, {}
     names["ids"] = tokenizer.source.encode("The dog sleeps.")
     exec(
         re.search(r"```python\n(import os.*?)```", (ROOT / "docs/serving.md").read_text("utf-8"), re.S)[1],

@@ -10,12 +10,12 @@ from runs import translator_of
 from nmt import NmtError, Translator
 from nmt.backends.pytorch import TorchStepper
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.decoding.searcher import Searcher
 from nmt.fast.inference import kernels
 from nmt.search import vocabulary
 from nmt.store import load_model
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 from nmt.training import shortlist
+from nmt.translation.scoring import score_pairs
 
 LINES = [
     "A dog runs.",
@@ -77,7 +77,8 @@ def test_int8_is_close_to_float32_and_depends_on_no_neighbour(int8, untrained, s
         [(line, "一只狗在跑。") for line in LINES],
     )
     exact, rounded = (
-        [s.log_prob for s in Searcher([model], precision=p).score(pairs)] for p in ("float32", "int8")
+        [s.log_prob for s in score_pairs(Translator.load(model, device="cpu", precision=p), pairs)]
+        for p in ("float32", "int8")
     )
     assert rounded != exact and rounded == pytest.approx(exact, rel=0.01)
     translator = translator_of(model, precision="int8", shortlist=True)

@@ -10,6 +10,7 @@ from nmt.backends.pytorch import TorchStepper
 from nmt.config import load_config
 from nmt.training.job import Job, train
 from nmt.training.trainer import Trainer
+from nmt.translation.scoring import perplexity_of
 
 LINES = (STORED / "run/test.src").read_text("utf-8").splitlines()[:4]
 
@@ -101,4 +102,4 @@ def test_sampling_and_scoring_agree_with_the_cpu():
     texts = [[each.text for each in one.translate(LINES, sample=True, top_p=0.9)] for one in (cpu, sim)]
     pairs = list(zip(LINES, texts[0], strict=True))
     assert texts[0] == texts[1]
-    assert sim._searcher.perplexity(pairs) == pytest.approx(cpu._searcher.perplexity(pairs), rel=1e-4)
+    assert perplexity_of(sim, pairs) == pytest.approx(perplexity_of(cpu, pairs), rel=1e-4)

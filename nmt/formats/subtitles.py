@@ -1,11 +1,14 @@
 """SRT and WebVTT. Only a cue's text is replaced: subtitle libraries would rewrite its id, settings and tags."""
 
 import html
+import io
 import re
+from collections.abc import Sequence
 from functools import partial
 from itertools import groupby, pairwise
 
-from nmt.documents.passages import Document, Passage, broken
+from nmt.files.structure import read_whole
+from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, paired
 from nmt.text.languages import is_unspaced
 
 _TIME = r"(?:\d+:)?[0-5]?\d:[0-5]?\d[.,]\d{1,3}"
@@ -16,11 +19,12 @@ _VTT_TAG = re.compile(r"<(/?)(\w*)[^<>]*>")
 _SPEAKER = re.compile(r"(\s|<[^<>]*>|\{[^{}]*\})*[-–—－]|<v[ .]")
 
 
-def read_subtitles(text: str, name: str, is_vtt: bool) -> Document:
+def read_subtitles(content: bytes, options: DocumentOptions, is_vtt: bool) -> Document:
+    text = read_whole(io.BytesIO(content), options.name, options.encoding)
     parts = re.split(r"(\r*\n|\r)", text)  # lines, with their ends between them
     lines, line_end = parts[::2], "".join(parts[1:2]) or "\n"
     if is_vtt and not lines[0].startswith("WEBVTT"):
-        raise broken(name, 1, "a WebVTT file starts with WEBVTT")
+        raise options.broken(1, "a WebVTT file starts with WEBVTT")
     turns: list[list[int]] = []  # the lines of each speaker in each cue
     # YouTube starts a cue with a line of one space.
     filled = [bool(line.strip() or (line and "-->" in before)) for before, line in pairwise(["", *lines])]
@@ -31,44 +35,42 @@ def read_subtitles(text: str, name: str, is_vtt: bool) -> Document:
             continue
         if not timings or timings[0] not in block[:2] or not _TIMING.fullmatch(lines[timings[0]]):
             at = timings[0] if timings else block[lines[block[0]].strip().isdigit() and len(block) > 1]
-            raise broken(name, at + 1, "expected a cue's times, as in 00:00:01,000 --> 00:00:02,500")
+            raise options.broken(at + 1, "expected a cue's times, as in 00:00:01,000 --> 00:00:02,500")
         if again := [number for number in timings[1:] if _TIMING.fullmatch(lines[number])]:
-            raise broken(name, again[0] + 1, "a cue starts with no blank line before it")
+            raise options.broken(again[0] + 1, "a cue starts with no blank line before it")
         spoken = [number for number in block if number > timings[0] and lines[number].strip()]
         for number in spoken:
             if number == spoken[0] or _SPEAKER.match(lines[number]):
                 turns.append([])
             turns[-1].append(number)
-    passages = [_passage([lines[number].strip() for number in turn], turn[0] + 1, is_vtt) for turn in turns]
+    units = [_unit([lines[number].strip() for number in turn], turn[0] + 1, is_vtt) for turn in turns]
+    escape = partial(html.escape, quote=False) if is_vtt else partial(re.sub, "-+->", "->")
 
-    def write(translations: list[str]) -> str:
+    def write(translations: Sequence[Unit]) -> bytes:
         written = list(parts)
-        for turn, passage, translation in zip(turns, passages, translations, strict=True):
-            if translation != passage.text:
-                wrapped = line_end.join(map(passage.restore, _wrap(translation, len(turn))))
+        for turn, unit, translation in zip(turns, units, translations, strict=True):
+            if translation.parts != unit.parts:
+                wrapped = line_end.join(_wrap(translation.written(escape), len(turn)))
                 written[2 * turn[0] : 2 * turn[-1] + 1] = [wrapped] + [""] * (2 * len(turn) - 2)
-        return "".join(written)
+        return "".join(written).encode()
 
-    return Document(passages, write)
+    return Document(units, write)
 
 
-def _passage(lines: list[str], number: int, is_vtt: bool) -> Passage:
+def _unit(lines: list[str], number: int, is_vtt: bool) -> Unit:
     text, done = ("" if is_unspaced(lines) else " ").join(lines), 0
-    passage = Passage(
-        number, partial(html.escape, quote=False) if is_vtt else lambda text: re.sub("-+->", "->", text)
-    )
+    parts: list[Part | Tag] = []
     unescape = html.unescape if is_vtt else str
     for tag in (_VTT_TAG if is_vtt else _SRT_TAG).finditer(text):
-        passage.add_text(unescape(text[done : tag.start()]))
-        passage.add_tag(tag[0], (tag[2] or "").lower(), closes=bool(tag[1]))
+        parts += [unescape(text[done : tag.start()]), Tag((tag[2] or "").lower(), bool(tag[1]), tag[0])]
         done = tag.end()
-    passage.add_text(unescape(text[done:]))
-    return passage
+    parts.append(unescape(text[done:]))
+    return Unit(paired(parts, lambda tag: Inline(Role.MARK, tag.markup)), number)
 
 
 def _wrap(text: str, count: int) -> list[str]:
     """At most `count` lines of like length, cut at spaces."""
-    spaces = [match.start() for match in re.finditer(" ", text)]
+    spaces = [match.start() for match in re.finditer(" (?![^<]*>)", text)]
     cuts = {
         min(spaces, key=lambda at: abs(at - len(text) * line / count)) for line in range(1, count) if spaces
     }

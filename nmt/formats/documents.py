@@ -1,28 +1,22 @@
-"""A subtitle file, a PO catalogue or a web page as passages to translate, and back."""
+"""The formats that `translate` gives back in their own form."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import BinaryIO
 
-from nmt.documents.html import read_html
-from nmt.documents.passages import Document
-from nmt.documents.po import read_po
-from nmt.documents.subtitles import read_subtitles
 from nmt.errors import NmtError
-from nmt.files.lines import decode as decode
-from nmt.files.structure import read_whole, structure_of
+from nmt.files.structure import structure_of
+from nmt.formats.html import read_html
+from nmt.formats.po import read_po
+from nmt.formats.subtitles import read_subtitles
+from nmt.formats.units import Document, DocumentOptions
 
 # By suffix, which is also the name for --input-format.
-READERS: dict[str, Callable[[str, str], Document]] = {
+READERS: dict[str, Callable[[bytes, DocumentOptions], Document]] = {
     "srt": partial(read_subtitles, is_vtt=False),
     "vtt": partial(read_subtitles, is_vtt=True),
     **dict.fromkeys(("po", "pot"), read_po),
     **dict.fromkeys(("html", "htm", "xhtml"), read_html),
 }
-
-
-def read_document(stream: BinaryIO, name: str, kind: str, encoding: str | None) -> Document:
-    return READERS[kind](read_whole(stream, name, encoding), name)
 
 
 def check_plain_text(lines: Sequence[str], name: str, suffix: str) -> None:

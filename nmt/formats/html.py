@@ -1,6 +1,8 @@
 """HTML. The parser only finds where each token lies, so all but the text is written back as it was."""
 
+import io
 import re
+from collections.abc import Sequence
 from functools import partial
 from html import escape, unescape
 from html.parser import HTMLParser
@@ -8,7 +10,8 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.documents.passages import Document, Passage, broken
+from nmt.files.structure import read_whole
+from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, paired
 
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _CODE = {"code", "kbd", "samp", "var", "tt", "math", "svg"}  # each stands for a word
@@ -78,52 +81,62 @@ class _Tokenizer(HTMLParser):
     handle_pi = unknown_decl = handle_decl
 
 
-def read_html(text: str, name: str) -> Document:
+def read_html(content: bytes, options: DocumentOptions) -> Document:
+    text = read_whole(io.BytesIO(content), options.name, options.encoding)
     if endless := re.search(r"&#\d{100}", text):  # Python refuses to read a few thousand digits
-        raise broken(name, text.count("\n", 0, endless.start()) + 1, "this is no character's number")
-    tokens = _tokens(text, name)
-    places: list[tuple[int, int, Passage]] = []
-    passage = None
+        raise options.broken(text.count("\n", 0, endless.start()) + 1, "this is no character's number")
+    tokens = _tokens(text, options)
+    places: list[tuple[int, int, int, list[Part | Tag]]] = []
+    parts: list[Part | Tag] | None = None
     for token, end in zip(tokens, [*(token.start for token in tokens[1:]), len(text)], strict=False):
         written = text[token.start : end]
         if token.kind != "text" and token.name not in _INLINE:
-            passage = None
+            parts = None
             continue
-        if passage is None:
-            places.append((token.start, end, passage := Passage(token.line, partial(escape, quote=False))))
-        places[-1] = (places[-1][0], end, passage)
+        if parts is None:
+            parts = []
+            places.append((token.start, end, token.line, parts))
+        places[-1] = (places[-1][0], end, *places[-1][2:])
         if token.kind == "text":
-            passage.add_text(re.sub(r"[ \t\r\n\f]+", " ", unescape(written)))
-        elif token.kind == "kept":
-            passage.add_code(written)
+            parts.append(re.sub(r"[ \t\r\n\f]+", " ", unescape(written)))
+        elif token.kind in ("kept", "void"):
+            parts.append(Inline(Role.WORD, written))
         else:
-            passage.add_tag(written, token.name, closes=token.kind == "close", void=token.kind == "void")
+            parts.append(Tag(token.name, token.kind == "close", written))
+    units = [
+        Unit(paired(parts, lambda tag: Inline(Role.BREAK, tag.markup)), line) for *_, line, parts in places
+    ]
 
-    def write(translations: list[str]) -> str:
-        parts, done = [], 0
-        for (start, end, passage), translation in zip(places, translations, strict=True):
-            if translation != passage.text.strip():
+    def write(translations: Sequence[Unit]) -> bytes:
+        written, done = [], 0
+        for (start, end, *_), unit, translation in zip(places, units, translations, strict=True):
+            if translation.parts != unit.parts:
                 before, after = (edge.search(text, start, end)[0] for edge in _EDGES)  # type: ignore[index]
-                parts += [_in_utf8(text[done:start]), before, passage.restore(translation), after]
+                written += [
+                    _in_utf8(text[done:start]),
+                    before,
+                    translation.written(partial(escape, quote=False)).strip(),
+                    after,
+                ]
                 done = end
-        return "".join(parts) + _in_utf8(text[done:])
+        return ("".join(written) + _in_utf8(text[done:])).encode()
 
-    return Document([passage for *_, passage in places], write)
+    return Document(units, write)
 
 
 def _in_utf8(markup: str) -> str:
     return _DECLARED.sub(r"\1utf-8", markup)
 
 
-def _tokens(text: str, name: str) -> list[_Token]:
+def _tokens(text: str, options: DocumentOptions) -> list[_Token]:
     """With each element that is not to be translated as one token, of the kind "kept"."""
     tokenizer = _Tokenizer(text)
     try:
         tokenizer.feed(text)
     except AssertionError:  # how html.parser refuses a faulty <![ section
-        raise broken(name, tokenizer.getpos()[0], "this is not HTML") from None
+        raise options.broken(tokenizer.getpos()[0], "this is not HTML") from None
     if re.match("<[!/?a-zA-Z]", tokenizer.rawdata) and not tokenizer.cdata_elem:  # type: ignore[attr-defined]
-        raise broken(name, tokenizer.getpos()[0], "a tag or a comment is never closed")
+        raise options.broken(tokenizer.getpos()[0], "a tag or a comment is never closed")
     tokenizer.close()
     tokens: list[_Token] = []
     around: list[str] = []  # the open elements
@@ -145,5 +158,5 @@ def _tokens(text: str, name: str) -> list[_Token]:
         if token.kind == "open":
             around.append(token.name)
     if kept is not None and tokens[-1].name not in _ENDED_BY:
-        raise broken(name, tokens[-1].line, f"<{tokens[-1].name}> is never closed")
+        raise options.broken(tokens[-1].line, f"<{tokens[-1].name}> is never closed")
     return tokens

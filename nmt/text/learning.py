@@ -1,0 +1,199 @@
+"""Learning a language's conventions from its side of a corpus, or guessing them from a vocabulary."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain
+
+import regex
+
+from nmt.text.conventions import MOST_WORDS, WORD, Conventions
+from nmt.text.languages import capitalises_nouns, count_scripts, is_chinese_or_japanese, lower, scripts_of
+from nmt.text.punctuation import Ending, closing_mark, enclosures, ending_of, folded
+from nmt.text.tokens import find_tokens, joints
+
+Pairs = Sequence[tuple[str, str]]  # a line of this language, and its translation
+
+_SAMPLE = 50_000  # pairs, for all but the words
+_LEARNED = 3  # times that a name, a sign or a habit must occur for the model to know it
+_COMMON = 0.005  # of the lines
+_STOP = regex.compile(r" ?\p{Sentence_Terminal}")
+_NUMERAL = regex.compile(r"\d+|\p{Han}|[\p{L}\p{M}--\p{Han}]+", regex.V1)
+
+
+def learn_conventions(lines: Sequence[str], translations: Sequence[str], language: str) -> Conventions:
+    # A pair that is repeated has shown no more than one, and must not make a rare word look common.
+    pairs = list(dict.fromkeys(zip(lines, translations, strict=True)))
+    lines = list(dict.fromkeys(lines))
+    sample = pairs[:: len(pairs) // _SAMPLE + 1]
+    capitals = sum(line[:1].isupper() for line in lines)
+    cased = capitals + sum(line[:1].islower() for line in lines)
+    capitalises = 2 * capitals > len(lines)
+    counts = _count_words(lines, language, capitalises)
+    spelling, codes = _joints(sample)
+    return Conventions(
+        language=language,
+        # An export hands these on, so a word that was seen once, which may be a secret, stays out.
+        words=[word for word, count in counts.most_common(MOST_WORDS) if count >= _least_count(word)],
+        scripts=_main_scripts(lines[:: len(lines) // 5000 + 1]),
+        capitalises=capitalises,
+        stop=_usual_stop(sample),
+        capitals_vary=2 * cased > len(lines) and 0.1 * cased < capitals < 0.9 * cased,
+        copies_names=_copies_names(sample, counts) or capitalises_nouns(language),
+        signs=_signs(sample),
+        quotes=_quotes(sample),
+        spelling=spelling,
+        codes=codes,
+        answers=_answers(sample),
+        numerals=_numerals(sample),
+    )
+
+
+def _least_count(word: str) -> int:
+    return 2 if word.islower() else _LEARNED
+
+
+def _count_words(lines: Sequence[str], language: str, capitalises: bool) -> Counter[str]:
+    """The number of lines that have each form."""
+    words = [WORD.findall(line) for line in lines]
+    if not capitalises:
+        return Counter(chain.from_iterable(map(dict.fromkeys, words)))
+    # A sentence's first word has a capital whatever its usual case.
+    counts = Counter(chain.from_iterable(dict.fromkeys(found[1:]) for found in words))
+    for word, count in Counter(found[0] for found in words if found).items():
+        key = lower(word, language)
+        counts[word if counts[word] > counts[key] or not word.istitle() else key] += count
+    return counts
+
+
+def _main_scripts(texts: Sequence[str]) -> list[str]:
+    scripts = count_scripts(texts)
+    return sorted(script for script, count in scripts.items() if count > 0.05 * scripts.total())
+
+
+def _mark_of(line: str) -> str:
+    return line[slice(*closing_mark(line))]
+
+
+def _usual_stop(pairs: Pairs) -> str:
+    marks = Counter(_mark_of(line) for line, _ in pairs)
+    if marks[""] > 0.3 * len(pairs):
+        return ""
+    return next((mark for mark, _ in marks.most_common() if ending_of(mark) == Ending.STOP), "")
+
+
+def _copies_names(pairs: Pairs, counts: Counter[str]) -> bool:
+    copied = [
+        word in translation
+        for line, translation in pairs
+        for word in WORD.findall(line)[1:]
+        if word.istitle() and counts[word] == 1 and not counts[word.lower()]
+    ]
+    return len(copied) < 20 or sum(copied) > 0.3 * len(copied)
+
+
+def _signs(pairs: Pairs) -> str:
+    counts = Counter(chain.from_iterable(dict.fromkeys(regex.findall(r"\p{P}", line)) for line, _ in pairs))
+    return "".join(sign for sign, count in counts.most_common() if count > _COMMON * len(pairs))
+
+
+def _quotes(pairs: Pairs) -> str:
+    counts = Counter(
+        line[opener] + line[closer]
+        for line, _ in pairs
+        for opener, closer in enclosures(line, single_quotes=False)
+        if opener < closer and folded(line[opener]) == '"'
+    )
+    return next((quotes for quotes, count in counts.most_common(1) if count >= _LEARNED), "")
+
+
+def _joints(pairs: Pairs) -> tuple[list[str], list[str]]:
+    """Those of spelling, which are common and get translated away, as + is in Wixarika; and those of code."""
+    seen: Counter[str] = Counter()
+    copied: Counter[str] = Counter()
+    for line, translation in pairs:
+        for token in find_tokens(line):
+            for joint, written in () if token.is_number else joints(line[token.start : token.end]):
+                seen[joint] += 1
+                copied[joint] += written in translation
+        # An apostrophe that is a letter stands at a word's edge with no partner.
+        seen["'"] += len(regex.findall(r"(?<!\w)'\w", line)) != len(regex.findall(r"\w\W?'(?!\w)", line))
+    often = max(10, _COMMON * len(pairs))
+    spelling = [joint for joint, count in seen.items() if count >= often and copied[joint] < 0.3 * count]
+    if "'" in spelling and seen["'"] < 10 * often:
+        spelling.remove("'")
+    codes = [joint for joint, count in copied.items() if count >= max(10, 0.2 * often)]
+    return sorted(joint for joint in spelling if "a" in joint or joint == "'"), sorted(codes)
+
+
+def _answers(pairs: Pairs) -> dict[Ending, list[str]]:
+    marks: dict[Ending, Counter[str]] = defaultdict(Counter)
+    for line, translation in pairs:
+        marks[ending_of(_mark_of(translation))][_mark_of(line)] += 1
+    return {
+        ending: [mark for mark, count in counts.most_common() if count > 0.05 * counts.total()]
+        for ending, counts in marks.items()
+        if counts.total() >= 20
+    }
+
+
+def _numerals(pairs: Pairs) -> dict[str, list[str]]:
+    """Where the other side has a number and this one lacks it, the words that are there for that number alone."""
+    with_number: Counter[tuple[str, str]] = Counter()
+    with_any: Counter[str] = Counter()
+    overall: Counter[str] = Counter()
+    lacking: Counter[str] = Counter()
+    for line, translation in pairs:
+        words = numeral_words(line)
+        overall.update(words)
+        numbers = set(regex.findall(r"\d+", translation)) - words
+        if len(numbers) == 1:
+            lacking.update(numbers)
+            with_any.update(words)
+            with_number.update((number, word) for number in numbers for word in words)
+    numerals = defaultdict(list)
+    for (number, word), count in sorted(with_number.items()):
+        is_telling = count / lacking[number] > 5 * overall[word] / len(pairs)
+        if count >= _LEARNED and count >= 0.7 * with_any[word] and is_telling:
+            numerals[number].append(word)
+    return numerals
+
+
+def numeral_words(text: str) -> set[str]:
+    return set(_NUMERAL.findall(text.lower()))
+
+
+def guess_conventions(pieces: Sequence[str], commonest: Sequence[str], language: str) -> Conventions:
+    """For a model that stored none, from its vocabulary and its commonest target pieces."""
+    words = [word for piece in pieces if WORD.fullmatch(word := piece.strip()) and piece != word.lower()]
+    if not capitalises_nouns(language):
+        words.sort(key=lambda word: not word.islower())
+    scripts = _main_scripts(pieces)
+    scripts = sorted(scripts_of(language).intersection(scripts)) or scripts
+    has_case = not {"LATIN", "CYRILLIC", "GREEK", "ARMENIAN"}.isdisjoint(scripts)
+    stop = next((piece for piece in commonest if _STOP.fullmatch(piece)), "")
+    if stop:  # it is the target's, and may be of another script
+        stop = stop[:-1] + ("。" if is_chinese_or_japanese(language) else "." if has_case else "")
+    return Conventions(
+        language=language,
+        words=words,
+        scripts=scripts,
+        capitalises=has_case and any(map(str.istitle, words)),
+        stop=stop,
+        complete=False,
+    )
+
+
+def with_guessed_signs(conventions: Conventions, pieces: Sequence[str]) -> Conventions:
+    """For conventions that were stored without their signs. The vocabulary may be that of both languages."""
+    present = set("".join(pieces))
+    own = "，。？！：；（）“”、" if is_chinese_or_japanese(conventions.language) else ""
+    own += "،؛؟" if "ARABIC" in conventions.scripts else ""
+    usual = ",.'\"-?!:()"
+    signs = "".join(sign for sign in own + usual + conventions.stop.strip() if sign in present)
+    letters = [
+        word for word in conventions.function_words if conventions.complete and regex.match(r"\p{S}", word)
+    ]
+    if "apos" in conventions.forms:  # Moses' tokenizer escapes the apostrophe
+        letters.append("&apos;")
+    spelling = [shape.format(sign) for sign in letters for shape in ("a{}", "{}a", "a{}a")]
+    return conventions.model_copy(update={"signs": signs, "spelling": spelling})

@@ -1,0 +1,82 @@
+"""How a sentence ends, which of its quotes and brackets go together, and which marks are the same in other type."""
+
+import unicodedata
+from enum import StrEnum
+from typing import NamedTuple
+
+import regex
+
+_FINAL = regex.compile(r"(?r)(?P<mark>\s?[\p{Terminal_Punctuation}…]+)?[\s\p{Pe}\p{Quotation_Mark}]*")
+_ENCLOSING = regex.compile(r"""[()\[\]（）【】《》"“”„«»「」『』]|(?<!\w)['‘‚](?=\S)|(?<=\S)['’‘](?!\w)""")
+_FOLDED = str.maketrans(
+    {**dict.fromkeys("“”„«»「」『』《》", '"'), **dict.fromkeys("‘’‚´", "'"), **dict.fromkeys("‐‑", "-")}
+    | dict(zip("。｡、،؛؟【】", "..,,;?[]", strict=True))
+)
+
+
+class Ending(StrEnum):
+    NONE = "none"
+    STOP = "."
+    QUESTION = "?"
+    EXCLAMATION = "!"
+    ELLIPSIS = "..."
+    PAUSE = ","
+
+
+def folded(marks: str) -> str:
+    """In ASCII, where it has the like."""
+    return unicodedata.normalize("NFKC", marks.translate(_FOLDED))
+
+
+def closing_mark(text: str) -> tuple[int, int]:
+    """Where it lies, with the space before it. For a text with none, that is an empty range at its end."""
+    found = _FINAL.match(text)
+    return found.span("mark") if found and found["mark"] else (len(text), len(text))
+
+
+def ending_of(mark: str) -> Ending:
+    """By Unicode alone. `Conventions.ending_of` also knows the language's own marks."""
+    mark = folded(mark).strip()
+    if not mark:
+        return Ending.NONE
+    if "?" in mark or "፧" in mark:
+        return Ending.QUESTION
+    if "!" in mark:
+        return Ending.EXCLAMATION
+    if ".." in mark:
+        return Ending.ELLIPSIS
+    return Ending.STOP if regex.match(r"\p{Sentence_Terminal}", mark[-1]) else Ending.PAUSE
+
+
+class Enclosure(NamedTuple):
+    """The places of two quotes or brackets that go together. One that has no partner stands at both."""
+
+    opener: int
+    closer: int
+
+
+def enclosures(text: str, single_quotes: bool = True) -> list[Enclosure]:
+    """A single quote with no partner is taken for an apostrophe, and left out."""
+    found: list[Enclosure] = []
+    waiting: dict[str, list[int]] = {'"': [], "'": [], "(": [], "[": []}
+    for match in _ENCLOSING.finditer(text):
+        at, mark = match.start(), folded(match[0])
+        openers = waiting[{")": "(", "]": "["}.get(mark, mark)]
+        if mark == "'":
+            starts_word = not text[at - 1 : at].strip(" ([")
+            if single_quotes and starts_word:
+                openers[:] = [at]
+            elif openers:
+                found.append(Enclosure(openers.pop(), at))
+        elif mark in ")]" or (mark == '"' and openers):
+            found.append(Enclosure(openers.pop() if openers else at, at))
+        else:
+            openers.append(at)
+    return sorted(found + [Enclosure(at, at) for mark in '"([' for at in waiting[mark]])
+
+
+def count_enclosing(text: str) -> tuple[int, int]:
+    """Quotes, and brackets. Languages differ in which of each they use."""
+    marks = folded("".join(_ENCLOSING.findall(text)))
+    quotes = marks.count('"') + marks.count("'")
+    return quotes, len(marks) - quotes

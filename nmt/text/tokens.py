@@ -1,0 +1,140 @@
+"""Telling prose from everything else.
+
+Prose is words and the punctuation around them. Nothing here lists kinds of placeholder: whatever is not prose is a
+number or code, so a syntax that nobody has thought of is safe.
+"""
+
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+import regex
+
+from nmt.text.languages import UNSPACED_LETTER
+from nmt.text.numbers import NUMBER
+
+MASK = "\x1a"  # covers a span, character for character
+
+_WIDE_PUNCTUATION = r"\u3001-\u303f\u30fb\uff01\uff08\uff09\uff0c\uff0e\uff1a\uff1b\uff1f\uff61"
+_PICTURE = r"[\p{So}\p{Emoji_Modifier}--°]"
+
+# Code that may hold spaces, or that a word may touch, so that it needs its own ends.
+_BRACES = r"\{(?:[^{}]{1,500}+|\{(?:[^{}]{1,500}+|\{[^{}]{0,500}+\})*+\}){0,50}+\}"
+BRACKETED = rf"""
+    [$%\#@]?{_BRACES}
+    | (?<![`\w]) (?::[\w-]+:)? (?P<ticks>`++) [^`]{{1,500}}+ (?P=ticks) _{{0,2}}
+    | <!--.{{0,2000}}?--> | <%.{{0,2000}}?%> | <\?.{{0,2000}}?\?>
+    | < [\w/!] (?<!\d) [^<>]{{0,2000}}+ >
+    | (?<![\w%$]) (?P<dollars>\$\$?) (?=\S) [^$]{{1,500}}+ (?<=\S) (?P=dollars) (?!\w)
+    | \[ [A-Z][A-Z0-9_]*+ \]
+"""
+_URL_CHARACTER = rf"[^\s<>\"“”«»{_WIDE_PUNCTUATION}{UNSPACED_LETTER}] | (?<=\w/\w+/|=)\p{{Han}}+"
+_URL = rf"(?<![a-zA-Z]) [a-z]{{2,20}}:// (?:{_URL_CHARACTER})+"
+_ATOM = regex.compile(BRACKETED, regex.V1 | regex.VERBOSE)
+
+# A chunk is what lies between spaces, or between the letters of a script that has none.
+_IN_CHUNK = rf"[^\s{UNSPACED_LETTER}\p{{Hangul}}{_WIDE_PUNCTUATION}—–…{_PICTURE}]"
+_CHUNK = regex.compile(
+    rf"""
+    (?P<pictures> (?:{_PICTURE}[\u200d\ufe0f\U000e0020-\U000e007f]*+)++ )
+    | {_URL}
+    | (?: {_IN_CHUNK}
+        | (?<=(?<![\w.,])\d{{1,3}}) [\ \u00a0\u202f] (?=\d{{3}}(?!\d))  # 12 500
+        | (?<=\d) [\ \u00a0\u202f] (?=°|[%‰\p{{Sc}}](?![\w(]))  # 20 %
+        | (?<=\d[万萬千百]?) [万萬亿億千百]
+      )++
+    """,
+    regex.V1 | regex.VERBOSE,
+)
+_MAY_HOLD_TOKENS = regex.compile(
+    r"[^\p{L}\p{M}\s,.!?。，、！？'-]|[,.!?][^\s\p{Han}]|(?<!\p{L})['-]|['-](?![\p{L}\s])"
+)
+_QUOTE_OR_CLOSER = r"[\p{Pe}\p{Quotation_Mark}--}]"
+_OPENERS = regex.compile(r"(?:[\p{Ps}\p{Quotation_Mark}¿¡--{]|[-&_](?=\p{Lu}\p{Ll}+\b))*+", regex.V1)
+_CLOSERS = regex.compile(
+    rf"(?r){_QUOTE_OR_CLOSER}*(?:(?:[.!?]+|(?<!&#?\w+);|[\p{{Terminal_Punctuation}}--;]){_QUOTE_OR_CLOSER}*){{0,2}}",
+    regex.V1,
+)
+_PUNCTUATION = regex.compile(r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Pd}()\[\]¿¡·]")
+_LETTER = r"\p{L}\p{M}\u200c\u200d"
+_JOINT = regex.compile(rf"&#?\w+;|[^{_LETTER}\d]+")
+_PROSE_JOINTS = {"a-a", "a‐a", "a‑a", "a-", "a'a", "a’a", "a´a", "a...a"}
+_ABBREVIATION = regex.compile(r"\p{L}{1,2}(?:\.\p{L})+")
+_RUN_TOGETHER = regex.compile(r"(\p{L}+)(?:[,;/!?]|\.(?=\p{Lu}\p{Ll}))(\p{L}+)")
+_WITHOUT_DIGITS = regex.compile(r"\D*")
+
+
+class Token(NamedTuple):
+    start: int
+    end: int
+    is_number: bool = False
+
+
+def find_tokens(text: str, spelling: Container[str] = (), words: Container[str] = ()) -> list[Token]:
+    """The numbers and the code of a text, in order. What is masked is code.
+
+    `spelling` has the `joints` that the language's words may hold, and `words` its words in lower case.
+    """
+    if not _MAY_HOLD_TOKENS.search(text):
+        return []
+    tokens = []
+    text = _ATOM.sub(lambda atom: MASK * len(atom[0]), text)
+    for chunk in _CHUNK.finditer(text):
+        if chunk["pictures"]:
+            tokens.append(Token(*chunk.span()))
+        elif not chunk[0].isalpha():
+            start, end = _core(text, *chunk.span())
+            tokens += _tokens_of(text[start:end], start, spelling, words)
+    return tokens
+
+
+def joints(core: str) -> list[tuple[str, str]]:
+    """Each run of signs in a word, in two forms: with an "a" for letters beside it, and with those letters.
+
+    `--dry-run` has ("--a", "--dry") and ("a-a", "dry-run").
+    """
+    between = _JOINT.split(core)
+    return [
+        ("a" * bool(before) + signs + "a" * bool(after), before + signs + after)
+        for before, signs, after in zip(between, _JOINT.findall(core), between[1:], strict=False)
+    ]
+
+
+def _core(text: str, start: int, end: int) -> tuple[int, int]:
+    """A chunk without the punctuation around it."""
+    chunk = text[start:end]
+    if MASK not in chunk and not any(map(str.isalnum, chunk)):
+        touches_word = text[start - 1 : start].strip() or text[end : end + 1].strip()
+        if all(map(_PUNCTUATION.match, chunk)) and (touches_word or len(chunk) == 1):
+            return start, start
+        ends_line = end == len(text) and chunk[-1] in ".!?"
+        return start, start + len(chunk.rstrip(".!?") if ends_line else chunk)
+    first = _OPENERS.match(chunk).end()  # type: ignore[union-attr]
+    last = _CLOSERS.match(chunk).start()  # type: ignore[union-attr]
+    for opener, closer in ("()", "[]"):  # as in f(x), a bracket stays with its partner
+        while chunk.count(opener, first, last) > chunk.count(closer, first, last) and closer in chunk[last:]:
+            last = chunk.index(closer, last) + 1
+        while chunk.count(closer, first, last) > chunk.count(opener, first, last) and opener in chunk[:first]:
+            first = chunk.rindex(opener, 0, first)
+    return start + first, start + last
+
+
+def _tokens_of(core: str, offset: int, spelling: Container[str], words: Container[str]) -> Iterator[Token]:
+    if NUMBER.fullmatch(core):
+        yield Token(offset, offset + len(core), is_number=True)
+    elif not _is_prose(core, spelling, words):
+        yield Token(offset, offset + len(core))
+    else:  # as in 10-year-old, or {name}'s
+        for found in regex.finditer(rf"({MASK}+)|(?<!\w)(?=\d){NUMBER.pattern}", core):
+            yield Token(offset + found.start(), offset + found.end(), is_number=not found[1])
+
+
+def _is_prose(core: str, spelling: Container[str], words: Container[str]) -> bool:
+    if _ABBREVIATION.fullmatch(core):
+        return True
+    if (pair := _RUN_TOGETHER.fullmatch(core)) and all(word.lower() in words for word in pair.groups()):
+        return True
+    parts = core.replace(MASK, "a").split("-")
+    if not all(NUMBER.fullmatch(part) or _WITHOUT_DIGITS.fullmatch(part) for part in parts):
+        return False
+    letters = "-".join("a" if NUMBER.fullmatch(part) else part for part in parts)
+    return all(joint in _PROSE_JOINTS or joint in spelling for joint, _ in joints(letters))

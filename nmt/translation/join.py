@@ -1,0 +1,152 @@
+"""From the translations of a passage's segments to one unit, with all that lay between them."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from nmt.formats.units import Part, Role, Unit
+from nmt.text.languages import is_chinese_or_japanese
+from nmt.translation.passages import Code, Passage
+from nmt.translation.protect import piece_ends
+from nmt.translation.restore import Draft, attention_of
+from nmt.translation.results import Attention, Fault, Rendering
+from nmt.translation.tags import as_target_mark, with_tags
+from nmt.translation.traits import Traits
+
+
+class _Stretch(NamedTuple):
+    """A segment's translation, or what is copied between two."""
+
+    end: int  # in the passage
+    rows: list[list[Part]]  # the parts of each target piece; a copy is one
+    draft: Draft | None = None
+
+
+def join(passage: Passage, drafts: Sequence[Draft], traits: Traits, attention: bool) -> Rendering:
+    """The score is the mean of the segments', by source length."""
+    segments = [draft.prompt.segment for draft in drafts]
+    placed = {code for segment in segments for code in segment.tags}
+    placed |= {code for segment in segments for span in segment.spans for code in span.codes}
+    waiting = deque(code for code in passage.codes if code not in placed)
+    faults = {fault for draft in drafts for fault in draft.faults}
+
+    stretches = []
+    for before, draft in pairwise([None, *drafts, None]):
+        start = before.prompt.segment.end if before else 0
+        end = draft.prompt.segment.start if draft else len(passage.text)
+        if start < end or waiting or (before and draft):
+            codes = []
+            while waiting and waiting[0].end <= end:
+                codes.append(waiting.popleft())
+            stretches.append(_Stretch(end, [_between(passage, start, end, codes, before, draft, traits)]))
+        if draft:
+            first, *others = draft.pieces
+            rows, is_placed = with_tags(replace(draft, pieces=[first.removeprefix(" "), *others]), traits)
+            stretches.append(_Stretch(draft.prompt.segment.end, rows, draft))
+            if not is_placed:
+                faults.add(Fault.EMPTY_TAGS)
+
+    parts = _merged([part for stretch in stretches for row in stretch.rows for part in row])
+    lengths = [len(draft.prompt.ids) for draft in drafts]
+    score = drafts[0].score if len(drafts) == 1 else 0.0
+    if len(drafts) > 1:
+        score = float(np.average([draft.score for draft in drafts], weights=lengths))
+    weights = _attention(passage, stretches, traits) if attention else None
+    return Rendering(Unit(parts), score, weights, frozenset(faults))
+
+
+def _between(
+    passage: Passage,
+    start: int,
+    end: int,
+    codes: list[Code],
+    before: Draft | None,
+    after: Draft | None,
+    traits: Traits,
+) -> list[Part]:
+    """As it stands, but for the punctuation at the segments' edges and the space between two sentences."""
+    closed = before.prompt.segment.outer[1] if before else start
+    opened = after.prompt.segment.outer[0] if after else end
+    characters = list(passage.text[start:end])
+    for at in [*range(start, closed), *range(opened, end)]:
+        if regex.match(r"\p{P}", passage.text[at]):
+            characters[at - start] = as_target_mark(passage.text[at], at >= opened, traits.target)
+    space = ""
+    is_break = any(code.role == Role.BREAK for code in codes)
+    if before and after and passage.text[closed:opened] in ("", " ") and not is_break:
+        if is_chinese_or_japanese(traits.direction.target):
+            characters[closed - start : opened - start] = [""] * (opened - closed)
+        elif closed == opened:
+            space = " "
+
+    parts: list[Part] = []
+    at = start
+    for code in [*codes, None]:
+        stop = code.start if code else end
+        if space and (stop > closed or not code or (stop == closed and code.role == Role.OPEN)):
+            parts += ["".join(characters[at - start : closed - start]), space]
+            at, space = closed, ""
+        parts.append("".join(characters[at - start : stop - start]))
+        if code:
+            parts += code.parts
+            at = code.end
+    return parts
+
+
+def _merged(parts: Sequence[Part]) -> tuple[Part, ...]:
+    merged: list[Part] = []
+    for part in filter(None, parts):
+        if isinstance(part, str) and merged and isinstance(merged[-1], str):
+            merged[-1] += part
+        else:
+            merged.append(part)
+    return tuple(merged)
+
+
+def _attention(passage: Passage, stretches: Sequence[_Stretch], traits: Traits) -> Attention:
+    """What was copied is one piece on each side, which attends to itself."""
+    target: list[str] = []
+    ends: list[int] = []
+    blocks, positions = [], []
+    pending = " "  # white space and tags, which belong to the piece after them
+    for stretch in stretches:
+        texts = [Unit(tuple(row)).written() for row in stretch.rows]
+        texts[0], pending = pending + texts[0], ""
+        draft = stretch.draft
+        if draft:
+            blocks.append((len(target), len(ends), attention_of(draft)))
+            if draft.positions is not None:
+                positions += (len(ends) + draft.positions.astype(float)).tolist()
+            target += texts
+            ends += piece_ends(draft.prompt, traits)
+        elif copied := passage.text[ends[-1] if ends else 0 : stretch.end].rstrip():
+            blocks.append((len(target), len(ends), np.ones((1, 1))))
+            positions.append(float(len(ends)))
+            target.append(texts[0].rstrip())
+            ends.append((ends[-1] if ends else 0) + len(copied))
+            pending = texts[0].removeprefix(target[-1])
+        else:
+            pending = texts[0]
+    if not ends:
+        return Attention([], [], [])
+    target[-1] += pending
+    weights = np.zeros((len(target), len(ends)))
+    for row, column, block in blocks:
+        weights[row : row + len(block), column : column + block.shape[1]] = block
+    is_local = any(stretch.draft and stretch.draft.positions is not None for stretch in stretches)
+    return Attention(_source_pieces(passage, ends), target, weights.tolist(), positions if is_local else None)
+
+
+def _source_pieces(passage: Passage, ends: list[int]) -> list[str]:
+    pieces, codes = [], deque(passage.codes)
+    for start, end in pairwise([0, *ends[:-1], len(passage.text) + 1]):
+        own = []
+        while codes and (codes[0].start < end or (codes[0].end == end and codes[0].role != Role.OPEN)):
+            own.append(codes.popleft())
+        pieces.append(Unit(passage.parts(start, end, own)).written())
+    return [" " + pieces[0], *pieces[1:]]

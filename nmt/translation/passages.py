@@ -1,0 +1,107 @@
+"""A unit laid out flat: its text as one string, and its inline codes by their places in it."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import regex
+
+from nmt.formats.units import Inline, Part, Role, Unit
+from nmt.text import without_controls
+from nmt.text.languages import UNSPACED_LETTER
+
+_OBJECT = "\ufffc"  # Unicode's own stand-in for something inline
+_PROSE_CHUNK = regex.compile(r"(?<!\S)[^\s/\\@_{}<>%$=`]++(?!\S)")
+_LIGATURE = regex.compile("[\ufb00-\ufb06]")
+_NOTE_MARK = regex.compile(r"[\d\p{P}]*[\d*†‡][\d\p{P}]*")
+_BEFORE_NOTE_MARK = regex.compile(rf"(?!{UNSPACED_LETTER})[\w\p{{Terminal_Punctuation}}\p{{Pe}}\p{{Pf}}]")
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """Only a WORD and a BREAK take up room in the text."""
+
+    start: int
+    end: int
+    role: Role
+    parts: tuple[Part, ...]  # what the translation gets
+    partner: int = -1  # for an OPEN or a CLOSE, the place of the other
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    codes: Sequence[Code] = ()
+
+    def parts(self, start: int, end: int, codes: Iterable[Code]) -> tuple[Part, ...]:
+        """A stretch of the text as it stands, with these of its codes."""
+        parts: list[Part] = []
+        for code in codes:
+            parts += [self.text[start : code.start], *code.parts]
+            start = code.end
+        return tuple(part for part in [*parts, self.text[start:end]] if part)
+
+
+def flatten(unit: Unit) -> Passage:
+    texts: list[str] = []
+    codes: list[Code] = []
+    opened: list[int] = []  # the numbers of the codes that wait for their CLOSE
+    at = 0
+    for part, carried in _with_note_marks(unit.parts):
+        if isinstance(part, str):
+            text = _readable(part)
+        else:
+            text = {Role.WORD: part.text or _OBJECT, Role.BREAK: "\n"}.get(part.role, "")
+            code = Code(at, at + len(text), part.role, carried)
+            if part.role == Role.OPEN:
+                opened.append(len(codes))
+            elif part.role == Role.CLOSE:
+                number = opened.pop()
+                codes[number] = replace(codes[number], partner=at)
+                code = replace(code, partner=codes[number].start)
+            codes.append(code)
+        texts.append(text)
+        at += len(text)
+    return Passage("".join(texts), codes)
+
+
+def _readable(text: str) -> str:
+    """Words get the form that a corpus has. What may be a path or an address keeps its own bytes."""
+    text = without_controls(text)
+    if text.isascii() or (unicodedata.is_normalized("NFC", text) and not _LIGATURE.search(text)):
+        return text
+
+    def composed(chunk: regex.Match[str]) -> str:
+        word = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), chunk[0])
+        return unicodedata.normalize("NFC", word)
+
+    return _PROSE_CHUNK.sub(composed, text)
+
+
+def _with_note_marks(parts: Sequence[Part]) -> list[tuple[Part, tuple[Part, ...]]]:
+    """Each part, with what it carries. A pair of tags that holds no text, or a note's number, is one MARK."""
+    found: list[tuple[Part, tuple[Part, ...]]] = []
+    opened: list[tuple[int, int, str]] = []  # the place in `found` and in `parts`, and the character before
+    last_character = " "
+    for number, part in enumerate(parts):
+        found.append((part, (part,)))
+        if isinstance(part, str):
+            last_character = part[-1:] or last_character
+        elif part.role == Role.OPEN:
+            opened.append((len(found) - 1, number, last_character))
+        elif part.role == Role.CLOSE:
+            first, first_part, before = opened.pop()
+            is_short = len(found) - first < 10
+            if is_short and _is_note_mark([held for held, _ in found[first + 1 : -1]], before):
+                found[first:] = [(Inline(Role.MARK), tuple(parts[first_part : number + 1]))]
+                last_character = before
+        elif part.role != Role.MARK:
+            last_character = " "
+    return found
+
+
+def _is_note_mark(held: Sequence[Part], before: str) -> bool:
+    if any(isinstance(part, Inline) and part.role != Role.MARK for part in held):
+        return False
+    text = "".join(part for part in held if isinstance(part, str))
+    return not text or bool(_NOTE_MARK.fullmatch(text) and _BEFORE_NOTE_MARK.match(before))

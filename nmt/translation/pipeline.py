@@ -1,0 +1,186 @@
+"""A unit's way to the model and back: flatten, segment, protect, search, check, restore, join."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from nmt.decoding.searcher import Query, Searcher
+from nmt.errors import NmtError
+from nmt.formats.units import Unit
+from nmt.search.beam import Finished
+from nmt.text import normalize
+from nmt.text.sentences import place_to_cut, sentence_ends
+from nmt.tokenizer.vocabulary import SYMBOLS
+from nmt.translation.check import first_repeat, is_whole
+from nmt.translation.join import join
+from nmt.translation.options import SearchOptions
+from nmt.translation.passages import Passage, flatten
+from nmt.translation.protect import Prompt, protect, verbatim_prompt
+from nmt.translation.restore import Draft, restore, spell
+from nmt.translation.results import Fault, Rendering
+from nmt.translation.segment import Segment, halves, segments_of, verbatim_segments
+from nmt.translation.spans import Kind, find_spans, masked
+from nmt.translation.traits import Traits
+
+MAX_ATTENTION_PIECES = 2000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A unit, ready for search."""
+
+    unit: Unit
+    passage: Passage
+    prompts: list[Prompt]
+    faults: frozenset[Fault]
+
+
+def translate_units(
+    units: Sequence[Unit],
+    searcher: Searcher,
+    traits: Traits,
+    options: SearchOptions,
+    advance: Callable[[float], object],
+) -> list[list[Rendering]]:
+    """Each unit's best translations. The k-th joins the k-th of each of its segments."""
+    plans = [plan(unit, traits, options) for unit in units]
+    advance(sum(not each.prompts for each in plans))
+    prompts = [prompt for each in plans for prompt in each.prompts]
+    shares = [1 / len(each.prompts) for each in plans for _ in each.prompts]
+    drafts: list[list[Draft]] = [[] for _ in prompts]
+    for number, found in _drafts(prompts, searcher, traits, options):
+        drafts[number] = found
+        advance(shares[number])
+    rest = iter(drafts)
+    attention = options.attention and searcher.attends
+    return [_joined(each, [next(rest) for _ in each.prompts], traits, attention) for each in plans]
+
+
+def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
+    faults: set[Fault] = set()
+    if options.verbatim:
+        passage = Passage(normalize(unit.written()))
+        prompts = _verbatim_prompts(passage.text, traits, faults)
+    else:
+        passage = flatten(unit)
+        segments = segments_of(passage, find_spans(passage, traits, options.terms), traits)
+        # Samples are not searched twice, since each would need its own second try.
+        prompts = [
+            each
+            for segment in segments
+            for each in _prompts(segment, passage, traits, options.sample, faults)
+        ]
+    pieces = sum(len(prompt.ids) for prompt in prompts)
+    if options.attention and pieces > MAX_ATTENTION_PIECES:
+        cause = f"line {unit.line} has {pieces:,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}."
+        raise NmtError(cause, "Split it up.")
+    return Plan(unit, passage, prompts, frozenset(faults))
+
+
+def _verbatim_prompts(text: str, traits: Traits, faults: set[Fault]) -> list[Prompt]:
+    """The line whole; if it is too long its sentences, and then their halves."""
+    cuts: list[int] = []
+    while True:
+        prompts = [verbatim_prompt(segment, traits) for segment in verbatim_segments(text, cuts)]
+        long = [
+            each.segment
+            for each in prompts
+            if len(each.ids) > traits.longest_source and each.segment.text[1:]
+        ]
+        if not long:
+            return prompts
+        faults.add(Fault.SPLIT)
+        ends = [] if cuts else sentence_ends(text, traits.direction.source)
+        cuts = sorted(cuts + (ends or [segment.start + place_to_cut(segment.text) for segment in long]))
+
+
+def _prompts(
+    segment: Segment, passage: Passage, traits: Traits, everything: bool, faults: set[Fault]
+) -> list[Prompt]:
+    """One; several if the model cannot take the segment at once; none if it can read no word of it."""
+    carried = [span for span in segment.spans if span.kind != Kind.TERM]
+    if carried and not any(map(str.isalpha, masked(segment.text, carried, segment.start))):
+        if any(span.kind == Kind.FOREIGN for span in carried):
+            faults.add(Fault.FOREIGN)
+        if not any(span.kind == Kind.TERM for span in segment.spans):
+            return []
+    if len(segment.spans) <= len(SYMBOLS):
+        prompt = protect(segment, traits, everything)
+        if len(prompt.ids) <= traits.longest_source:
+            return [prompt]
+        faults.add(Fault.SPLIT)
+    parts = halves(segment, passage, traits)
+    if parts is None:
+        return [protect(segment, traits, everything)]
+    return [prompt for part in parts for prompt in _prompts(part, passage, traits, everything, faults)]
+
+
+def _drafts(
+    prompts: Sequence[Prompt], searcher: Searcher, traits: Traits, options: SearchOptions
+) -> Iterator[tuple[int, list[Draft]]]:
+    """Each prompt's number and its translations. One that fails a check is searched again, all protected."""
+
+    def spelled(prompt: Prompt, found: Sequence[Finished]) -> list[Draft]:
+        limit = searcher.length_limit(len(prompt.ids), options)
+        return [spell(prompt, each, limit, traits, options.dictionary) for each in found]
+
+    def restored(drafts: Iterable[Draft]) -> list[Draft]:
+        return [restore(draft, traits) for draft in drafts]
+
+    queries = [_query(prompt, traits, options) for prompt in prompts]
+    forbidden = traits.code_pieces if options.sample and not options.verbatim else None
+    again: list[tuple[int, Prompt, Draft, int]] = []
+    for number, found in searcher.search(queries, options, forbidden):
+        prompt = prompts[number]
+        best, *others = drafts = spelled(prompt, found)
+        if options.verbatim:
+            yield number, [replace(draft, faults=frozenset()) for draft in drafts]
+        elif options.sample:
+            yield number, restored(drafts)
+        elif (repeat := first_repeat(prompt, best.pieces, traits)) or not is_whole(
+            prompt, best.pieces, traits
+        ):
+            again.append((number, protect(prompt.segment, traits, everything=True), best, repeat))
+        else:
+            yield (
+                number,
+                restored([best, *(each for each in others if is_whole(prompt, each.pieces, traits))]),
+            )
+    if again:
+        queries = [_query(prompt, traits, options, limit) for _, prompt, _, limit in again]
+        for place, found in searcher.search(queries, options, traits.code_pieces):
+            number, prompt, first, limit = again[place]
+            drafts = spelled(prompt, found)
+            if limit and not any(map(str.isalnum, "".join(drafts[0].pieces))):
+                drafts = [replace(first, faults=frozenset({Fault.REPEATS}))]
+            yield number, restored(drafts)
+
+
+def _query(prompt: Prompt, traits: Traits, options: SearchOptions, limit: int = 0) -> Query:
+    known = [
+        (symbol.target, span)
+        for symbol, span in zip(prompt.symbols, prompt.hidden, strict=True)
+        if symbol.target >= 0
+    ]
+    needs_attention = (
+        prompt.symbols or prompt.hidden_marks or prompt.segment.tags or traits.tokenizer.kind == "word"
+    )
+    return Query(
+        prompt.ids,
+        symbols=[target for target, _ in known],
+        ordered=[target for target, span in known if span.ordered],
+        attention=options.attention or bool(needs_attention),
+        limit=limit,
+    )
+
+
+def _joined(plan: Plan, drafts: list[list[Draft]], traits: Traits, attention: bool) -> list[Rendering]:
+    renderings = [
+        join(plan.passage, kth, traits, attention) for kth in list(zip(*drafts, strict=False)) or [()]
+    ]
+    if not plan.prompts and plan.passage.text.strip():
+        renderings = [replace(renderings[0], unit=plan.unit)]
+    return (
+        [replace(each, faults=each.faults | plan.faults) for each in renderings]
+        if plan.faults
+        else renderings
+    )

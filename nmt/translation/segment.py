@@ -1,0 +1,196 @@
+"""Cutting a passage into segments: the sentences that the model reads, each without what stays at its edges."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import regex
+
+from nmt.formats.units import Role
+from nmt.text.casing import Case, case_of
+from nmt.text.conventions import Conventions
+from nmt.text.languages import has_cjk, width
+from nmt.text.punctuation import Ending, closing_mark, enclosures
+from nmt.text.sentences import place_to_cut, sentence_ends
+from nmt.text.tokens import MASK
+from nmt.translation.passages import Code, Passage
+from nmt.translation.spans import Kind, Span, find_names, masked
+from nmt.translation.traits import Traits
+
+_PHRASE_WORDS = 3  # at most this many, with no stop, are a phrase and not a sentence
+
+_BREAK = regex.compile(
+    rf"""
+    [\t\n] | \ {{3,}} | (?<={MASK})\ \   # a line's end, or the padding between columns
+    | ^\p{{Lu}}{{2,}}: (?=\ \p{{Lu}}(?:\p{{Ll}}|\ \p{{Ll}}))  # a speaker or a heading
+    | (?P<pause> [\p{{Terminal_Punctuation}}--\p{{Sentence_Terminal}}](?=\s|\p{{Han}}) | [—–] | (?<=\s)-(?=\s) )
+    """,
+    regex.V1 | regex.VERBOSE,
+)
+# What stays in front of a sentence: a dash, a menu's access key, a list's a) or (1).
+_LEADING = regex.compile(
+    rf"(?:[\s·\p{{Terminal_Punctuation}}]|\p{{Pd}}(?=[\s\p{{L}}])|[&_](?=\p{{Lu}})|[(（]?[\w{MASK}]{{1,2}}[)）](?=\s|\p{{Han}}))*+"
+)
+_TRAILING = regex.compile(
+    rf"(?r)(?:[\s\p{{Pd}}]|(?<=\p{{Sentence_Terminal}} ?)(?:\[{MASK}+\])+|[(（]{MASK}{{2}}[)）](?<=\p{{Han}}....))*"
+)
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The characters from `start` to `end` of a passage."""
+
+    text: str
+    start: int
+    end: int
+    outer: tuple[int, int]  # the same, with the quotes, brackets or colon at its edges
+    spans: Sequence[Span] = ()
+    tags: Sequence[Code] = ()  # the OPENs, CLOSEs and MARKs that have to be placed among its words
+    case: Case = Case.SENTENCE
+    ending: Ending = Ending.NONE
+    is_phrase: bool = False
+
+
+def verbatim_segments(text: str, ends: Sequence[int] = ()) -> list[Segment]:
+    segments = []
+    for start, end in pairwise([0, *ends, len(text)]):
+        if stripped := text[start:end].strip():
+            start = text.index(stripped[0], start)
+            segments.append(Segment(stripped, start, start + len(stripped), (start, start + len(stripped))))
+    return segments
+
+
+def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list[Segment]:
+    text = masked(passage.text, spans)
+    breaks = {at for span in spans if span.kind == Kind.BREAK for at in (span.start, span.end)}
+    for found in _BREAK.finditer(text):
+        if not (found["pause"] and traits.source.has_sign(found[0])):
+            breaks.add(found.end())
+    for closing, opening in pairwise(passage.codes):  # as in <b>Home</b><i>About</i>
+        at = opening.start
+        touch = (closing.role, opening.role) == (Role.CLOSE, Role.OPEN) and closing.start == at
+        if touch and text[at - 1 : at].islower() and text[at : at + 1].isupper():
+            breaks.add(at)
+    ends = sentence_ends(
+        text.replace(MASK, "Q"), traits.direction.source
+    )  # to the segmenter, a span is a word
+    inside = {at for span in spans for at in range(span.start + 1, span.end)}
+    cuts = [0, *sorted(breaks.union(ends) - inside), len(text)]
+    return _segments_between(cuts, passage.text, spans, passage.codes, traits)
+
+
+def halves(segment: Segment, passage: Passage, traits: Traits) -> list[Segment] | None:
+    """For a segment that is too long for the model. None if it cannot be cut."""
+    cut = segment.start + place_to_cut(masked(segment.text, segment.spans, segment.start))
+    for span in segment.spans:
+        if span.start < cut < span.end:
+            cut = span.start if span.start > segment.start else span.end
+    if not segment.start < cut < segment.end:
+        return None
+    spans = [span for span in segment.spans if span.kind not in (Kind.NAME, Kind.FOREIGN)]
+    return _segments_between([segment.start, cut, segment.end], passage.text, spans, segment.tags, traits)
+
+
+def _segments_between(
+    cuts: Sequence[int], text: str, spans: Sequence[Span], codes: Sequence[Code], traits: Traits
+) -> list[Segment]:
+    segments = []
+    for start, end in pairwise(cuts):
+        own_spans = spans[bisect_left(spans, start, key=_start) : bisect_left(spans, end, key=_start)]
+        segment = _trimmed(text, start, end, own_spans, traits.source)
+        if segment:
+            first, last = (
+                bisect_left(codes, segment.start, key=_start),
+                bisect_right(codes, segment.end, key=_start),
+            )
+            segments.append(_studied(segment, codes[first:last], traits))
+    return segments
+
+
+def _start(each: Span | Code) -> int:
+    return each.start
+
+
+def _trimmed(text: str, start: int, end: int, spans: Sequence[Span], source: Conventions) -> Segment | None:
+    """None if there are no words to translate."""
+    prose = masked(text[start:end], [span for span in spans if span.kind != Kind.TERM], start)
+    prose = "".join(_as_words(prose, [span for span in spans if span.kind == Kind.TERM], start))
+    if not any(map(str.isalpha, prose)):
+        return None
+    # A bullet or an emoji at an edge is as good as white space there.
+    decorations = [span for span in spans if span.kind == Kind.CODE and _is_decoration(span)]
+    edges = "".join(_as_words(prose, decorations, start, " "))
+    first = _LEADING.match(edges).end()  # type: ignore[union-attr]
+    first = _after_markers(edges, first, source)
+    last = _TRAILING.match(edges).start()  # type: ignore[union-attr]
+    outer = start + first, start + last
+    first, last = _inside_punctuation(edges, first, last, source)
+    if not any(map(str.isalpha, prose[first:last])):
+        return None
+    start, end = start + first, start + last
+    return Segment(text[start:end], start, end, outer, [span for span in spans if start <= span.start < end])
+
+
+def _as_words(text: str, spans: Sequence[Span], offset: int, filler: str = "x") -> Sequence[str]:
+    characters = list(text) if spans else [text]
+    for span in spans:
+        characters[span.start - offset : span.end - offset] = filler * (span.end - span.start)
+    return characters
+
+
+def _is_decoration(span: Span) -> bool:
+    return not span.codes and not regex.search(
+        r"[\w{}]|^#$", span.text.replace("\ufe0f", "").replace("\u200d", "")
+    )
+
+
+def _after_markers(text: str, first: int, source: Conventions) -> int:
+    """Code in front of a sentence's first word, such as a verse's number, is no part of the sentence."""
+    markers = regex.match(rf"(?:{MASK}+\s+)+(?=\p{{Lu}})", text, pos=first)
+    if not markers or source.in_capitals or text.isupper():
+        return first
+    word, *later = regex.findall(r"\p{L}+", text, pos=markers.end())
+    is_start = source.usual.get(word.lower(), "").islower() and any(each.islower() for each in later[:2])
+    return markers.end() if is_start else first
+
+
+def _inside_punctuation(text: str, first: int, last: int, source: Conventions) -> tuple[int, int]:
+    """Without a closing colon or comma, what encloses it all, and a quote whose partner is in another sentence."""
+    for _ in range(3):
+        sentence = text[first:last]
+        start, end = closing_mark(sentence)
+        if end == len(sentence) and source.ending_of(sentence[start:]) == Ending.PAUSE:
+            sentence = sentence[:start]
+        for opener, closer in enclosures(sentence, single_quotes="'" not in source.spelling):
+            if opener == 0 and closer in (0, len(sentence) - 1):
+                sentence = " " + sentence[1:]
+            if closer == len(sentence) - 1 and opener in (0, closer):
+                sentence = sentence[:-1]
+        if len(sentence.strip()) == last - first:
+            break
+        first, last = first + len(sentence) - len(sentence.lstrip()), first + len(sentence.rstrip())
+    return first, last
+
+
+def _studied(segment: Segment, codes: Sequence[Code], traits: Traits) -> Segment:
+    """With its names, its tags, its case and its ending."""
+    source, spans = traits.source, segment.spans
+    prose = masked(segment.text, [span for span in spans if span.kind != Kind.TERM], segment.start)
+    case = case_of(prose, source)
+    bare = masked(segment.text, spans, segment.start)
+    if traits.tokenizer.kind != "word":  # such a model copies unknown words itself
+        spans = sorted([*spans, *find_names(bare, segment.start, case, traits)], key=_start)
+    ending = source.ending_of(bare[slice(*closing_mark(bare))])
+    words = width(regex.sub(f"{MASK}+", "xxxxx", prose)) / 4 if has_cjk(prose) else len(segment.text.split())
+    held = {code for span in spans for code in span.codes}
+    tags = [
+        code for code in codes if code.start == code.end and code not in held and _is_among(code, segment)
+    ]
+    is_phrase = ending == Ending.NONE and words <= _PHRASE_WORDS
+    return replace(segment, spans=spans, tags=tags, case=case, ending=ending, is_phrase=is_phrase)
+
+
+def _is_among(tag: Code, segment: Segment) -> bool:
+    """A tag at an edge stays there, unless its partner stands among the words."""
+    return segment.start < tag.start < segment.end or segment.start < tag.partner < segment.end

@@ -1,0 +1,196 @@
+"""What must come through a translation: code, numbers, names and a glossary's terms."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+import regex
+
+from nmt.formats.units import Inline, Part, Role
+from nmt.text import icu
+from nmt.text.casing import Case, first_word
+from nmt.text.conventions import WORD, Conventions
+from nmt.text.glossary import Glossary
+from nmt.text.languages import capitalises_nouns, script_of
+from nmt.text.numbers import in_notation
+from nmt.text.tokens import MASK, Token, find_tokens, joints
+from nmt.translation.passages import Code, Passage
+from nmt.translation.traits import Traits
+
+# A template's logic, and an escaped line break: no word may move across either.
+_BREAK = regex.compile(
+    r"\{%.{0,2000}?%\}|<%(?![=-]).{0,2000}?%>|\{\{[#/^][^{}]*\}\}|(?<!:\S*)\\[nrt](?![a-z])"
+)
+# A program fills these in the order in which they stand.
+_UNNUMBERED = regex.compile(r"^[^/]*?(%(?!\d+\$|\()[^a-zA-Z%]*[a-zA-Z@](?!\w*%)|\{(![rsa])?(:[^}]*)?\})")
+_WORD_BEFORE, _WORD_AFTER = regex.compile(r"(?r)\S (\w+) "), regex.compile(r" ?(\p{L}+)")
+_MAY_BE_NAME = regex.compile(
+    r"(?<!\p{Cased})\p{Cased}[\p{Cased}\p{M}]*+(?:(?<=\p{Lu}\p{Ll}*)['’-]\p{Lu}[\p{Cased}\p{M}]*+)*"
+    r"|[\p{L}--\p{Cased}][\p{L}\p{M}--\p{Cased}]*+",
+    regex.V1,
+)
+_NEVER_FOREIGN = ("MODIFIER", "FEMININE", "MASCULINE", "MICRO", "IDEOGRAPHIC", "KATAKANA-HIRAGANA", "")
+_HAN_AND_KANA = ("CJK", "HIRAGANA", "KATAKANA")
+_MANY_WORDS = 1500
+
+
+class Kind(Enum):
+    CODE = auto()
+    NUMBER = auto()
+    NAME = auto()
+    FOREIGN = auto()  # a word in a script that the corpus lacks
+    TERM = auto()
+    BREAK = auto()  # it ends a segment, and is part of none
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    start: int
+    end: int
+    kind: Kind
+    text: str  # what the translation gets
+    shown: bool = False  # whether the model may try it first, since its corpus may know better than a rule
+    ordered: bool = False
+    codes: Sequence[Code] = ()  # those that lie in it
+    parts: tuple[Part, ...] = ()  # `text` with those codes, if there are any
+
+
+def masked(text: str, spans: Sequence[Span | Code], offset: int = 0) -> str:
+    """`text`, which starts at `offset` in its passage, with these spans covered."""
+    if not spans:
+        return text
+    characters = list(text)
+    for span in spans:
+        characters[span.start - offset : span.end - offset] = MASK * (span.end - span.start)
+    return "".join(characters)
+
+
+def find_spans(passage: Passage, traits: Traits, glossary: Glossary | None) -> list[Span]:
+    """All but the names, which depend on their sentence. They are in order, and do not overlap."""
+    text = masked(passage.text, [code for code in passage.codes if code.role == Role.WORD])
+    between, counts = icu.find_syntax(text)
+    spans = [Span(start, end, Kind.BREAK, text[start:end]) for start, end in between]
+    spans += [Span(*found.span(), Kind.BREAK, found[0]) for found in _BREAK.finditer(masked(text, spans))]
+    spans += [Span(start, end, Kind.CODE, "#") for start, end in counts]
+    text = _blanked(text, spans)
+    tokens = find_tokens(text, traits.source.spelling, traits.source.usual)
+    terms = _terms(text, tokens, glossary) if glossary else []
+    if terms:
+        tokens = find_tokens(_blanked(text, terms), traits.source.spelling, traits.source.usual)
+    spans += terms + [_span_of(token, passage.text, traits) for token in tokens]
+    spans.sort(key=lambda span: span.start)
+    if not passage.codes:
+        return spans
+    starts = [code.start for code in passage.codes]
+    return [
+        _with_codes(
+            span, passage, passage.codes[bisect_left(starts, span.start) : bisect_right(starts, span.end)]
+        )
+        for span in spans
+    ]
+
+
+def _blanked(text: str, spans: Sequence[Span]) -> str:
+    characters = list(text) if spans else [text]
+    for span in spans:
+        characters[span.start : span.end] = " " * (span.end - span.start)
+    return "".join(characters)
+
+
+def _terms(text: str, tokens: Sequence[Token], glossary: Glossary) -> list[Span]:
+    """A term may hold a token, as "Windows 11" or "Node.js" does, but never a part of one."""
+    inside = {at for token in tokens for at in range(token.start + 1, token.end)}
+    return [
+        Span(start, end, Kind.TERM, target, shown=True)
+        for start, end, target in glossary.find(text)
+        if start not in inside and end not in inside
+    ]
+
+
+def _span_of(token: Token, text: str, traits: Traits) -> Span:
+    start, end, is_number = token
+    written = text[start:end]
+    if is_number:
+        converted = in_notation(written, traits.direction, _is_quantity(token, text, traits.source))
+        return Span(start, end, Kind.NUMBER, converted, shown=True)
+    is_taught = all(joint in traits.source.codes for joint, _ in joints(written))
+    return Span(start, end, Kind.CODE, written, shown=is_taught, ordered=bool(_UNNUMBERED.search(written)))
+
+
+def _is_quantity(number: Token, text: str, conventions: Conventions) -> bool:
+    """As in "2.5 kilos" or "$2.50", and not in "Python 3.11" or "section 3.2 of"."""
+    if not (text[number.start].isdigit() and text[number.end - 1].isdigit()):
+        return True
+    before = _WORD_BEFORE.match(text, max(0, number.start - 40), number.start)
+    after = _WORD_AFTER.match(text, number.end)
+    if not after or (before and before[1][0].isupper()):
+        return False
+    is_heading = number.start == 0 and after[1][0].isupper()
+    return not is_heading and after[1].lower() not in conventions.function_words
+
+
+def _with_codes(span: Span, passage: Passage, touching: Sequence[Code]) -> Span:
+    """A span takes its WORDs along, and the tags that stand inside it, since moving one would change it."""
+
+    def cuts(at: int) -> bool:
+        return span.start < at < span.end
+
+    def is_held(code: Code) -> bool:
+        if code.end > code.start:
+            return span.start <= code.start < span.end
+        return cuts(code.start) or cuts(code.partner)
+
+    if span.kind == Kind.TERM:  # its translation is other words, which the tags then go around
+        return span
+    codes = [code for code in touching if is_held(code)]
+    if any(
+        code.role == Role.MARK for code in touching
+    ):  # as in $19<sup>99</sup>: only a symbol is found exactly
+        span = replace(span, shown=False)
+    if not codes:
+        return span
+    parts = passage.parts(span.start, span.end, codes)
+    inlines = [part for part in parts if isinstance(part, Inline)]
+    is_torn = any(code.partner >= 0 and not span.start <= code.partner <= span.end for code in codes)
+    return replace(
+        span,
+        kind=Kind.BREAK if is_torn or span.kind == Kind.BREAK else Kind.CODE,
+        text=passage.text[span.start : span.end],
+        shown=span.shown and span.kind == Kind.CODE and all(inline.text for inline in inlines),
+        ordered=any(inline.ordered for inline in inlines),
+        codes=codes,
+        parts=parts,
+    )
+
+
+def find_names(text: str, offset: int, case: Case, traits: Traits) -> Iterator[Span]:
+    """A sentence's unknown words that have a capital and suit the target's script, and any in a foreign script."""
+    source = traits.source
+    first = first_word(text)
+    if text.isascii() and "LATIN" in source.scripts and text[1:].islower() and source.knows(first):
+        return
+    for match in _MAY_BE_NAME.finditer(text):
+        word, start = match[0], offset + match.start()
+        script = "LATIN" if word.isascii() else script_of(word[0])
+        if script not in source.scripts:
+            is_kin = script in _NEVER_FOREIGN or (script in _HAN_AND_KANA and "CJK" in source.scripts)
+            if not is_kin and word not in source.forms:
+                yield Span(start, start + len(word), Kind.FOREIGN, word)
+        elif word != word.lower() and script in traits.target.scripts:
+            is_first = word == first and not text[: match.start()].strip()
+            if _is_name(word, case, source) and not (is_first and source.resembles_a_word(word)):
+                if text.startswith(". ", match.end()):  # inside a sentence, that is an abbreviation's
+                    word += "."
+                yield Span(start, start + len(word), Kind.NAME, word)
+
+
+def _is_name(word: str, case: Case, source: Conventions) -> bool:
+    if source.in_capitals or not source.copies_names or all(map(source.knows, WORD.findall(word))):
+        return False
+    if source.complete:
+        return True
+    # With only the commonest words known, a capital counts only where few words have one.
+    return (
+        case == Case.SENTENCE and len(source.words) > _MANY_WORDS and not capitalises_nouns(source.language)
+    )
