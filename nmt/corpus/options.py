@@ -35,6 +35,7 @@ class PrepareOptions:
     encoding: str | None = None
     limits: Limits = field(default_factory=Limits)
     keep_duplicates: bool = False
+    ignore_health: bool = False  # go on though the sides are swapped, misaligned or garbled
     tokenizer: str = "bpe"
     vocab_size: int = 8000
     joint: bool = True
