@@ -1,27 +1,30 @@
-"""What the report says: each run translated and scored, in groups that share their sentences."""
+"""What the report says: each system translated and scored, in groups that share their sentences."""
 
 import json
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from nmt.config import Config, load_config
 from nmt.errors import NmtError
-from nmt.evaluation.comparison import Comparison, compare
+from nmt.evaluation.comparison import Comparison
 from nmt.evaluation.held_out import TestChoice
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text, lengths_of, short_names
 from nmt.files import member
 from nmt.progress import progress
 from nmt.report.maps import AttentionMap, map_of
+from nmt.report.seeds import Lead, compare_means
 from nmt.store import CONFIG_FILE, METRICS_FILE, RunIndex, StoredModel, is_run, load_model, model_folders
 from nmt.text.languages import Direction
 from nmt.translation.options import SearchOptions
+from nmt.translation.results import Translation
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -89,19 +92,34 @@ class Settings:
 
 
 @dataclass
-class Run:
-    index: int
+class ReportedSystem:
+    """A row of the report: one run, or the runs of one design that differ in their seed."""
+
+    index: int  # gives its colour
     name: str
-    history: History
+    histories: list[History]  # one for each seed
     description: str = ""
     note: str = ""  # why it has no scores
     weights: int | None = None
-    step: int | None = None  # of the checkpoint that is scored
-    translations: list[tuple[str, AttentionMap | None]] = field(default_factory=list)
+    steps: list[int] = field(default_factory=list)  # of the checkpoints that are scored
+    translations: list[Text] = field(default_factory=list)  # one for each seed
+    maps: list[AttentionMap | None] = field(default_factory=list)  # of the first seed's sentences
+
+    def latest(self, name: str) -> float | None:
+        return _mean([history.latest(name) for history in self.histories])
+
+    @property
+    def speed(self) -> float | None:
+        return _mean([history.speed for history in self.histories])
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
 
 
 class Output(NamedTuple):
-    run: Run
+    system: ReportedSystem
     text: str
     attention: AttentionMap | None
     chrf: float
@@ -115,94 +133,115 @@ class Sample(NamedTuple):
     outputs: list[Output]
 
 
-@dataclass
-class Group:
-    """Runs that translate the same sentences. Only these are compared with each other."""
-
+class _Unscored(NamedTuple):
     languages: Direction
     test: TestSet
     scorer: Scorer
-    runs: list[Run] = field(default_factory=list)
+    systems: list[ReportedSystem]
 
 
-@dataclass(frozen=True)
-class ScoredGroup:
+class Group(NamedTuple):
+    """Systems that translate the same sentences. Only these are compared with each other."""
+
     languages: Direction
-    runs: list[Run]
-    comparison: Comparison
+    systems: list[ReportedSystem]
+    comparison: Comparison  # of the means over seeds
+    seeds: list[list[float]]  # each system's BLEU with each seed
+    lead: Lead | None
     samples: list[Sample]
 
 
-def gather(paths: Sequence[Path], settings: Settings) -> tuple[list[Run], list[ScoredGroup]]:
-    """One model is held at a time. A run that cannot be scored yet still has its curves."""
-    runs: list[Run] = []
-    groups: list[Group] = []
-    for path in paths:  # a mistyped name shows before any work
-        if not is_run(path):
-            model_folders(path)
-    for path, name in zip(paths, short_names(paths), strict=True):
-        run = Run(len(runs), name, History.read(path))
-        runs.append(run)
-        if is_run(path) and RunIndex.read(path) == RunIndex():
-            config = stored_config(path)
-            run.description, run.note = config.model.description if config else "", "No checkpoint yet"
-            continue
-        model = load_model(path)
-        run.description = model.config.model.description
-        run.weights = model.parameter_count
-        if (test := settings.choice.for_model(path, model)) is None:
-            logger.warning("%s %s", path, settings.choice.missing(model))
-            run.note = "No sentences to score on"
-            continue
-        _group_for(groups, test, model, settings).runs.append(run)
-        run.step, run.translations = model.facts.step, _translate(model, test, name, settings)
-    return runs, [_score(group, settings) for group in groups]
+def gather(
+    runs: Sequence[Path] | Mapping[str, Sequence[Path]], settings: Settings
+) -> tuple[list[ReportedSystem], list[Group]]:
+    """Each of `runs` is a system, or `runs` maps a system's name to its runs, one for each seed.
+
+    One model is held at a time. A run that cannot be scored yet still has its curves.
+    """
+    if isinstance(runs, Mapping):
+        named = list(runs.items())
+    else:
+        named = [(name, [run]) for name, run in zip(short_names(runs), runs, strict=True)]
+    for path in (path for _, paths in named for path in paths if not is_run(path)):
+        model_folders(path)  # a mistyped name shows before any work
+    systems: list[ReportedSystem] = []
+    groups: list[_Unscored] = []
+    for name, paths in named:
+        systems.append(ReportedSystem(len(systems), name, [History.read(path) for path in paths]))
+        for path in paths:
+            _add_run(systems[-1], path, groups, settings)
+    return systems, [_score(group, settings) for group in groups]
 
 
-def _group_for(groups: list[Group], test: TestSet, model: StoredModel, settings: Settings) -> Group:
-    languages = model.direction
+def _add_run(system: ReportedSystem, path: Path, groups: list[_Unscored], settings: Settings) -> None:
+    if is_run(path) and RunIndex.read(path) == RunIndex():
+        if config := stored_config(path):
+            system.description = config.model.description
+        system.note = "No checkpoint yet"
+        return
+    model = load_model(path)
+    system.description = model.config.model.description
+    system.weights = model.parameter_count
+    test = settings.choice.for_model(path, model)
+    if test is None or test.source is None:
+        logger.warning("%s %s", path, settings.choice.missing(model))
+        system.note = "No sentences to score on"
+        return
+    group = _group_for(groups, test, model.direction, settings)
+    is_first = not system.translations
+    if is_first:
+        group.systems.append(system)
+    elif system not in group.systems:
+        raise NmtError(
+            f"The runs of {system.name} were prepared with different sentences.", "Add `test=CORPUS`."
+        )
+    texts = []
+    translations = _translate(model, test.source.lines, settings, attention=is_first)
+    for translation in progress(translations, total=len(test.source.lines), desc=system.name, unit=" lines"):
+        texts.append(translation.text)
+        if is_first:
+            system.maps.append(map_of(translation.hypotheses[0].attention, model))
+    system.translations.append(Text(system.name, texts))
+    system.steps.append(model.facts.step)
+
+
+def _group_for(groups: list[_Unscored], test: TestSet, languages: Direction, settings: Settings) -> _Unscored:
     for group in groups:
         if group.test == test and group.languages.label == languages.label:
             return group
-    groups.append(Group(languages, test, Scorer(languages[1], settings.tokenize, settings.lowercase)))
+    scorer = Scorer(languages.target, settings.tokenize, settings.lowercase)
+    groups.append(_Unscored(languages, test, scorer, []))
     return groups[-1]
 
 
 def _translate(
-    model: StoredModel, test: TestSet, name: str, settings: Settings
-) -> list[tuple[str, AttentionMap | None]]:
-    assert test.source is not None
-    lines, translator, done = (
-        test.source.lines,
-        Translator.load(model, device=settings.device, workers=settings.workers),
-        {},
-    )
-    with progress(total=len(lines), desc=name, unit=" lines") as bar:
-        for mapped in (True, False):
-            chosen = {i for i, line in enumerate(lines) if (len(line) <= _LONGEST_MAPPED) == mapped}
-            # Blanks stand in for the others, so that a warning gives a sentence's true number.
-            sentences = (line if i in chosen else "" for i, line in enumerate(lines))
-            for i, translation in enumerate(translator.stream(sentences, settings.search, attention=mapped)):
-                if i in chosen:
-                    done[i] = translation.text, map_of(translation.hypotheses[0].attention, model)
-                    bar.update()
-    return [done[i] for i in range(len(lines))]
+    model: StoredModel, lines: Sequence[str], settings: Settings, attention: bool
+) -> Iterator[Translation]:
+    """Long lines get no attention. In each stream, blanks keep the places of the other's lines."""
+    translator = Translator.load(model, device=settings.device, workers=settings.workers)
+    short = [line if len(line) <= _LONGEST_MAPPED else "" for line in lines]
+    long = [line if len(line) > _LONGEST_MAPPED else "" for line in lines]
+    mapped = translator.stream(short, settings.search, attention=attention)
+    for one, other in zip(mapped, translator.stream(long, settings.search), strict=True):
+        yield other if other.source else one
 
 
-def _score(group: Group, settings: Settings) -> ScoredGroup:
+def _score(group: _Unscored, settings: Settings) -> Group:
     assert group.test.source is not None
-    systems = [Text(run.name, [text for text, _ in run.translations]) for run in group.runs]
-    comparison = compare(systems, group.test, group.scorer, settings.ter)
+    translations = [system.translations for system in group.systems]
+    comparison, seeds, lead = compare_means(translations, group.test, group.scorer, settings.ter)
     sources, references = group.test.source.lines, group.test.references[0].lines
     chrf = np.array([system.sentence_chrf for system in comparison.systems])
     samples = []
     for rank, i in choose_samples(chrf.mean(axis=0), sources, settings.samples):
         outputs = []
-        for run, score in zip(group.runs, chrf[:, i], strict=True):
-            text, attention = run.translations[i]
-            outputs.append(Output(run, text, attention and attention.by_words(), score))
+        for system, score in zip(group.systems, chrf[:, i], strict=True):
+            pieces = system.maps[i]
+            outputs.append(
+                Output(system, system.translations[0].lines[i], pieces and pieces.by_words(), score)
+            )
         samples.append(Sample(rank, i + 1, sources[i], references[i], outputs))
-    return ScoredGroup(group.languages, group.runs, comparison, samples)
+    return Group(group.languages, group.systems, comparison, seeds, lead, samples)
 
 
 def choose_samples(scores: np.ndarray, sources: Sequence[str], count: int) -> list[tuple[int, int]]:

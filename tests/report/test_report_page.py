@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from commands import nmt
 from lxml import html
+from runs import STORED
 from servers import BROWSER
 
 from nmt.report.contents import Settings, choose_samples, gather
-from nmt.report.page import Line, line_chart, render
+from nmt.report.page import line_chart, render
+from nmt.translation.options import SearchOptions
 
 ODD_NAME = "<img src=x onerror=alert(1)> $x$"
 PAIRS = [
@@ -57,7 +59,7 @@ def tree(page):
 def test_only_runs_on_the_same_sentences_are_tested_against_each_other(tree):
     rows = {
         row.findtext(".//bdi"): row.text_content()
-        for row in tree.xpath("//*[@class='scores']//tr[@data-run]")
+        for row in tree.xpath("//*[@class='scores']//tr[@data-system]")
     }
     assert list(rows) == ["plain", ODD_NAME, "local", "elsewhere", "starting"]
     assert ["p =" in row for row in rows.values()] == [False, True, True, False, False]
@@ -117,6 +119,25 @@ def test_samples_run_evenly_from_the_best_to_the_worst():
     "points", [[(0, 0)], [(1, 1)], [(1, 5e30), (2, 3)], [(x, x + 1) for x in range(999)]]
 )
 def test_a_chart_keeps_any_line_inside_its_frame(points, logarithmic):
-    chart = line_chart("", "", [Line(0, "", points)], logarithmic=logarithmic)
-    (left, top, right, bottom), ((_, drawn),) = chart.frame, chart.lines
-    assert 0 < len(drawn) <= 200 and all(left <= x <= right and top <= y <= bottom for x, y, _ in drawn)
+    ((_, drawn),) = line_chart("", "", [(None, points)], logarithmic=logarithmic).curves
+    assert 0 < len(drawn) <= 200 and all(0 <= x <= 1 and 0 <= y <= 1 for x, y, _ in drawn)
+
+
+def test_the_table_has_the_means_over_seeds(tmp_path, stored_model, random_model, write_run, sentences):
+    references = (STORED / "run/test.tgt").read_text("utf-8").splitlines()
+    pairs = list(zip(sentences, references, strict=True))[:12]
+    good = write_run(tmp_path / "good", stored_model, pairs)
+    bad = write_run(tmp_path / "bad", random_model("luong", "none"), pairs)
+    settings = Settings(search=SearchOptions(beam=1))
+    _, [alone] = gather([bad, good], settings)
+    low, high = (system.scores["bleu"] for system in alone.comparison.systems)
+
+    systems, [group] = gather({"bad": [bad, bad], "mixed": [bad, good], "good": [good, good]}, settings)
+    _, mixed, best = (system.scores["bleu"] for system in group.comparison.systems)
+    assert group.seeds[1] == [low.value, high.value] and low.value < high.value
+    assert mixed.value == pytest.approx((low.value + high.value) / 2) and best == high
+    # Halving every gap leaves the p-value as it is.
+    assert group.lead == ("good", "mixed", high.p_value)
+    tree = html.fromstring(render(systems, [group], settings, "Seeds"))
+    assert tree.xpath("//td[@class='bleu']/span[1]/text()") == [f"{s.value:.2f}" for s in (low, mixed, high)]
+    assert len(tree.xpath("//*[@class='charts']/figure[1]//polyline")) == 6
