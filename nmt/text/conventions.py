@@ -75,7 +75,8 @@ class Conventions(BaseModel, frozen=True):
     def in_capitals(self) -> bool:
         """Whether capitals are a script's ordinary letters, as Cherokee's are to Unicode, and so no style."""
         words = Counter((script_of(word[0]), word.isupper()) for word in self.words[:10_000])
-        return any(words[script, True] > 10 * words[script, False] for script in self.scripts)
+        least = 0 if self.complete else 100  # a vocabulary has every capital letter as a piece
+        return any(words[script, True] > least + 10 * words[script, False] for script in self.scripts)
 
     def knows(self, word: str) -> bool:
         key = lower(word, self.language)
@@ -122,7 +123,10 @@ class Conventions(BaseModel, frozen=True):
     def mark_for(self, ending: Ending) -> str:
         """How the corpus ends a sentence whose other side has this ending."""
         if answers := self.answers.get(ending):
-            return answers[0]
+            alike = [mark for mark in answers if self.ending_of(mark) == ending]
+            return answers[0] if ending in (Ending.STOP, Ending.NONE) or not alike else alike[0]
+        if ending == Ending.NONE:
+            return ""
         if ending == Ending.STOP and self.stop:
             return self.stop
         if ending in (Ending.QUESTION, Ending.EXCLAMATION) and self.stop == "。":

@@ -17,6 +17,9 @@ _SAMPLE = 50_000  # pairs, for all but the words
 _LEARNED = 3  # times that a name, a sign or a habit must occur for the model to know it
 _COMMON = 0.005  # of the lines
 _STOP = regex.compile(r" ?\p{Sentence_Terminal}")
+_MAY_SPELL = regex.compile(
+    r"'|(?=.*a)[^\s%{}<>\\$`]+"
+)  # it touches a letter, and is no placeholder's or tag's
 _NUMERAL = regex.compile(r"\d+|\p{Han}|[\p{L}\p{M}--\p{Han}]+", regex.V1)
 
 
@@ -93,7 +96,12 @@ def _copies_names(pairs: Pairs, counts: Counter[str]) -> bool:
 
 def _signs(pairs: Pairs) -> str:
     counts = Counter(chain.from_iterable(dict.fromkeys(regex.findall(r"\p{P}", line)) for line, _ in pairs))
-    return "".join(sign for sign, count in counts.most_common() if count > _COMMON * len(pairs))
+    # Quotes and brackets are checked afterwards, so the model may try them though it has seen few.
+    return "".join(
+        sign
+        for sign, count in counts.most_common()
+        if count > _COMMON * len(pairs) or (count >= 10 and folded(sign) in '"()')
+    )
 
 
 def _quotes(pairs: Pairs) -> str:
@@ -122,7 +130,7 @@ def _joints(pairs: Pairs) -> tuple[list[str], list[str]]:
     if "'" in spelling and seen["'"] < 10 * often:
         spelling.remove("'")
     codes = [joint for joint, count in copied.items() if count >= max(10, 0.2 * often)]
-    return sorted(joint for joint in spelling if "a" in joint or joint == "'"), sorted(codes)
+    return sorted(filter(_MAY_SPELL.fullmatch, spelling)), sorted(codes)
 
 
 def _answers(pairs: Pairs) -> dict[Ending, list[str]]:
@@ -132,7 +140,7 @@ def _answers(pairs: Pairs) -> dict[Ending, list[str]]:
     return {
         ending: [mark for mark, count in counts.most_common() if count > 0.05 * counts.total()]
         for ending, counts in marks.items()
-        if counts.total() >= 20
+        if counts.total() >= 50
     }
 
 
@@ -153,9 +161,10 @@ def _numerals(pairs: Pairs) -> dict[str, list[str]]:
     numerals = defaultdict(list)
     for (number, word), count in sorted(with_number.items()):
         is_telling = count / lacking[number] > 5 * overall[word] / len(pairs)
-        if count >= _LEARNED and count >= 0.7 * with_any[word] and is_telling:
+        if count >= max(_LEARNED, 0.1 * lacking[number], 0.7 * with_any[word]) and is_telling:
             numerals[number].append(word)
-    return numerals
+    # Many words come with a number only in one sentence that recurs.
+    return {number: words for number, words in numerals.items() if len(words) <= 3}
 
 
 def numeral_words(text: str) -> set[str]:

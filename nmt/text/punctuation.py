@@ -7,9 +7,9 @@ from typing import NamedTuple
 import regex
 
 _FINAL = regex.compile(r"(?r)(?P<mark>\s?[\p{Terminal_Punctuation}…]+)?[\s\p{Pe}\p{Quotation_Mark}]*")
-_ENCLOSING = regex.compile(r"""[()\[\]（）【】《》"“”„«»「」『』]|(?<!\w)['‘‚](?=\S)|(?<=\S)['’‘](?!\w)""")
+_ENCLOSING = regex.compile(r"""[()\[\]（）【】《》"“”„«»「」『』]|(?<!\w)['‘‚`](?=\S)|(?<=\S)['’‘](?!\w)""")
 _FOLDED = str.maketrans(
-    {**dict.fromkeys("“”„«»「」『』《》", '"'), **dict.fromkeys("‘’‚´", "'"), **dict.fromkeys("‐‑", "-")}
+    {**dict.fromkeys("“”„«»「」『』《》", '"'), **dict.fromkeys("‘’‚´`", "'"), **dict.fromkeys("‐‑", "-")}
     | dict(zip("。｡、،؛؟【】", "..,,;?[]", strict=True))
 )
 

@@ -21,14 +21,12 @@ _PICTURE = r"[\p{So}\p{Emoji_Modifier}--°]"
 _BRACES = r"\{(?:[^{}]{1,500}+|\{(?:[^{}]{1,500}+|\{[^{}]{0,500}+\})*+\}){0,50}+\}"
 BRACKETED = rf"""
     [$%\#@]?{_BRACES}
-    | (?<![`\w]) (?::[\w-]+:)? (?P<ticks>`++) [^`]{{1,500}}+ (?P=ticks) _{{0,2}}
+    | (?<![`\w]) (?::[\w-]+:)? (?P<ticks>`++) [^`]{{1,500}}+ (?<=\S) (?P=ticks) _{{0,2}}
     | <!--.{{0,2000}}?--> | <%.{{0,2000}}?%> | <\?.{{0,2000}}?\?>
     | < [\w/!] (?<!\d) [^<>]{{0,2000}}+ >
     | (?<![\w%$]) (?P<dollars>\$\$?) (?=\S) [^$]{{1,500}}+ (?<=\S) (?P=dollars) (?!\w)
     | \[ [A-Z][A-Z0-9_]*+ \]
 """
-_URL_CHARACTER = rf"[^\s<>\"“”«»{_WIDE_PUNCTUATION}{UNSPACED_LETTER}] | (?<=\w/\w+/|=)\p{{Han}}+"
-_URL = rf"(?<![a-zA-Z]) [a-z]{{2,20}}:// (?:{_URL_CHARACTER})+"
 _ATOM = regex.compile(BRACKETED, regex.V1 | regex.VERBOSE)
 
 # A chunk is what lies between spaces, or between the letters of a script that has none.
@@ -36,10 +34,10 @@ _IN_CHUNK = rf"[^\s{UNSPACED_LETTER}\p{{Hangul}}{_WIDE_PUNCTUATION}—–…{_PI
 _CHUNK = regex.compile(
     rf"""
     (?P<pictures> (?:{_PICTURE}[\u200d\ufe0f\U000e0020-\U000e007f]*+)++ )
-    | {_URL}
     | (?: {_IN_CHUNK}
         | (?<=(?<![\w.,])\d{{1,3}}) [\ \u00a0\u202f] (?=\d{{3}}(?!\d))  # 12 500
         | (?<=\d) [\ \u00a0\u202f] (?=°|[%‰\p{{Sc}}](?![\w(]))  # 20 %
+        | (?<=\w/\w{{1,99}}/|://\S{{1,500}}=) [{UNSPACED_LETTER}\p{{Hangul}}]++  # in a path or an address
         | (?<=\d[万萬千百]?) [万萬亿億千百]
       )++
     """,
@@ -49,10 +47,16 @@ _MAY_HOLD_TOKENS = regex.compile(
     r"[^\p{L}\p{M}\s,.!?。，、！？'-]|[,.!?][^\s\p{Han}]|(?<!\p{L})['-]|['-](?![\p{L}\s])"
 )
 _QUOTE_OR_CLOSER = r"[\p{Pe}\p{Quotation_Mark}--}]"
-_OPENERS = regex.compile(r"(?:[\p{Ps}\p{Quotation_Mark}¿¡--{]|[-&_](?=\p{Lu}\p{Ll}+\b))*+", regex.V1)
+_OPENERS = regex.compile(
+    r"(?:[\p{Ps}\p{Quotation_Mark}¿¡--{]|`(?=\S+')|[-&_](?=\p{Lu}\p{Ll}+\b))*+", regex.V1
+)
 _CLOSERS = regex.compile(
-    rf"(?r){_QUOTE_OR_CLOSER}*(?:(?:[.!?]+|(?<!&#?\w+);|[\p{{Terminal_Punctuation}}--;]){_QUOTE_OR_CLOSER}*){{0,2}}",
-    regex.V1,
+    rf"""(?r)
+    {_QUOTE_OR_CLOSER}*
+    (?: (?: [.!?]+ | (?<!&\#?\w+); | [\p{{Terminal_Punctuation}}--;] ) {_QUOTE_OR_CLOSER}* ){{0,2}}
+    (?: (?<=[.,!?;:]) (?:\[\d+\])+ )?  # a reference
+    """,
+    regex.V1 | regex.VERBOSE,
 )
 _PUNCTUATION = regex.compile(r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Pd}()\[\]¿¡·]")
 _LETTER = r"\p{L}\p{M}\u200c\u200d"
@@ -60,6 +64,12 @@ _JOINT = regex.compile(rf"&#?\w+;|[^{_LETTER}\d]+")
 _PROSE_JOINTS = {"a-a", "a‐a", "a‑a", "a-", "a'a", "a’a", "a´a", "a...a"}
 _ABBREVIATION = regex.compile(r"\p{L}{1,2}(?:\.\p{L})+")
 _RUN_TOGETHER = regex.compile(r"(\p{L}+)(?:[,;/!?]|\.(?=\p{Lu}\p{Ll}))(\p{L}+)")
+_SUFFIX = regex.compile(
+    r"(?<=\w[\p{Pe}\p{Pi}\p{Pf}]?)(?:-\p{Lu}\p{Ll}{2,}|['’]\p{Ll}{1,6})$"
+)  # %s-Datei, %s's
+_CODE_IN_BRACKETS = regex.compile(
+    r"[(\[](?:[^()\[\]\p{L}\n]{1,500}+|[(\[][^()\[\]\p{L}\n]{0,500}+[)\]]){0,50}+[)\]]"
+)
 _WITHOUT_DIGITS = regex.compile(r"\D*")
 
 
@@ -84,7 +94,19 @@ def find_tokens(text: str, spelling: Container[str] = (), words: Container[str] 
         elif not chunk[0].isalpha():
             start, end = _core(text, *chunk.span())
             tokens += _tokens_of(text[start:end], start, spelling, words)
-    return tokens
+    return _with_brackets(tokens, text) if "(" in text or "[" in text else tokens
+
+
+def _with_brackets(tokens: list[Token], text: str) -> list[Token]:
+    """Brackets that hold code and no word are part of that code, as in [-a | -b]."""
+    characters = list(text)
+    for start, end, is_number in tokens:
+        characters[start:end] = ("0" if is_number else MASK) * (end - start)
+    groups = [
+        Token(*group.span()) for group in _CODE_IN_BRACKETS.finditer("".join(characters)) if MASK in group[0]
+    ]
+    inside = {at for group in groups for at in range(group.start, group.end)}
+    return sorted(groups + [token for token in tokens if token.start not in inside])
 
 
 def joints(core: str) -> list[tuple[str, str]]:
@@ -122,6 +144,9 @@ def _tokens_of(core: str, offset: int, spelling: Container[str], words: Containe
     if NUMBER.fullmatch(core):
         yield Token(offset, offset + len(core), is_number=True)
     elif not _is_prose(core, spelling, words):
+        if (suffix := _SUFFIX.search(core)) and not core.startswith("-"):
+            start, end = _core(core, 0, suffix.start())
+            core, offset = core[start:end] or core, offset + start
         yield Token(offset, offset + len(core))
     else:  # as in 10-year-old, or {name}'s
         for found in regex.finditer(rf"({MASK}+)|(?<!\w)(?=\d){NUMBER.pattern}", core):

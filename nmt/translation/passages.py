@@ -92,7 +92,8 @@ def _with_note_marks(parts: Sequence[Part]) -> list[tuple[Part, tuple[Part, ...]
         elif part.role == Role.CLOSE:
             first, first_part, before = opened.pop()
             is_short = len(found) - first < 10
-            if is_short and _is_note_mark([held for held, _ in found[first + 1 : -1]], before):
+            after = next((each[:1] for each in parts[number + 1 : number + 4] if isinstance(each, str)), "")
+            if is_short and _is_note_mark([held for held, _ in found[first + 1 : -1]], before, after):
                 found[first:] = [(Inline(Role.MARK), tuple(parts[first_part : number + 1]))]
                 last_character = before
         elif part.role != Role.MARK:
@@ -100,8 +101,9 @@ def _with_note_marks(parts: Sequence[Part]) -> list[tuple[Part, tuple[Part, ...]
     return found
 
 
-def _is_note_mark(held: Sequence[Part], before: str) -> bool:
+def _is_note_mark(held: Sequence[Part], before: str, after: str) -> bool:
     if any(isinstance(part, Inline) and part.role != Role.MARK for part in held):
         return False
     text = "".join(part for part in held if isinstance(part, str))
-    return not text or bool(_NOTE_MARK.fullmatch(text) and _BEFORE_NOTE_MARK.match(before))
+    ends_word = _BEFORE_NOTE_MARK.match(before) and not after.isalnum()  # unlike the 2 of H<sub>2</sub>O
+    return not text or bool(ends_word and _NOTE_MARK.fullmatch(text))

@@ -162,21 +162,19 @@ def _with_known_ending(text: str, ending: Ending, source: Conventions, as_senten
         return text + source.stop if as_sentence else text
     start, end = closing_mark(text)
     mark = text[start:end].strip()
-    if mark and all(sign in (source.signs or "") for sign in mark):
+    is_usual = len(mark) == 1 and mark in (source.signs or "")
+    if is_usual or any(mark == own.strip() for own in source.answers.get(ending, [])):
         return text
     return text[:start] + source.stop + text[end:]
 
 
 def _capital(segment: Segment, source: Conventions) -> bool | None:
     """Where the model is given another first letter than the user wrote, the translation gets the user's."""
-    first = first_word(
-        masked(
-            segment.text,
-            [span for span in segment.spans[:1] if span.kind in (Kind.CODE, Kind.NUMBER)],
-            segment.start,
-        )
-    )
-    if source.in_capitals or source.capitals_vary or not (first.islower() or first.istitle()):
+    carried = [span for span in segment.spans[:1] if span.kind in (Kind.CODE, Kind.NUMBER)]
+    first = "" if source.in_capitals else first_word(masked(segment.text, carried, segment.start))
+    if not first:
+        return False if segment.follows_pause else None
+    if source.capitals_vary or not (first.islower() or first.istitle()):
         return None
     if segment.is_phrase or first[0].isupper() != source.capitalises:
         return first[0].isupper()

@@ -196,7 +196,7 @@ def _with_ending(draft: Draft, traits: Traits) -> Draft:
     elif wanted == Ending.NONE and traits.source.stop:
         mark = ""
     else:
-        mark = target.mark_for(wanted) if wanted != Ending.NONE else target.answers.get(wanted, [""])[0]
+        mark = target.mark_for(wanted)
     pieces = _replaced(draft.pieces, start, end, mark)
     opener = {"?": "¿", "!": "¡"}.get(mark[-1:], "")
     if opener and target.has_sign(opener) and opener not in text:
@@ -212,11 +212,11 @@ def _may_answer(wanted: Ending, found: Ending, traits: Traits) -> bool:
         return True
     if wanted == Ending.NONE and traits.source.stop:  # the user left it out, in a language that has one
         return False
-    usual, *others = [ending_of(mark) for mark in traits.target.answers.get(wanted, [""])] or [wanted]
-    if wanted in traits.target.answers and found == usual:
+    if found == traits.target.ending_of(traits.target.mark_for(wanted)):  # Thai ends a sentence with no mark
         return True
-    # Some languages ask a question with a full stop, and Thai ends no sentence with any.
-    return wanted in (Ending.STOP, Ending.NONE) and found != Ending.NONE and found in others
+    # Some languages ask a question with a full stop.
+    taught = map(traits.target.ending_of, traits.target.answers.get(wanted, []))
+    return wanted in (Ending.STOP, Ending.NONE) and found != Ending.NONE and found in taught
 
 
 def _with_case(draft: Draft, traits: Traits) -> Draft:

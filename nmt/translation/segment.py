@@ -11,7 +11,7 @@ from nmt.formats.units import Role
 from nmt.text.casing import Case, case_of
 from nmt.text.conventions import Conventions
 from nmt.text.languages import has_cjk, width
-from nmt.text.punctuation import Ending, closing_mark, enclosures
+from nmt.text.punctuation import Ending, closing_mark, enclosures, folded
 from nmt.text.sentences import place_to_cut, sentence_ends
 from nmt.text.tokens import MASK
 from nmt.translation.passages import Code, Passage
@@ -24,17 +24,28 @@ _BREAK = regex.compile(
     rf"""
     [\t\n] | \ {{3,}} | (?<={MASK})\ \   # a line's end, or the padding between columns
     | ^\p{{Lu}}{{2,}}: (?=\ \p{{Lu}}(?:\p{{Ll}}|\ \p{{Ll}}))  # a speaker or a heading
-    | (?P<pause> [\p{{Terminal_Punctuation}}--\p{{Sentence_Terminal}}](?=\s|\p{{Han}}) | [—–] | (?<=\s)-(?=\s) )
+    | (?P<pause> [\p{{Terminal_Punctuation}}--\p{{Sentence_Terminal}}](?=[\s\p{{Han}}“「]) | [—–] | (?<=\s)-(?=\s) )
     """,
     regex.V1 | regex.VERBOSE,
 )
-# What stays in front of a sentence: a dash, a menu's access key, a list's a) or (1).
+# What stays in front of a sentence, and behind it.
 _LEADING = regex.compile(
-    rf"(?:[\s·\p{{Terminal_Punctuation}}]|\p{{Pd}}(?=[\s\p{{L}}])|[&_](?=\p{{Lu}})|[(（]?[\w{MASK}]{{1,2}}[)）](?=\s|\p{{Han}}))*+"
+    rf"""(?:
+        [\s·\p{{Terminal_Punctuation}}] | \p{{Pd}}(?=[\s\p{{L}}])
+        | [&_](?=\p{{Lu}})  # a menu's access key
+        | [(（]? [\w{MASK}]{{1,2}} [)）] (?=\s|\p{{Han}}) | {MASK}{{1,3}} \. (?=\s)  # a list's a), (1) or 1.
+    )*+""",
+    regex.VERBOSE,
 )
 _TRAILING = regex.compile(
-    rf"(?r)(?:[\s\p{{Pd}}]|(?<=\p{{Sentence_Terminal}} ?)(?:\[{MASK}+\])+|[(（]{MASK}{{2}}[)）](?<=\p{{Han}}....))*"
+    rf"""(?r)(?:
+        [\s\p{{Pd}}]
+        | (?<=\p{{Sentence_Terminal}}\ ?) (?:\[[\d{MASK}]+\])+  # a reference, as in [1]
+    )*""",
+    regex.VERBOSE,
 )
+# Signs that stand for no word, unlike {} or ICU's #; and an access key, as in 打开(&O).
+_DECORATION = regex.compile(r"(?!#$)[^\p{L}\p{N}{}]+|\([&_]\w\)")
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,7 @@ class Segment:
     case: Case = Case.SENTENCE
     ending: Ending = Ending.NONE
     is_phrase: bool = False
+    follows_pause: bool = False  # whether it goes on after a comma or a semicolon
 
 
 def verbatim_segments(text: str, ends: Sequence[int] = ()) -> list[Segment]:
@@ -72,9 +84,9 @@ def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list
         touch = (closing.role, opening.role) == (Role.CLOSE, Role.OPEN) and closing.start == at
         if touch and text[at - 1 : at].islower() and text[at : at + 1].isupper():
             breaks.add(at)
-    ends = sentence_ends(
-        text.replace(MASK, "Q"), traits.direction.source
-    )  # to the segmenter, a span is a word
+    # To the segmenter, code is a word. It knows the stop of an ordinal number itself.
+    words = masked(passage.text, [span for span in spans if span.kind != Kind.NUMBER], filler="Q")
+    ends = sentence_ends(words, traits.direction.source)
     inside = {at for span in spans for at in range(span.start + 1, span.end)}
     cuts = [0, *sorted(breaks.union(ends) - inside), len(text)]
     return _segments_between(cuts, passage.text, spans, passage.codes, traits)
@@ -115,12 +127,12 @@ def _start(each: Span | Code) -> int:
 def _trimmed(text: str, start: int, end: int, spans: Sequence[Span], source: Conventions) -> Segment | None:
     """None if there are no words to translate."""
     prose = masked(text[start:end], [span for span in spans if span.kind != Kind.TERM], start)
-    prose = "".join(_as_words(prose, [span for span in spans if span.kind == Kind.TERM], start))
+    prose = masked(prose, [span for span in spans if span.kind == Kind.TERM], start, filler="x")
     if not any(map(str.isalpha, prose)):
         return None
     # A bullet or an emoji at an edge is as good as white space there.
     decorations = [span for span in spans if span.kind == Kind.CODE and _is_decoration(span)]
-    edges = "".join(_as_words(prose, decorations, start, " "))
+    edges = masked(prose, decorations, start, filler=" ")
     first = _LEADING.match(edges).end()  # type: ignore[union-attr]
     first = _after_markers(edges, first, source)
     last = _TRAILING.match(edges).start()  # type: ignore[union-attr]
@@ -129,20 +141,13 @@ def _trimmed(text: str, start: int, end: int, spans: Sequence[Span], source: Con
     if not any(map(str.isalpha, prose[first:last])):
         return None
     start, end = start + first, start + last
-    return Segment(text[start:end], start, end, outer, [span for span in spans if start <= span.start < end])
-
-
-def _as_words(text: str, spans: Sequence[Span], offset: int, filler: str = "x") -> Sequence[str]:
-    characters = list(text) if spans else [text]
-    for span in spans:
-        characters[span.start - offset : span.end - offset] = filler * (span.end - span.start)
-    return characters
+    spans = [span for span in spans if start <= span.start < end]
+    follows_pause = folded(text[max(0, start - 2) : start].strip()[-1:]) in (",", ";")
+    return Segment(text[start:end], start, end, outer, spans, follows_pause=follows_pause)
 
 
 def _is_decoration(span: Span) -> bool:
-    return not span.codes and not regex.search(
-        r"[\w{}]|^#$", span.text.replace("\ufe0f", "").replace("\u200d", "")
-    )
+    return not span.codes and bool(_DECORATION.fullmatch(span.text))
 
 
 def _after_markers(text: str, first: int, source: Conventions) -> int:

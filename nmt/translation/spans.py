@@ -56,13 +56,13 @@ class Span:
     parts: tuple[Part, ...] = ()  # `text` with those codes, if there are any
 
 
-def masked(text: str, spans: Sequence[Span | Code], offset: int = 0) -> str:
+def masked(text: str, spans: Sequence[Span | Code], offset: int = 0, filler: str = MASK) -> str:
     """`text`, which starts at `offset` in its passage, with these spans covered."""
     if not spans:
         return text
     characters = list(text)
     for span in spans:
-        characters[span.start - offset : span.end - offset] = MASK * (span.end - span.start)
+        characters[span.start - offset : span.end - offset] = filler * (span.end - span.start)
     return "".join(characters)
 
 
@@ -73,11 +73,11 @@ def find_spans(passage: Passage, traits: Traits, glossary: Glossary | None) -> l
     spans = [Span(start, end, Kind.BREAK, text[start:end]) for start, end in between]
     spans += [Span(*found.span(), Kind.BREAK, found[0]) for found in _BREAK.finditer(masked(text, spans))]
     spans += [Span(start, end, Kind.CODE, "#") for start, end in counts]
-    text = _blanked(text, spans)
+    text = masked(text, spans, filler=" ")
     tokens = find_tokens(text, traits.source.spelling, traits.source.usual)
     terms = _terms(text, tokens, glossary) if glossary else []
     if terms:
-        tokens = find_tokens(_blanked(text, terms), traits.source.spelling, traits.source.usual)
+        tokens = find_tokens(masked(text, terms, filler=" "), traits.source.spelling, traits.source.usual)
     spans += terms + [_span_of(token, passage.text, traits) for token in tokens]
     spans.sort(key=lambda span: span.start)
     if not passage.codes:
@@ -89,13 +89,6 @@ def find_spans(passage: Passage, traits: Traits, glossary: Glossary | None) -> l
         )
         for span in spans
     ]
-
-
-def _blanked(text: str, spans: Sequence[Span]) -> str:
-    characters = list(text) if spans else [text]
-    for span in spans:
-        characters[span.start : span.end] = " " * (span.end - span.start)
-    return "".join(characters)
 
 
 def _terms(text: str, tokens: Sequence[Token], glossary: Glossary) -> list[Span]:
@@ -186,7 +179,9 @@ def find_names(text: str, offset: int, case: Case, traits: Traits) -> Iterator[S
 
 
 def _is_name(word: str, case: Case, source: Conventions) -> bool:
-    if source.in_capitals or not source.copies_names or all(map(source.knows, WORD.findall(word))):
+    if source.in_capitals or not source.copies_names or source.knows(word):
+        return False
+    if any(len(part) > 2 and source.knows(part) for part in WORD.findall(word)):  # as in PDF-Dokument
         return False
     if source.complete:
         return True

@@ -17,7 +17,7 @@ from nmt.translation.restore import SYMBOL, Draft, attention_of
 from nmt.translation.segment import Segment
 from nmt.translation.traits import Traits
 
-_BELONGS = 0.4  # of a word's attention
+_BELONGS, _UNSEEN = 0.4, 0.05  # of a word's attention
 _TAKEN = -1e6
 
 
@@ -49,18 +49,19 @@ def with_tags(draft: Draft, traits: Traits) -> tuple[list[list[Part]], bool]:
     alignment = Alignment(words, _shares(draft, owners, traits), piece_ends(draft.prompt, traits))
     elements, halves, marks = _sorted_out(draft, traits.target)
 
-    # Between two words come: what ends the first, the tags whose partner is in another segment, the space, and
-    # what starts the second.
     before: list[list[Part]] = [[] for _ in words]
     after: list[list[Part]] = [[] for _ in words]
     cuts = _cuts(halves, alignment, segment)
     zones = np.searchsorted(cuts, np.arange(len(words)), "right")
     is_placed = _place_elements(elements, halves, zones, alignment, segment, traits.target, before, after)
     _place_marks(marks, alignment, segment, before, after)
+    leading: list[list[Part]] = [[] for _ in words]
     for tag, cut in zip(halves, cuts, strict=True):
-        if cut > 0:
+        if cut == 0 or (tag.role == Role.OPEN and cut < len(words)):
+            leading[cut] += tag.parts
+        else:
             after[cut - 1] += tag.parts
-    before[0][:0] = [part for tag, cut in zip(halves, cuts, strict=True) if cut == 0 for part in tag.parts]
+    before = [outer + inner for outer, inner in zip(leading, before, strict=True)]
     return _rows(draft, owners, before, after), is_placed
 
 
@@ -170,11 +171,14 @@ def _place_elements(
         parent = around[-1][1] if around else -1 - bisect_right(half_starts, element.start)
         free = owner == parent
         text = segment.text[element.start - segment.start : element.end - segment.start].strip()
+        if isinstance(element.opening[0], str):  # a quote or a bracket, which is no part of what it holds
+            text = text[1:-1].strip()
         if free.any() and text:
             first, last = _best_words(element, text, free, alignment, target)
             owner[first : last + 1] = parent = number
             before[first] += element.opening
             after[last][:0] = element.closing
+            is_placed = is_placed and alignment.of(element.start, element.end).max() > _UNSEEN
         else:
             after[int(alignment.of(element.start, element.end).argmax())][:0] = (
                 element.opening + element.closing
@@ -201,8 +205,6 @@ def _best_words(
     def is_free_punctuation(word: int) -> bool:
         return 0 <= word < len(words) and bool(free[word]) and not is_word[word]
 
-    if isinstance(element.opening[0], str):  # a quote or a bracket is itself the punctuation at its ends
-        return first, last
     while (
         not text[0].isalnum()
         and is_free_punctuation(first - 1)

@@ -69,8 +69,8 @@ class Traits:
 
     @cached_property
     def code_pieces(self) -> np.ndarray:
-        """[V]: the target pieces with a sign that belongs to code, and not to the language's spelling."""
-        signs = set(CODE_SIGNS.encode()) - set("".join(self.target.spelling).encode())
+        """[V]: the target pieces with a sign that belongs to code."""
+        signs = set(CODE_SIGNS.encode())
         vocabulary = self.tokenizer.target
         marks = np.array(
             [not signs.isdisjoint(vocabulary.spelling(piece)) for piece in range(len(vocabulary))]

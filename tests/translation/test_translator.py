@@ -1,6 +1,5 @@
 """The Python API, on a small trained model and on models with random weights."""
 
-import copy
 import itertools
 import subprocess
 import sys
@@ -17,15 +16,15 @@ from runs import translator_of
 
 from nmt import NmtError, SearchOptions, Translator
 from nmt.backends.weights import network_of
-from nmt.decoding.searcher import Searcher
+from nmt.formats.units import Unit
 from nmt.model.seq2seq import Batch
 from nmt.store import load_model
 from nmt.text import normalize
-from nmt.text.sentences import verbatim_sentence_ends
+from nmt.text.sentences import sentence_ends
 from nmt.tokenizer import BOS, EOS, PAD, UNK
-from nmt.translation.lines import Line
-from nmt.translation.options import read_dictionary
+from nmt.translation.pipeline import plan
 from nmt.translation.results import Attention, word_links
+from nmt.translation.scoring import score_pairs
 
 ANY_TEXT = st.text(max_size=30) | st.text(
     " \t\r\n\0\u200b\u200d\ufeff\u2028\u3000▁<s>.。a\u0301", max_size=30
@@ -143,15 +142,15 @@ assert settings() == before
     [
         ("A dog.", {}, TypeError, "list of sentences"),
         (["a", None], {}, TypeError, "sentence 2"),
-        (["a", "a" * 100_001], {}, NmtError, "sentence 2: longer than the limit of 100,000"),
+        (["a", "a" * 100_001], {}, NmtError, "line 2: longer than the limit of 100,000"),
         (["a " * 3000], {"attention": True}, NmtError, "at most 2,000"),
         (["a"], {"beams": 2}, NmtError, "Did you mean 'beam'"),
-        (["a"], {"beam": 0}, NmtError, "--beam 0"),
+        (["a"], {"beam": 0}, NmtError, "`beam`: 0"),
         (["a"], {"beam": 2.5}, NmtError, "whole number"),
-        (["a"], {"n_best": 6}, NmtError, "Add --beam 6"),
-        (["a"], {"length_penalty": float("nan")}, NmtError, "--length-penalty nan"),
-        (["a"], {"top_k": 5}, NmtError, "Add --sample"),
-        (["a"], {"min_length": 5, "max_length": 4}, NmtError, "--min-length"),
+        (["a"], {"n_best": 6}, NmtError, "Add beam=6"),
+        (["a"], {"length_penalty": float("nan")}, NmtError, "`length_penalty`: nan"),
+        (["a"], {"top_k": 5}, NmtError, "Add `sample`"),
+        (["a"], {"min_length": 5, "max_length": 4}, NmtError, "`min_length`"),
         (["a"], {"dictionary": {}}, NmtError, "word-level"),
     ],
 )
@@ -164,9 +163,8 @@ def test_an_ensemble_needs_one_tokenizer_and_one_direction(untrained):
     model = untrained()
     with pytest.raises(NmtError, match="another tokenizer"):
         translator_of(model, untrained("char"))
-    backwards = replace(model.tokenizer, source_language="zh", target_language="en")
     with pytest.raises(NmtError, match="zh-en"):
-        translator_of(model, replace(model, tokenizer=backwards))
+        translator_of(model, replace(model, direction=model.direction.opposite))
 
 
 def test_weights_that_are_not_numbers_are_named(untrained):
@@ -177,10 +175,10 @@ def test_weights_that_are_not_numbers_are_named(untrained):
             translator_of(model).translate(["A dog."], sample=sample)
 
 
-def test_a_long_line_is_translated_in_sentences_with_a_warning(trained, sentences, caplog):
+def test_a_long_line_is_translated_in_sentences_with_a_fault(trained, sentences):
     [_, whole] = trained.translate(["", " ".join(sentences[:12])], n_best=2, attention=True, verbatim=True)
     assert whole.text == " ".join(texts(trained.translate(sentences[:12], verbatim=True)))
-    assert "sentence 2 is longer" in caplog.text and whole.score > whole.hypotheses[1].score
+    assert whole.hypotheses[0].faults == ("split",) and whole.score > whole.hypotheses[1].score
     attention = whole.hypotheses[0].attention
     assert "".join(attention.source_pieces).strip() == whole.source
     assert "".join(attention.target_pieces).strip() == whole.text
@@ -200,23 +198,21 @@ def test_chinese_is_split_and_joined_without_spaces(untrained):
 
 
 @pytest.mark.parametrize(
-    "parts",
+    ("language", "parts"),
     [
-        ["Dr. J. Smith paid 3.50 e.g. here.", '"Really?"', "Yes..."],
-        ["他说：“走吧！”", "“好。”", "真的?", "是"],
-        ["Am 3. Mai kam er.", "Gut."],
+        ("en", ["Dr. J. Smith paid 3.50 e.g. here.", '"Really?"', "Yes..."]),
+        ("zh", ["他说：“走吧！”", "“好。”", "真的?", "是"]),
+        ("de", ["Am 3. Mai kam er.", "Gut."]),
     ],
 )
-def test_verbatim_sentence_ends(parts):
+def test_sentence_ends(language, parts):
     line = (" " if parts[0].isascii() else "").join(parts)
-    ends = verbatim_sentence_ends(line)
+    ends = sentence_ends(line, language)
     assert [line[start:end].strip() for start, end in pairwise([0, *ends, len(line)]) if start < end] == parts
 
 
-def test_unknown_words_are_copied_or_looked_up(untrained, tmp_path):
-    (tmp_path / "words.tsv").write_bytes('\ufeffzebra\t"斑 马"\r\n\r\nyak 牦牛\nyak 牛\n'.encode())
-    dictionary = read_dictionary(tmp_path / "words.tsv")
-    assert dictionary == {"zebra": "斑 马", "yak": "牦牛"}
+def test_unknown_words_are_copied_or_looked_up(untrained):
+    dictionary = {"zebra": "斑 马", "yak": "牦牛"}
     translator, line = translator_of(untrained("word", [UNK])), "Zebra Okapi yak"
     options = SearchOptions(verbatim=True)
     [copied] = translator.translate([line], options, attention=True, max_length=6)
@@ -227,9 +223,6 @@ def test_unknown_words_are_copied_or_looked_up(untrained, tmp_path):
 
     blind = translator_of(untrained("word", [UNK], attention={"score": "none"}))
     assert blind.translate([line], options, max_length=3, attention=True)[0].text == line
-    (tmp_path / "words.tsv").write_text("a b\nc d e\n")
-    with pytest.raises(NmtError, match="line 2"):
-        read_dictionary(tmp_path / "words.tsv")
 
 
 def test_links_join_pieces_into_words():
@@ -242,7 +235,7 @@ def test_links_join_pieces_into_words():
 def test_scores_of_given_pairs_are_the_models_own(stored_run, sentences):
     model = load_model(stored_run)
     pairs = [(sentences[0], "Der Hund."), (sentences[1], ""), ("A dog.", "Жук the ☃ " * 9), ("", "Hund")]
-    for pair, scored in zip(pairs, Searcher([model]).score(pairs), strict=True):
+    for pair, scored in zip(pairs, score_pairs(translator_of(model), pairs), strict=True):
         source, target = map(model.tokenizer.source.encode, pair)
         expected = network_of(model).log_probs(Batch.of([source or [UNK]], [target]))
         assert scored == (pytest.approx(float(expected.sum()), rel=1e-4), len(expected))
@@ -273,8 +266,7 @@ def test_a_gpu_translates_as_the_cpu_does(stored_run, trained, sentences, option
 
 @given(st.text(max_size=200) | st.text("ab ,.。”\u0301", max_size=200), st.integers(5, 30))
 def test_splitting_loses_nothing(trained, text, longest):
-    searcher = copy.copy(trained._searcher)
-    searcher.longest_source = longest
-    segments = Line(text, "", searcher, SearchOptions(verbatim=True), quiet=True).segments
-    assert "".join(segment.text for segment in segments).replace(" ", "") == normalize(text).replace(" ", "")
-    assert all(0 < len(segment.ids) <= longest for segment in segments)
+    traits = replace(trained.traits, longest_source=longest)
+    prompts = plan(Unit((text,)), traits, SearchOptions(verbatim=True)).prompts
+    assert "".join(prompt.text for prompt in prompts).replace(" ", "") == normalize(text).replace(" ", "")
+    assert all(0 < len(prompt.ids) <= longest for prompt in prompts)
