@@ -8,7 +8,7 @@ import regex
 
 from nmt.text.conventions import MOST_WORDS, WORD, Conventions
 from nmt.text.languages import capitalises_nouns, count_scripts, is_chinese_or_japanese, lower, scripts_of
-from nmt.text.punctuation import Ending, closing_mark, enclosures, ending_of, folded
+from nmt.text.punctuation import Ending, enclosures, ending_of, folded, mark_of
 from nmt.text.tokens import find_tokens, joints
 
 Pairs = Sequence[tuple[str, str]]  # a line of this language, and its translation
@@ -20,6 +20,8 @@ _STOP = regex.compile(r" ?\p{Sentence_Terminal}")
 _MAY_SPELL = regex.compile(
     r"'|(?=.*a)[^\s%{}<>\\$`]+"
 )  # it touches a letter, and is no placeholder's or tag's
+_SIGN, _DIGITS = regex.compile(r"\p{P}"), regex.compile(r"\d+")
+_OPENS, _CLOSES = regex.compile(r"'(?<!\w')\w"), regex.compile(r"'(?<=\w\W?')(?!\w)")
 _NUMERAL = regex.compile(r"\d+|\p{Han}|[\p{L}\p{M}--\p{Han}]+", regex.V1)
 
 
@@ -73,12 +75,8 @@ def _main_scripts(texts: Sequence[str]) -> list[str]:
     return sorted(script for script, count in scripts.items() if count > 0.05 * scripts.total())
 
 
-def _mark_of(line: str) -> str:
-    return line[slice(*closing_mark(line))]
-
-
 def _usual_stop(pairs: Pairs) -> str:
-    marks = Counter(_mark_of(line) for line, _ in pairs)
+    marks = Counter(mark_of(line) for line, _ in pairs)
     if marks[""] > 0.3 * len(pairs):
         return ""
     return next((mark for mark, _ in marks.most_common() if ending_of(mark) == Ending.STOP), "")
@@ -95,7 +93,7 @@ def _copies_names(pairs: Pairs, counts: Counter[str]) -> bool:
 
 
 def _signs(pairs: Pairs) -> str:
-    counts = Counter(chain.from_iterable(dict.fromkeys(regex.findall(r"\p{P}", line)) for line, _ in pairs))
+    counts = Counter(chain.from_iterable(dict.fromkeys(_SIGN.findall(line)) for line, _ in pairs))
     # Quotes and brackets are checked afterwards, so the model may try them though it has seen few.
     return "".join(
         sign
@@ -124,7 +122,7 @@ def _joints(pairs: Pairs) -> tuple[list[str], list[str]]:
                 seen[joint] += 1
                 copied[joint] += written in translation
         # An apostrophe that is a letter stands at a word's edge with no partner.
-        seen["'"] += len(regex.findall(r"(?<!\w)'\w", line)) != len(regex.findall(r"\w\W?'(?!\w)", line))
+        seen["'"] += len(_OPENS.findall(line)) != len(_CLOSES.findall(line))
     often = max(10, _COMMON * len(pairs))
     spelling = [joint for joint, count in seen.items() if count >= often and copied[joint] < 0.3 * count]
     if "'" in spelling and seen["'"] < 10 * often:
@@ -136,7 +134,7 @@ def _joints(pairs: Pairs) -> tuple[list[str], list[str]]:
 def _answers(pairs: Pairs) -> dict[Ending, list[str]]:
     marks: dict[Ending, Counter[str]] = defaultdict(Counter)
     for line, translation in pairs:
-        marks[ending_of(_mark_of(translation))][_mark_of(line)] += 1
+        marks[ending_of(mark_of(translation))][mark_of(line)] += 1
     return {
         ending: [mark for mark, count in counts.most_common() if count > 0.05 * counts.total()]
         for ending, counts in marks.items()
@@ -153,7 +151,7 @@ def _numerals(pairs: Pairs) -> dict[str, list[str]]:
     for line, translation in pairs:
         words = numeral_words(line)
         overall.update(words)
-        numbers = set(regex.findall(r"\d+", translation)) - words
+        numbers = set(_DIGITS.findall(translation)) - words
         if len(numbers) == 1:
             lacking.update(numbers)
             with_any.update(words)

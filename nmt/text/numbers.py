@@ -1,5 +1,6 @@
 """The value of a written number, and its notation in another language, by CLDR."""
 
+import re
 import unicodedata
 from decimal import Decimal
 from functools import cache
@@ -39,7 +40,7 @@ def _notations(direction: Direction) -> tuple[tuple[str, str], tuple[str, str]]:
 
 
 def _in_ascii(text: str) -> str:
-    digits = regex.sub(r"\d", lambda digit: str(unicodedata.decimal(digit[0], 0)), text)
+    digits = re.sub(r"\d", lambda digit: str(unicodedata.decimal(digit[0], 0)), text)
     return digits.replace("％", "%")
 
 
@@ -48,10 +49,10 @@ def _value(figure: regex.Match[str], notation: tuple[str, str]) -> Value:
     digits = _in_ascii(figure["digits"]).replace("٫", decimal).replace("٬", group)
     thousands = f"[{group}{_SPACES}]"
     grouped = rf"[1-9]\d{{0,2}}(?:{thousands}\d{{2,3}})*{thousands}\d{{3}}"  # India groups by twos
-    parsed = regex.fullmatch(rf"({grouped}|\d+)(?:[{decimal}](\d+))?", digits)
+    parsed = re.fullmatch(rf"({grouped}|\d+)(?:[{decimal}](\d+))?", digits)
     if not parsed:
-        return tuple(int(part[:99]) for part in regex.findall(r"\d+", digits))
-    whole = regex.sub(r"\D", "", parsed[1])
+        return tuple(int(part[:99]) for part in re.findall(r"\d+", digits))
+    whole = re.sub(r"\D", "", parsed[1])
     value = Decimal(f"{'-' if figure['minus'] else ''}{whole}.{parsed[2] or ''}")
     for multiplier in figure["times"]:
         value *= int(unicodedata.numeric(multiplier))

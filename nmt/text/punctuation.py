@@ -1,13 +1,16 @@
 """How a sentence ends, which of its quotes and brackets go together, and which marks are the same in other type."""
 
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
 _FINAL = regex.compile(r"(?r)(?P<mark>\s?[\p{Terminal_Punctuation}…]+)?[\s\p{Pe}\p{Quotation_Mark}]*")
-_ENCLOSING = regex.compile(r"""[()\[\]（）【】《》"“”„«»「」『』]|(?<!\w)['‘‚`](?=\S)|(?<=\S)['’‘](?!\w)""")
+ENCLOSING = regex.compile(r"""[()\[\]（）【】《》"“”„«»「」『』]|['‘‚`](?<!\w.)(?=\S)|['’‘](?<=\S.)(?!\w)""")
 _FOLDED = str.maketrans(
     {**dict.fromkeys("“”„«»「」『』《》", '"'), **dict.fromkeys("‘’‚´`", "'"), **dict.fromkeys("‐‑", "-")}
     | dict(zip("。｡、،؛؟【】", "..,,;?[]", strict=True))
@@ -23,9 +26,16 @@ class Ending(StrEnum):
     PAUSE = ","
 
 
+@lru_cache(maxsize=1024)
 def folded(marks: str) -> str:
     """In ASCII, where it has the like."""
     return unicodedata.normalize("NFKC", marks.translate(_FOLDED))
+
+
+def mark_of(text: str) -> str:
+    """Its closing mark, with the space before it."""
+    start, end = closing_mark(text)
+    return text[start:end]
 
 
 def closing_mark(text: str) -> tuple[int, int]:
@@ -34,6 +44,7 @@ def closing_mark(text: str) -> tuple[int, int]:
     return found.span("mark") if found and found["mark"] else (len(text), len(text))
 
 
+@lru_cache(maxsize=1024)
 def ending_of(mark: str) -> Ending:
     """By Unicode alone. `Conventions.ending_of` also knows the language's own marks."""
     mark = folded(mark).strip()
@@ -57,9 +68,11 @@ class Enclosure(NamedTuple):
 
 def enclosures(text: str, single_quotes: bool = True) -> list[Enclosure]:
     """A single quote with no partner is taken for an apostrophe, and left out."""
+    if not ENCLOSING.search(text):
+        return []
     found: list[Enclosure] = []
     waiting: dict[str, list[int]] = {'"': [], "'": [], "(": [], "[": []}
-    for match in _ENCLOSING.finditer(text):
+    for match in ENCLOSING.finditer(text):
         at, mark = match.start(), folded(match[0])
         openers = waiting[{")": "(", "]": "["}.get(mark, mark)]
         if mark == "'":
@@ -75,8 +88,6 @@ def enclosures(text: str, single_quotes: bool = True) -> list[Enclosure]:
     return sorted(found + [Enclosure(at, at) for mark in '"([' for at in waiting[mark]])
 
 
-def count_enclosing(text: str) -> tuple[int, int]:
+def count_enclosing(marks: Iterable[str]) -> Counter[str]:
     """Quotes, and brackets. Languages differ in which of each they use."""
-    marks = folded("".join(_ENCLOSING.findall(text)))
-    quotes = marks.count('"') + marks.count("'")
-    return quotes, len(marks) - quotes
+    return Counter("quotes" if folded(mark) in "\"'" else "brackets" for mark in marks)

@@ -70,6 +70,7 @@ _SUFFIX = regex.compile(
 _CODE_IN_BRACKETS = regex.compile(
     r"[(\[](?:[^()\[\]\p{L}\n]{1,500}+|[(\[][^()\[\]\p{L}\n]{0,500}+[)\]]){0,50}+[)\]]"
 )
+_IN_PROSE = regex.compile(rf"({MASK}+)|(?<!\w)(?=\d){NUMBER.pattern}")
 _WITHOUT_DIGITS = regex.compile(r"\D*")
 
 
@@ -149,7 +150,7 @@ def _tokens_of(core: str, offset: int, spelling: Container[str], words: Containe
             core, offset = core[start:end] or core, offset + start
         yield Token(offset, offset + len(core))
     else:  # as in 10-year-old, or {name}'s
-        for found in regex.finditer(rf"({MASK}+)|(?<!\w)(?=\d){NUMBER.pattern}", core):
+        for found in _IN_PROSE.finditer(core):
             yield Token(offset + found.start(), offset + found.end(), is_number=not found[1])
 
 

@@ -1,21 +1,25 @@
 """Checking what the model wrote against its source."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import regex
 
 from nmt.text.glossary import occurrences
-from nmt.text.languages import has_cjk
+from nmt.text.languages import Direction, has_cjk
 from nmt.text.learning import numeral_words
 from nmt.text.numbers import times_written
-from nmt.text.punctuation import count_enclosing
+from nmt.text.punctuation import ENCLOSING, count_enclosing
+from nmt.text.tokens import MASK
 from nmt.text.words import group_words
 from nmt.translation.protect import NEEDS_SPACE, Prompt
 from nmt.translation.results import Fault
 from nmt.translation.spans import Kind, Span
-from nmt.translation.traits import CODE_SIGNS, Traits
+from nmt.translation.traits import Traits
 
-_CODE_SIGN = regex.compile(rf"%[A-Za-z(<]|%\d|[{regex.escape(CODE_SIGNS.replace('%', '').replace('$', ''))}]")
+_CODE_SIGN = regex.compile(r"%[A-Za-z\d(<]|[{}<>\\`]")
+_LETTER = f"(?:{NEEDS_SPACE.pattern})"
+_RUNS_ON = regex.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)[.,]\d|(?<=\d[.,])\d")  # into a word or a number
 _LOOP = regex.compile(r"(.{1,8}?)\1\1", regex.DOTALL)
 _TOO_SHORT, _LONG_ENOUGH_TO_JUDGE = 0.3, 8  # of the usual length; source pieces
 
@@ -23,15 +27,12 @@ _TOO_SHORT, _LONG_ENOUGH_TO_JUDGE = 0.3, 8  # of the usual length; source pieces
 def is_whole(prompt: Prompt, pieces: list[str], traits: Traits) -> bool:
     """Whether they have all that was left to the model, and no code that the model made up."""
     text = "".join(pieces)
-    if _CODE_SIGN.search(text) and Counter(_CODE_SIGN.findall(text)) - Counter(
-        _CODE_SIGN.findall(prompt.text)
-    ):
+    signs = _CODE_SIGN.findall(text)
+    if signs and Counter(signs) - Counter(_CODE_SIGN.findall(prompt.text)):
         return False
     if prompt.shown_marks:
-        wanted = count_enclosing(
-            " ".join(f"{prompt.segment.text[at]}a" for mark in prompt.shown_marks for at in set(mark))
-        )
-        if any(found < count for found, count in zip(count_enclosing(text), wanted, strict=True)):
+        marks = [prompt.segment.text[at] for mark in prompt.shown_marks for at in set(mark)]
+        if count_enclosing(marks) - count_enclosing(ENCLOSING.findall(text)):
             return False
     if not prompt.shown:
         return True
@@ -43,41 +44,36 @@ def places_of(prompt: Prompt, text: str) -> list[tuple[int, int, Span]]:
     waiting: dict[str, list[Span]] = defaultdict(list)
     for span in prompt.shown:
         if span.kind != Kind.TERM:
-            waiting[_as_shown(span, prompt)].append(span)
+            waiting[prompt.segment.text_of(span)].append(span)
     return [
-        (*found.span(), waiting[found[0]].pop(0))
-        for found in _copies(list(waiting), text)
-        if waiting[found[0]]
+        (start, start + len(copy), waiting[copy].pop(0))
+        for start, copy in _copies(waiting, text)
+        if waiting[copy]
     ]
 
 
-def _as_shown(span: Span, prompt: Prompt) -> str:
-    start = prompt.segment.start
-    return " ".join(prompt.segment.text[span.start - start : span.end - start].split())
-
-
-def _copies(wanted: list[str], text: str) -> list[regex.Match[str]]:
-    """Each whole copy: one that does not run on into a word or a longer number."""
-    if not wanted:
-        return []
-    letter = rf"(?:{NEEDS_SPACE.pattern})"
-    any_of = "|".join(map(regex.escape, sorted(wanted, key=len, reverse=True)))
-    edge = rf"(?!(?<={letter}){letter}|(?<=\d)[.,]\d|(?<=\d[.,])\d)"
-    return list(regex.finditer(rf"{edge}(?:{any_of}){edge}", text))
+def _copies(wanted: Iterable[str], text: str) -> list[tuple[int, str]]:
+    """Where each stands whole, in order. Of two that overlap, the longer counts."""
+    found = []
+    for copy in sorted(set(wanted), key=len, reverse=True):
+        start = text.find(copy)
+        while start >= 0:
+            end = start + len(copy)
+            if not _RUNS_ON.match(text, start) and not _RUNS_ON.match(text, end):
+                found.append((start, copy))
+                text = text[:start] + MASK * len(copy) + text[end:]
+            start = text.find(copy, start + 1)
+    return sorted(found)
 
 
 def _has_code(prompt: Prompt, text: str) -> bool:
     """Each piece of code as often as in the source, and those that a program fills in order in that order."""
     spans = [span for span in prompt.shown if span.kind == Kind.CODE]
-    wanted = [_as_shown(span, prompt) for span in spans]
-    found = [copy[0] for copy in _copies(wanted, text)]
+    wanted = [prompt.segment.text_of(span) for span in spans]
+    found = [copy for _, copy in _copies(wanted, text)]
     if Counter(found) != Counter(wanted):
         return False
     ordered = [written for written, span in zip(wanted, spans, strict=True) if span.ordered]
-    if ordered and any(span.ordered for span in prompt.hidden):
-        return (
-            False  # search orders symbols, and this orders copies, but neither orders one against the other
-        )
     return [written for written in found if written in ordered] == ordered
 
 
@@ -87,15 +83,12 @@ def _has_terms(prompt: Prompt, text: str) -> bool:
 
 
 def _has_numbers(prompt: Prompt, text: str, traits: Traits) -> bool:
-    numbers = Counter(_as_shown(span, prompt) for span in prompt.shown if span.kind == Kind.NUMBER)
+    numbers = Counter(prompt.segment.text_of(span) for span in prompt.shown if span.kind == Kind.NUMBER)
+    within_source = Direction(traits.direction.source, traits.direction.source)
     for number, count in numbers.items():
-        written = times_written(number, text, traits.direction)
-        in_words = numeral_words(text).intersection(traits.target.numerals.get(number, ()))
-        if not written <= times_written(
-            number, prompt.text, traits.direction._replace(target=traits.direction.source)
-        ):
-            return False
-        if written + len(in_words) < count:
+        in_digits = times_written(number, text, traits.direction)
+        in_words = len(numeral_words(text).intersection(traits.target.numerals.get(number, ())))
+        if in_digits + in_words < count or in_digits > times_written(number, prompt.text, within_source):
             return False
     return True
 
@@ -116,14 +109,13 @@ def first_repeat(prompt: Prompt, pieces: list[str], traits: Traits) -> int:
 
 
 def faults_of(prompt: Prompt, pieces: list[int], limit: int, traits: Traits) -> frozenset[Fault]:
+    usual_length = traits.length_ratio * len(prompt.ids)
     faults = set()
     if _loops(pieces) and not _loops(prompt.ids):
         faults.add(Fault.REPEATS)
     if len(pieces) >= limit:
         faults.add(Fault.CUT_OFF)
-    elif len(prompt.ids) >= _LONG_ENOUGH_TO_JUDGE and len(pieces) < _TOO_SHORT * traits.length_ratio * len(
-        prompt.ids
-    ):
+    elif len(prompt.ids) >= _LONG_ENOUGH_TO_JUDGE and len(pieces) < _TOO_SHORT * usual_length:
         faults.add(Fault.TOO_SHORT)
     return frozenset(faults)
 

@@ -1,5 +1,6 @@
 """From the translations of a passage's segments to one unit, with all that lay between them."""
 
+import unicodedata
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +8,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from nmt.formats.units import Part, Role, Unit
 from nmt.text.languages import is_chinese_or_japanese
@@ -74,7 +74,7 @@ def _between(
     opened = after.prompt.segment.outer[0] if after else end
     characters = list(passage.text[start:end])
     for at in [*range(start, closed), *range(opened, end)]:
-        if regex.match(r"\p{P}", passage.text[at]):
+        if unicodedata.category(passage.text[at]).startswith("P"):
             characters[at - start] = as_target_mark(passage.text[at], at >= opened, traits.target)
     space = ""
     is_break = any(code.role == Role.BREAK for code in codes)

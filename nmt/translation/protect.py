@@ -33,9 +33,7 @@ class Prompt:
     hidden: Sequence[Span] = ()  # each is one of SYMBOLS in `text`, in order
     symbols: Sequence[Symbol] = ()  # the pieces for those
     shown: Sequence[Span] = ()
-    hidden_marks: Sequence[
-        Enclosure
-    ] = ()  # quotes and brackets that are taken out, by their places in the segment
+    hidden_marks: Sequence[Enclosure] = ()  # the quotes and brackets that are taken out
     shown_marks: Sequence[Enclosure] = ()
     capital: bool | None = None  # what to do to the translation's first letter
 
@@ -49,8 +47,10 @@ def protect(segment: Segment, traits: Traits, everything: bool) -> Prompt:
     """With `everything`, nothing that must come through is left to the model."""
     source = traits.source
     spans = [_in_case(span, segment, traits) for span in segment.spans]
-    hidden = _joined([span for span in spans if everything or not span.shown], segment)
-    shown = [span for span in spans if span.shown and not everything]
+    # Search orders symbols, and `check` orders copies, but neither orders the one against the other.
+    hides_ordered = any(span.ordered and not span.shown for span in spans)
+    shown = [span for span in spans if span.shown and not everything and not (span.ordered and hides_ordered)]
+    hidden = _joined([span for span in spans if span not in shown], segment)
 
     bare = masked(segment.text, spans, segment.start)
     marks = enclosures(bare, single_quotes="'" not in source.spelling)
@@ -65,9 +65,7 @@ def protect(segment: Segment, traits: Traits, everything: bool) -> Prompt:
     text = for_model(text, segment.case, source, capital=as_sentence and source.capitalises)
     text = _with_known_ending(text, segment.ending, source, as_sentence)
     for span, symbol in zip(kept, SYMBOLS[len(hidden) :], strict=False):
-        text = text.replace(
-            symbol, single_spaces(segment.text[span.start - segment.start : span.end - segment.start])
-        )
+        text = text.replace(symbol, segment.text_of(span))
 
     symbols = traits.symbols_for(text)[: len(hidden)] if hidden else []
     ids = _encoded(text, symbols, traits)[0] if symbols else traits.tokenizer.source.encode(text)

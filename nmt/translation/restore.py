@@ -12,7 +12,7 @@ from nmt.search.beam import Finished
 from nmt.text import normalize
 from nmt.text.casing import Case, in_usual_case, with_capital
 from nmt.text.languages import upper, writes_without_spaces
-from nmt.text.punctuation import Ending, closing_mark, ending_of, folded
+from nmt.text.punctuation import Ending, closing_mark, folded, mark_of
 from nmt.text.words import group_words
 from nmt.tokenizer import UNK
 from nmt.tokenizer.vocabulary import SYMBOLS
@@ -185,7 +185,7 @@ def _with_ending(draft: Draft, traits: Traits) -> Draft:
     text = "".join(draft.pieces)
     start, end = closing_mark(text)
     wanted, found = segment.ending, target.ending_of(text[start:end])
-    own_mark = folded(segment.text[slice(*closing_mark(segment.text))]).strip()
+    own_mark = folded(mark_of(segment.text)).strip()
     is_emphatic = wanted in (Ending.QUESTION, Ending.EXCLAMATION) and len(own_mark) > 1
     if not text[:start].strip() or (_may_answer(wanted, found, traits) and not is_emphatic):
         return draft
@@ -202,7 +202,7 @@ def _with_ending(draft: Draft, traits: Traits) -> Draft:
     if opener and target.has_sign(opener) and opener not in text:
         first = len(text) - len(text.lstrip())
         pieces = _replaced(pieces, first, first, opener)
-    was_shown = traits.source.ending_of(draft.prompt.text[slice(*closing_mark(draft.prompt.text))]) == wanted
+    was_shown = traits.source.ending_of(mark_of(draft.prompt.text)) == wanted
     is_fault = was_shown and wanted not in (Ending.NONE, found)
     return replace(draft, pieces=pieces, faults=draft.faults | ({Fault.CLOSING_MARK} if is_fault else set()))
 

@@ -1,5 +1,6 @@
 """Cutting a passage into segments: the sentences that the model reads, each without what stays at its edges."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,10 +9,11 @@ from itertools import pairwise
 import regex
 
 from nmt.formats.units import Role
+from nmt.text import single_spaces
 from nmt.text.casing import Case, case_of
-from nmt.text.conventions import Conventions
+from nmt.text.conventions import WORD, Conventions
 from nmt.text.languages import has_cjk, width
-from nmt.text.punctuation import Ending, closing_mark, enclosures, folded
+from nmt.text.punctuation import Ending, closing_mark, enclosures, folded, mark_of
 from nmt.text.sentences import place_to_cut, sentence_ends
 from nmt.text.tokens import MASK
 from nmt.translation.passages import Code, Passage
@@ -19,6 +21,7 @@ from nmt.translation.spans import Kind, Span, find_names, masked
 from nmt.translation.traits import Traits
 
 _PHRASE_WORDS = 3  # at most this many, with no stop, are a phrase and not a sentence
+_MOST_LAYERS = 3  # of punctuation around a sentence, as in (“Go”):
 
 _BREAK = regex.compile(
     rf"""
@@ -44,6 +47,7 @@ _TRAILING = regex.compile(
     )*""",
     regex.VERBOSE,
 )
+_MARKERS = regex.compile(rf"(?:{MASK}+\s+)+(?=\p{{Lu}})")
 # Signs that stand for no word, unlike {} or ICU's #; and an access key, as in 打开(&O).
 _DECORATION = regex.compile(r"(?!#$)[^\p{L}\p{N}{}]+|\([&_]\w\)")
 
@@ -62,6 +66,9 @@ class Segment:
     ending: Ending = Ending.NONE
     is_phrase: bool = False
     follows_pause: bool = False  # whether it goes on after a comma or a semicolon
+
+    def text_of(self, span: Span) -> str:
+        return single_spaces(self.text[span.start - self.start : span.end - self.start])
 
 
 def verbatim_segments(text: str, ends: Sequence[int] = ()) -> list[Segment]:
@@ -112,10 +119,8 @@ def _segments_between(
         own_spans = spans[bisect_left(spans, start, key=_start) : bisect_left(spans, end, key=_start)]
         segment = _trimmed(text, start, end, own_spans, traits.source)
         if segment:
-            first, last = (
-                bisect_left(codes, segment.start, key=_start),
-                bisect_right(codes, segment.end, key=_start),
-            )
+            first = bisect_left(codes, segment.start, key=_start)
+            last = bisect_right(codes, segment.end, key=_start)
             segments.append(_studied(segment, codes[first:last], traits))
     return segments
 
@@ -152,17 +157,17 @@ def _is_decoration(span: Span) -> bool:
 
 def _after_markers(text: str, first: int, source: Conventions) -> int:
     """Code in front of a sentence's first word, such as a verse's number, is no part of the sentence."""
-    markers = regex.match(rf"(?:{MASK}+\s+)+(?=\p{{Lu}})", text, pos=first)
+    markers = _MARKERS.match(text, first)
     if not markers or source.in_capitals or text.isupper():
         return first
-    word, *later = regex.findall(r"\p{L}+", text, pos=markers.end())
+    word, *later = WORD.findall(text, markers.end())
     is_start = source.usual.get(word.lower(), "").islower() and any(each.islower() for each in later[:2])
     return markers.end() if is_start else first
 
 
 def _inside_punctuation(text: str, first: int, last: int, source: Conventions) -> tuple[int, int]:
     """Without a closing colon or comma, what encloses it all, and a quote whose partner is in another sentence."""
-    for _ in range(3):
+    for _ in range(_MOST_LAYERS):
         sentence = text[first:last]
         start, end = closing_mark(sentence)
         if end == len(sentence) and source.ending_of(sentence[start:]) == Ending.PAUSE:
@@ -186,14 +191,17 @@ def _studied(segment: Segment, codes: Sequence[Code], traits: Traits) -> Segment
     bare = masked(segment.text, spans, segment.start)
     if traits.tokenizer.kind != "word":  # such a model copies unknown words itself
         spans = sorted([*spans, *find_names(bare, segment.start, case, traits)], key=_start)
-    ending = source.ending_of(bare[slice(*closing_mark(bare))])
-    words = width(regex.sub(f"{MASK}+", "xxxxx", prose)) / 4 if has_cjk(prose) else len(segment.text.split())
+    ending = source.ending_of(mark_of(bare))
     held = {code for span in spans for code in span.codes}
     tags = [
         code for code in codes if code.start == code.end and code not in held and _is_among(code, segment)
     ]
-    is_phrase = ending == Ending.NONE and words <= _PHRASE_WORDS
+    is_phrase = ending == Ending.NONE and _count_words(prose) <= _PHRASE_WORDS
     return replace(segment, spans=spans, tags=tags, case=case, ending=ending, is_phrase=is_phrase)
+
+
+def _count_words(prose: str) -> float:
+    return width(re.sub(f"{MASK}+", "xxxxx", prose)) / 4 if has_cjk(prose) else len(prose.split())
 
 
 def _is_among(tag: Code, segment: Segment) -> bool:

@@ -17,7 +17,7 @@ from nmt.text.languages import Direction, has_cjk, width
 from nmt.tokenizer import UNK, Tokenizer
 from nmt.tokenizer.vocabulary import SYMBOLS
 
-CODE_SIGNS = "%{}<>\\$`"  # a program would take one that the model made up for a placeholder or a tag
+_CODE_SIGNS = "%{}<>\\$`"  # a program would take one that the model made up for a placeholder or a tag
 _SURE_PARTNER = 4  # times as strong as the next
 
 
@@ -70,7 +70,7 @@ class Traits:
     @cached_property
     def code_pieces(self) -> np.ndarray:
         """[V]: the target pieces with a sign that belongs to code."""
-        signs = set(CODE_SIGNS.encode())
+        signs = set(_CODE_SIGNS.encode())
         vocabulary = self.tokenizer.target
         marks = np.array(
             [not signs.isdisjoint(vocabulary.spelling(piece)) for piece in range(len(vocabulary))]

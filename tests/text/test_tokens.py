@@ -8,9 +8,11 @@ from nmt.text.tokens import find_tokens
 
 CODE = [
     "{name}", "{{ x }}", "${a}", "{0:>3}", "%s", "%(n)d", "%1$s", "%5.2Lf", "%<PRIu64>", "%player%", ":name", "[X1X]",
-    "@user", "#tag", "snake_case", "`ls -l`", ":ref:`a b <c>`", "$x^2 + y$", "$t(a.b)", "$(NAME)", "f(x)", "a[0]", "C++",
+    "@user", "#tag", "snake_case", "`ls -l`", ":ref:`a b <c>`", "$x^2 + y$", "$t(a.b)", "$(NAME)", "f(x)",
+    "a[0]", "C++",
     "<img src='a'/>", "&lt;b&gt;", "--force", "-v", "\\v", "config.toml", "src/photos/dog", "~/.bashrc", "C:\\Temp",
-    "https://example.org/a_(b)?c=1&d", "https://example.org/wiki/北京", "ann.b@example.co.uk", "B52", "½", "m²", "😀", "👩🏽‍🔬",
+    "https://example.org/a_(b)?c=1&d", "https://example.org/wiki/北京", "ann.b@example.co.uk",
+    "B52", "½", "m²", "😀", "👩🏽‍🔬",
 ]  # fmt: skip
 
 
