@@ -41,12 +41,14 @@ def split_into_pieces(text: str, vocabulary: Vocabulary) -> Pieces:
 
 def require_attention(model: StoredModel, name: str) -> None:
     if not model.config.model.attends:
-        raise NmtError(f"{name} has no attention to show. Use a model whose attention score is not 'none'.")
+        raise NmtError(
+            f"{name} has no attention to show.", "Use a model whose attention score is not 'none'."
+        )
 
 
-def check_choice(flag: str, name: str, valid: Iterable[str]) -> None:
+def check_choice(option: str, name: str, valid: Iterable[str]) -> None:
     if name not in valid:
-        raise NmtError(f"{flag} {name} is not known. {did_you_mean(name, valid)}")
+        raise NmtError(f"{name} is not known.", did_you_mean(name, valid), option=option.removeprefix("--"))
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,14 @@ class Aligner:
     device: torch.device | str = "cpu"
 
     def __post_init__(self) -> None:
-        check_choice("--method", self.method, METHODS)
-        check_choice("--symmetrize", self.symmetrize, SYMMETRISERS)
+        check_choice("method", self.method, METHODS)
+        check_choice("symmetrize", self.symmetrize, SYMMETRISERS)
         require_attention(self.model, "The model")
         if self.reverse:
-            require_attention(self.reverse, "The --reverse model")
+            require_attention(self.reverse, "The reverse model")
             wanted, found = (self.model.direction.opposite.label, self.reverse.direction.label)
             if found != wanted:
-                raise NmtError(f"--reverse needs a model that translates {wanted}, not {found}.")
+                raise NmtError(f"this needs a model that translates {wanted}, not {found}.", option="reverse")
 
     @cached_property
     def _networks(self) -> list[Seq2Seq]:
@@ -84,13 +86,12 @@ class Aligner:
         if not self.reverse:
             return [(weights, None) for weights in forward]
         swapped = [pair._replace(source=pair.target, target=pair.source) for pair in pairs]
-        matched = []
-        for one, other in zip(
-            forward, self._word_weights(self.reverse, self._networks[1], swapped), strict=True
-        ):
+        backward = self._word_weights(self.reverse, self._networks[1], swapped)
+        matched: list[tuple[np.ndarray, np.ndarray | None]] = []
+        for one, other in zip(forward, backward, strict=True):
             rows, columns = np.minimum(one.shape, other.T.shape)  # two tokenizers may cut at different words
             matched.append((one[:rows, :columns], other.T[:rows, :columns]))
-        return list(matched)
+        return matched
 
     def _word_weights(self, model: StoredModel, network: Seq2Seq, pairs: Sequence[Pair]) -> list[np.ndarray]:
         sides = {}
@@ -102,7 +103,8 @@ class Aligner:
             if (source.cut or target.cut) and model is self.model:
                 message = "%s, line %d: only the first %d pieces of each side are aligned."
                 logger.warning(message, pair.origin, pair.line, MAX_PIECES)
-        sources, targets = ([pieces[side].ids for pieces in sides.values()] for side in (0, 1))
+        sources = [source.ids for source, _ in sides.values()]
+        targets = [target.ids for _, target in sides.values()]
         forced = attention_along(network, sources, targets, self.method)
         merged = [np.zeros((1, 1))] * len(pairs)  # an empty side leaves nothing to link
         for (index, (source, target)), (weights, _) in zip(sides.items(), forced, strict=True):

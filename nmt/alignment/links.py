@@ -56,12 +56,12 @@ def along_a_path(weights: np.ndarray) -> np.ndarray:
     This is forward-backward in an HMM (Vogel et al. 1996) whose emissions are the model's weights.
     """
     rows, size = weights.shape
-    places, evidence = np.arange(size), weights + 1e-9
+    places = np.arange(size)
+    evidence = weights + 1e-9
     jumps = JUMP_DECAY ** np.abs(places - places[:, None] - 1) + ANY_JUMP  # [from, to]
     ahead, behind = np.empty((2, rows, size))
-    ahead[0] = (
-        JUMP_DECAY**places + ANY_JUMP
-    )  # the path enters before the first word and leaves after the last
+    # The path enters before the first word and leaves after the last.
+    ahead[0] = JUMP_DECAY**places + ANY_JUMP
     behind[-1] = ahead[0, ::-1]
     for row in range(1, rows):
         ahead[row] = _normalised(ahead[row - 1] * evidence[row - 1]) @ jumps
@@ -87,7 +87,8 @@ def union(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
 
 def grow(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
     """Moses' grow-diag from the mutual best: add neighbouring links of the union that have a new word."""
-    linked, product = mutual_best(forward, backward) & (forward * backward > 0), forward * backward
+    product = forward * backward
+    linked = mutual_best(forward, backward) & (product > 0)
     waiting = sorted(map(tuple, np.argwhere(union(forward, backward) & ~linked)), key=lambda at: -product[at])
     while True:
         count = linked.sum()
@@ -129,10 +130,8 @@ def read_gold(path: Path, pairs: Sequence[Pair], encoding: str | None = None) ->
     while len(lines) > len(pairs) and not lines[-1].strip():
         lines.pop()
     if len(lines) != len(pairs):
-        raise NmtError(
-            f"{path} has {len(lines)} lines and the corpus has {len(pairs)} pairs. "
-            "They must match line for line."
-        )
+        cause = f"{path} has {len(lines)} lines and the corpus has {len(pairs)} pairs."
+        raise NmtError(cause, "They must match line for line.")
     gold = [_parse(line, pairs[index], f"{path}, line {index + 1}") for index, line in enumerate(lines)]
     if not any(links.sure for links in gold):
         raise NmtError(f"{path} has no sure link (i-j), so there is no recall to measure.")
@@ -140,16 +139,15 @@ def read_gold(path: Path, pairs: Sequence[Pair], encoding: str | None = None) ->
 
 
 def _parse(line: str, pair: Pair, place: str) -> Gold:
-    gold, source_words, target_words = Gold(set(), set()), len(pair.source.split()), len(pair.target.split())
+    gold = Gold(set(), set())
+    source_words, target_words = len(pair.source.split()), len(pair.target.split())
     for item in line.split():
         if not (match := _LINK.fullmatch(item)):
-            raise NmtError(f"{place}: {item[:40]!r} is not a link. Write 2-3 if it is sure, 2p3 if possible.")
+            raise NmtError(f"{place}: {item[:40]!r} is not a link.", "Write 2-3 if sure, 2p3 if possible.")
         link = int(match[1]), int(match[3])
         if link[0] >= source_words or link[1] >= target_words:
-            raise NmtError(
-                f"{place}: {item} is outside a pair of {source_words} and {target_words} words. "
-                "Links count from 0 and name the source word first."
-            )
+            cause = f"{place}: {item} is outside a pair of {source_words} and {target_words} words."
+            raise NmtError(cause, "Links count from 0 and name the source word first.")
         gold.possible.add(link)
         if match[2] == "-":
             gold.sure.add(link)

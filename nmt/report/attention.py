@@ -1,13 +1,16 @@
 """Getting one sentence's attention out of a model."""
 
+from nmt.alignment.aligner import check_choice
 from nmt.backends.devices import choose_device
 from nmt.backends.weights import network_of
 from nmt.errors import NmtError
-from nmt.model.alignment import attention_along
+from nmt.model.alignment import METHODS, attention_along
 from nmt.report.maps import MAX_PLOT_PIECES, AttentionMap, map_of
 from nmt.store import StoredModel
 from nmt.text import normalize
+from nmt.tokenizer import Vocabulary
 from nmt.translation.options import SearchOptions
+from nmt.translation.results import Fault
 from nmt.translation.translator import Translator
 
 
@@ -20,31 +23,29 @@ def attention_of(
     device: str = "cpu",
 ) -> AttentionMap:
     """By pieces: along the given translation, or else along the one that search finds."""
+    check_choice("method", method, METHODS)
     source, target = model.tokenizer.source, model.tokenizer.target
-    sentence = _drawable(sentence, "The sentence", len(source.encode(normalize(sentence))))
+    sentence = _drawable(sentence, "The sentence", source)
     if translation is None:
-        best = (
-            Translator.load(model, device=device)
-            .translate([sentence], options, attention=True)[0]
-            .hypotheses[0]
-        )
-        if method == "attention" and (searched := map_of(best.attention, model)):
+        (found,) = Translator.load(model, device=device).translate([sentence], options, attention=True)
+        best = found.hypotheses[0]
+        if Fault.FOREIGN in best.faults and best.text == sentence:
+            raise NmtError(f"The model reads {model.direction.source}, and not this sentence's script.")
+        if method == "attention" and (searched := map_of(best.attention)):
             return searched
         translation = best.text
-    translation = _drawable(translation, "The translation", len(target.encode(normalize(translation))))
+    translation = _drawable(translation, "The translation", target)
     network = network_of(model, choose_device(device))
     (forced,) = attention_along(network, [source.encode(sentence)], [target.encode(translation)], method)
-    half_width = model.config.model.attention.half_width
-    return AttentionMap.of_pieces(
-        source.surfaces(sentence), target.surfaces(translation), *forced, half_width
-    )
+    return AttentionMap.of_pieces(source.surfaces(sentence), target.surfaces(translation), *forced)
 
 
-def _drawable(text: str, name: str, pieces: int) -> str:
-    if not normalize(text):
+def _drawable(text: str, name: str, vocabulary: Vocabulary) -> str:
+    text = normalize(text)
+    if not text:
         raise NmtError(f"{name} is empty, so there is nothing to draw.")
-    if pieces > MAX_PLOT_PIECES:
+    if (pieces := len(vocabulary.encode(text))) > MAX_PLOT_PIECES:
         raise NmtError(
-            f"{name} has {pieces:,} pieces, and a plot holds {MAX_PLOT_PIECES}. Plot a part of it."
+            f"{name} has {pieces:,} pieces, and a plot holds {MAX_PLOT_PIECES}.", "Plot a part of it."
         )
-    return normalize(text)
+    return text

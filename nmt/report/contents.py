@@ -200,7 +200,7 @@ def _add_run(system: ReportedSystem, path: Path, groups: list[_Unscored], settin
     for translation in progress(translations, total=len(test.source.lines), desc=system.name, unit=" lines"):
         texts.append(translation.text)
         if is_first:
-            system.maps.append(map_of(translation.hypotheses[0].attention, model))
+            system.maps.append(map_of(translation.hypotheses[0].attention))
     system.translations.append(Text(system.name, texts))
     system.steps.append(model.facts.step)
 

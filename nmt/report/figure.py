@@ -35,22 +35,14 @@ logger = logging.getLogger(__name__)
 
 _DEFAULT = "DejaVu Sans"
 _PREFERRED = (
-    _DEFAULT,
-    "Noto Sans CJK SC",
-    "Noto Sans CJK",
-    "Source Han Sans",
-    "PingFang",
-    "Hiragino Sans",
-    "Microsoft YaHei",
-    "WenQuanYi",
-    "Noto Sans",
-    "Arial Unicode",
-)
+    _DEFAULT, "Noto Sans CJK SC", "Noto Sans CJK", "Source Han Sans", "PingFang", "Hiragino Sans",
+    "Microsoft YaHei", "WenQuanYi", "Noto Sans", "Arial Unicode",
+)  # fmt: skip
 
 
 def format_of(path: Path) -> str:
     if (suffix := path.suffix.lower().removeprefix(".")) not in FORMATS:
-        raise NmtError(f"{path}: end the name in .png, .svg or .pdf, to choose the format.")
+        raise NmtError(f"{path} names no format of a figure.", "End the name in .png, .svg or .pdf.")
     return suffix
 
 
@@ -64,7 +56,7 @@ def save_heat_maps(path: Path, panels: Sequence[tuple[str, AttentionMap]], mark_
         "svg.hashsalt": "nmt",
     }
     with matplotlib.rc_context(settings), warnings.catch_warnings(), atomic_file(path) as file:
-        # families_for has said this once, with the mend.
+        # families_for has said this once, with the fix.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = draw(panels, mark_words)
         dpi = min(160, (_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5)
@@ -78,7 +70,7 @@ def draw(panels: Sequence[tuple[str, AttentionMap]], mark_words: bool = False) -
     targets = [_labels(shown.target, mark_words) for shown in maps]
     cell = min(_CELL, _LONGEST_SIDE / max(map(len, sources + targets)))
     scale = cell / _CELL
-    columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
     left = scale * max(map(_inches, targets)) + 0.3
     top = scale * 0.9 * max(map(_inches, sources)) + 0.25
     widest = max(cell * max(map(len, sources)), *(1.2 * _inches([title]) for title, _ in panels))
@@ -139,14 +131,14 @@ def _draw_panel(
 
 def _draw_windows(axes: Axes, windows: np.ndarray, positions: np.ndarray, words: int, size: float) -> None:
     """Grey where the model could not look, a bar at each edge of the window, and a dot at p_t."""
-    rows, (starts, ends) = np.arange(len(windows)), (windows + np.array([-0.5, 0.5])).T
+    rows = np.arange(len(windows))
+    starts, ends = windows[:, 0] - 0.5, windows[:, 1] + 0.5
     for start, end in ((-0.5, starts), (ends, words - 0.5)):
         axes.barh(rows, end - start, height=1, left=start, color="#e3e5e9", zorder=2)
     style: dict[str, Any] = {"color": _WINDOW_COLOUR, "clip_on": False, "zorder": 3}
     edge_rows = np.tile(rows, 2)
     axes.vlines([*starts, *ends], edge_rows - 0.5, edge_rows + 0.5, lw=size / 7, label="window", **style)
-    centres = positions.clip(max=words - 0.5)
-    axes.plot(centres, rows, "o", ms=size * 0.6, mec="white", mew=0.6, label="position pₜ", **style)
+    axes.plot(positions, rows, "o", ms=size * 0.6, mec="white", mew=0.6, label="position pₜ", **style)
 
 
 def _is_wide(text: str) -> bool:
@@ -177,16 +169,11 @@ def families_for(labels: Iterable[str]) -> list[str]:
         if not missing:
             return list(dict.fromkeys(families))
     characters = "".join(map(chr, sorted(missing)))
-    name, package = (
-        ("Noto Sans CJK", "fonts-noto-cjk") if has_cjk(characters) else ("Noto Sans", "fonts-noto-core")
-    )
-    logger.warning(
-        "No installed font has %s, so the figure shows boxes there. Install %s (on Debian or Ubuntu: "
-        "apt install %s) and plot again.",
-        characters[:12],
-        name,
-        package,
-    )
+    name, package = "Noto Sans", "fonts-noto-core"
+    if has_cjk(characters):
+        name, package = "Noto Sans CJK", "fonts-noto-cjk"
+    fix = f"Install {name} (on Debian or Ubuntu: apt install {package}) and plot again."
+    logger.warning("No installed font has %s, so the figure shows boxes there. %s", characters[:12], fix)
     return list(dict.fromkeys(families))
 
 

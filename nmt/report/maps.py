@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmt.alignment.links import merge_pieces
-from nmt.store import StoredModel
 from nmt.text.words import group_words
 from nmt.translation.results import Attention
 
@@ -28,19 +27,20 @@ class AttentionMap:
         target: Sequence[str],
         weights: Sequence[Sequence[float]] | np.ndarray,
         positions: Sequence[float] | np.ndarray | None,
-        half_width: int,
     ) -> "AttentionMap":
         matrix = np.asarray(weights, dtype=np.float32).reshape(len(target), len(source))
         if positions is None:
             return cls(list(source), list(target), matrix)
-        last = len(source) - 1
-        centres = np.floor(positions).astype(int).clip(max=last)
-        windows = (centres[:, None] + [-half_width, half_width]).clip(0, last)
-        return cls(list(source), list(target), matrix, np.asarray(positions, dtype=float), windows)
+        # A window is where its row has weight, and so it ends where its own sentence does.
+        first = (matrix > 0).argmax(axis=1)
+        last = len(source) - 1 - (matrix[:, ::-1] > 0).argmax(axis=1)
+        inside = np.clip(positions, first, last + 0.4)  # p_t may lie just past the last piece
+        return cls(list(source), list(target), matrix, inside, np.stack([first, last], axis=1))
 
     def by_words(self) -> "AttentionMap":
         """A word's window spans those of its pieces, and its p_t is their mean."""
-        (source, columns), (target, rows) = group_words(self.source), group_words(self.target)
+        source, columns = group_words(self.source)
+        target, rows = group_words(self.target)
         weights = merge_pieces(self.weights, columns, rows, (len(target), len(source)))
         if self.positions is None or self.windows is None:
             return AttentionMap(source, target, weights)
@@ -54,13 +54,8 @@ class AttentionMap:
         return AttentionMap(source, target, weights, positions, np.stack(windows, axis=1))
 
 
-def map_of(attention: Attention | None, model: StoredModel) -> AttentionMap | None:
+def map_of(attention: Attention | None) -> AttentionMap | None:
     if attention is None or not attention.source_pieces or not attention.target_pieces:
         return None
-    return AttentionMap.of_pieces(
-        attention.source_pieces,
-        attention.target_pieces,
-        attention.weights,
-        attention.positions,
-        model.config.model.attention.half_width,
-    )
+    source, target = attention.source_pieces, attention.target_pieces
+    return AttentionMap.of_pieces(source, target, attention.weights, attention.positions)

@@ -4,7 +4,7 @@ import ipaddress
 import logging
 import socket
 import traceback
-from collections.abc import Awaitable, Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -16,9 +16,11 @@ from starlette.exceptions import HTTPException
 
 from nmt.errors import NmtError
 from nmt.serving import page
-from nmt.serving.batcher import Batcher, QueueFullError
-from nmt.serving.models import ServedModel, codes_of, detect, language_name, languages
-from nmt.serving.requests import MOST_BYTES, MOST_CHARS, PageText, Text, Translate, read
+from nmt.serving.batcher import Batcher
+from nmt.serving.connections import ImpatientProtocol, while_connected
+from nmt.serving.languages import codes_of, language_name, listing
+from nmt.serving.models import ServedModel, detect
+from nmt.serving.requests import MOST_BYTES, PageText, Text, Translate, read
 from nmt.serving.translate import answer_to
 
 logger = logging.getLogger(__name__)
@@ -30,7 +32,7 @@ def serve(models: Sequence[ServedModel], host: str, port: int, api_key: str | No
         listener = socket.create_server(address, family=family, backlog=1024)
     except (OSError, UnicodeError) as error:
         raise NmtError(
-            f"cannot listen on {host}, port {port} ({error}). Try another --host or --port."
+            f"cannot listen on {host}, port {port} ({error}).", "Try another `host` or `port`."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
     ip, port, *_ = listener.getsockname()
@@ -38,97 +40,103 @@ def serve(models: Sequence[ServedModel], host: str, port: int, api_key: str | No
         logger.warning(
             "anyone who can reach %s can use this server. Add --api-key, or set NMT_API_KEY.", host
         )
+    for model in models:
+        logger.info("%s: %s to %s", model.name, model.source, model.target)
+    logger.info("Serving at http://%s:%d", f"[{ip}]" if ":" in ip else ip, port)
+    make_server(models, api_key, threads).run([listener])
+
+
+def make_server(models: Sequence[ServedModel], api_key: str | None, threads: int) -> uvicorn.Server:
     config = uvicorn.Config(
         make_app(models, api_key, threads),
+        http=ImpatientProtocol,
         log_level="error",
         access_log=False,  # a query string holds the user's text
         h11_max_incomplete_event_size=MOST_BYTES,
     )
-    for model in models:
-        logger.info("%s: %s to %s", model.name, model.source, model.target)
-    logger.info("Serving at http://%s:%d", f"[{ip}]" if ":" in ip else ip, port)
-    uvicorn.Server(config).run([listener])
+    return uvicorn.Server(config)
 
 
 def make_app(models: Sequence[ServedModel], api_key: str | None, threads: int) -> FastAPI:
-    title = "nmt, in LibreTranslate's protocol"
-    app = FastAPI(title=title, version=version("nmt"), openapi_url="/spec", docs_url=None, redoc_url=None)
-    batcher, home, listed = Batcher(threads), page.home(models, bool(api_key)), languages(models)
-    for kind in (HTTPException, NmtError, QueueFullError):
-        app.add_exception_handler(kind, _refusal)
+    app = FastAPI(
+        title="LibreTranslate",  # GNOME Dialect connects to nothing else
+        description="This is nmt, which speaks LibreTranslate's protocol.",
+        version=version("nmt"),
+        openapi_url="/spec",
+        docs_url=None,
+        redoc_url=None,
+        exception_handlers={HTTPException: _refusal},
+    )
     if api_key:  # without one, any site that the user visits could read the models' answers
         app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"])
+    batcher = Batcher(threads)
+    home = page.home(models, bool(api_key))
+    languages = listing([model.translator.model.direction for model in models])
+
+    async def queued(request: Request, kind: type[Text], answer: Callable[..., Any]) -> Any:
+        asked = await read(request, kind, api_key)
+        try:
+            with batcher.admitted(asked.texts) as lane:
+                return await while_connected(request, answer(asked, models, lane))
+        except HTTPException:
+            raise
+        except NmtError as error:  # its fix is for someone who can give options
+            raise HTTPException(400, error.cause) from None
+        except Exception as error:  # uvicorn would log its message, which may quote the request
+            logger.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+            raise HTTPException(500, "nmt has failed. Its log says where.") from None
 
     @app.post("/translate", openapi_extra=_takes(Translate))
     async def translate(request: Request) -> Response:
-        asked = await read(request, Translate, api_key)
-        with batcher.admitted(asked.texts) as lane:
-            return JSONResponse(await _logging_no_text(answer_to(asked, models, lane)))
+        return JSONResponse(await queued(request, Translate, answer_to))
 
     @app.post("/detect", openapi_extra=_takes(Text))
     async def detect_language(request: Request) -> Response:
-        return JSONResponse(detect(models, " ".join((await read(request, Text, api_key)).texts)))
+        asked = await read(request, Text, api_key)
+        return JSONResponse(detect(models, " ".join(asked.texts)))
 
     @app.get("/languages")
-    @app.post("/languages", include_in_schema=False)
+    @app.api_route("/languages", methods=["POST", "HEAD"], include_in_schema=False)
     async def list_languages() -> Response:
-        return JSONResponse(listed)
+        return JSONResponse(languages)
 
     @app.get("/frontend/settings")
     async def settings() -> Response:
-        first = {"source": codes_of(models[0].source)[0], "target": codes_of(models[0].target)[0]}
-        return JSONResponse(
-            {
-                "charLimit": MOST_CHARS,
-                "keyRequired": bool(api_key),
-                "apiKeys": bool(api_key),
-                "language": {
-                    side: {"code": code, "name": language_name(code)} for side, code in first.items()
-                },
-                "models": [
-                    {"name": each.name, "source": each.source, "target": each.target} for each in models
-                ],
-                "frontendTimeout": 500,
-                "suggestions": False,
-                "filesTranslation": False,
-                "supportedFilesFormat": [],
-            }
-        )
+        return JSONResponse(_settings(models, bool(api_key)))
 
     @app.get("/health")
+    @app.head("/health", include_in_schema=False)
     async def health() -> Response:
         return JSONResponse({"status": "ok"})
 
-    @app.get("/", include_in_schema=False)
+    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def show_page() -> Response:
         return HTMLResponse(home)
 
     @app.post("/", include_in_schema=False)
     async def show_attention(request: Request) -> Response:
-        asked = await read(request, PageText, api_key)
-        with batcher.admitted(asked.texts) as lane:
-            return HTMLResponse(await _logging_no_text(page.cards(asked, models, lane)))
+        return HTMLResponse(await queued(request, PageText, page.cards))
 
     return app
 
 
-async def _logging_no_text(work: Awaitable[Any]) -> Any:
-    """uvicorn would log a bug's message, which may quote the request."""
-    try:
-        return await work
-    except (HTTPException, NmtError, QueueFullError):
-        raise
-    except Exception as error:
-        logger.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-        raise HTTPException(500, "nmt has failed. Its log says where.") from None
+def _settings(models: Sequence[ServedModel], needs_key: bool) -> dict[str, Any]:
+    first = {"source": codes_of(models[0].source)[0], "target": codes_of(models[0].target)[0]}
+    return {
+        "charLimit": Text.most_chars,
+        "keyRequired": needs_key,
+        "apiKeys": needs_key,
+        "language": {side: {"code": code, "name": language_name(code)} for side, code in first.items()},
+        "models": [{"name": each.name, "source": each.source, "target": each.target} for each in models],
+        "frontendTimeout": 500,
+        "suggestions": False,
+        "filesTranslation": False,
+        "supportedFilesFormat": [],
+    }
 
 
-async def _refusal(_: Request, error: Exception) -> Response:
-    if isinstance(error, QueueFullError):
-        return JSONResponse({"error": "too many requests are waiting. Try again."}, 429, {"Retry-After": "1"})
-    if isinstance(error, HTTPException):
-        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-    return JSONResponse({"error": error.cause if isinstance(error, NmtError) else str(error)}, 400)
+async def _refusal(_: Request, error: HTTPException) -> Response:
+    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
 
 def _takes(kind: type[Text]) -> dict[str, Any]:

@@ -3,10 +3,12 @@
 import asyncio
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import chain, islice
+from concurrent.futures import CancelledError, Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import NamedTuple, TypeVar
+
+from fastapi import HTTPException
 
 from nmt.formats.units import Unit
 from nmt.serving.models import ServedModel
@@ -19,10 +21,6 @@ MOST_REQUESTS, MOST_HELD_BYTES = 256, 1 << 19  # in hand, in each lane
 Result = TypeVar("Result")
 
 
-class QueueFullError(Exception):
-    pass
-
-
 class Task(NamedTuple):
     """What the requests of one batch have in common."""
 
@@ -33,22 +31,22 @@ class Task(NamedTuple):
 
 class _Job(NamedTuple):
     task: Task
-    lines: Sequence[Unit]
+    units: Sequence[Unit]
     chars: int
-    result: Future[list[list[Rendering]]]
+    result: Future[list[list[Rendering]]]  # never marked as running, so that it can be cancelled at any time
 
 
 class Batcher:
     def __init__(self, threads: int) -> None:
-        self._lanes = [Lane(max(1, threads // 2)) for _ in ("short", "long")]
+        self._short, self._long = Lane(max(1, threads // 2)), Lane(max(1, threads // 2))
 
     @contextmanager
     def admitted(self, texts: Sequence[str]) -> Iterator["Lane"]:
         """A place in the queue, for as long as the request is in hand. Only the event loop may ask."""
         size = sum(len(text.encode()) + 1 for text in texts)
-        lane = self._lanes[size > SHORT_BYTES]
+        lane = self._long if size > SHORT_BYTES else self._short
         if len(lane.held) >= MOST_REQUESTS or sum(lane.held) + size > MOST_HELD_BYTES:
-            raise QueueFullError
+            raise HTTPException(429, "too many requests are waiting. Try again.", {"Retry-After": "1"})
         lane.held.append(size)
         try:
             yield lane
@@ -62,17 +60,16 @@ class Lane:
     def __init__(self, threads: int) -> None:
         self.held: list[int] = []  # the size of each request in hand
         self._waiting: list[_Job] = []
-        self._lock, self._workers = threading.Lock(), ThreadPoolExecutor(threads, "nmt-serve")
+        self._lock = threading.Lock()
+        self._workers = ThreadPoolExecutor(threads, "nmt-serve")
 
     async def prepare(self, work: Callable[[], Result]) -> Result:
-        """A short request's is done at once, so that it can join the next batch."""
-        return (
-            work() if max(self.held) <= SHORT_BYTES else await asyncio.wrap_future(self._workers.submit(work))
-        )
+        if max(self.held) <= SHORT_BYTES:  # at once, so that the request can join the next batch
+            return work()
+        return await asyncio.wrap_future(self._workers.submit(work))
 
-    async def translate(self, task: Task, lines: Sequence[Unit]) -> list[list[Rendering]]:
-        job = _Job(task, lines, len(lines) + sum(len(str(unit)) for unit in lines), Future())
-        job.result.set_running_or_notify_cancel()  # so that it cannot be cancelled under a worker
+    async def translate(self, task: Task, units: Sequence[Unit]) -> list[list[Rendering]]:
+        job = _Job(task, units, sum(len(str(unit)) + 1 for unit in units), Future())
         with self._lock:
             self._waiting.append(job)
         self._workers.submit(self._run_next)
@@ -80,31 +77,39 @@ class Lane:
 
     def _run_next(self) -> None:
         batch: list[_Job] = []
+        room = BATCH_CHARS
         with self._lock:
-            left, room = [], BATCH_CHARS
-            for job in self._waiting:
+            wanted = [job for job in self._waiting if not job.result.cancelled()]
+            self._waiting = []
+            for job in wanted:
                 if not batch or (job.task == batch[0].task and job.chars <= room):
                     batch.append(job)
                     room -= job.chars
                 else:
-                    left.append(job)
-            self._waiting = left
+                    self._waiting.append(job)
         if batch:
             _run(batch)
 
 
 def _run(batch: Sequence[_Job]) -> None:
+    def stop_if_abandoned(_: float) -> None:
+        if all(job.result.cancelled() for job in batch):
+            raise CancelledError
+
     model, n_best, attention = batch[0].task
+    units = [unit for job in batch for unit in job.units]
     try:
-        found = iter(
-            model.translate(list(chain.from_iterable(job.lines for job in batch)), n_best, attention)
-        )
+        found = iter(model.translate(units, n_best, attention, stop_if_abandoned))
+    except CancelledError:
+        return
     except Exception as error:
-        if len(batch) == 1:
-            batch[0].result.set_exception(error)
-        else:  # one request's fault must not fail its neighbours
+        if len(batch) > 1:  # one request's fault must not fail its neighbours
             for job in batch:
                 _run([job])
-    else:
-        for job in batch:
-            job.result.set_result(list(islice(found, len(job.lines))))
+        else:
+            with suppress(InvalidStateError):
+                batch[0].result.set_exception(error)
+        return
+    for job in batch:
+        with suppress(InvalidStateError):  # its client has gone
+            job.result.set_result(list(islice(found, len(job.units))))

@@ -1,24 +1,27 @@
-"""A request's fields, from JSON, a form or the query string: bounded, in UTF-8, and checked."""
+"""A request's fields, from JSON, a form or the query string: bounded, in UTF-8, and checked.
+
+Clients such as GNOME Dialect tell errors apart by their words, so those of keys and limits are LibreTranslate's.
+"""
 
 import asyncio
 import json
 import secrets
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, Field, ValidationError
 from starlette.requests import ClientDisconnect
 
-from nmt.errors import NmtError
-
-MOST_BYTES, MOST_CHARS, MOST_TEXTS = 1 << 20, 50_000, 1000
+MOST_BYTES, MOST_TEXTS = 1 << 20, 1000
 SECONDS_TO_SEND = 30
 
 Language = Annotated[str, Field(min_length=1, max_length=35)]
 
 
 class Text(BaseModel):
+    most_chars: ClassVar[int] = 50_000
+
     q: str | list[str]
     api_key: str | None = None
 
@@ -28,6 +31,8 @@ class Text(BaseModel):
 
 
 class PageText(Text):
+    most_chars = 400
+
     source: Language = "auto"
 
 
@@ -46,31 +51,39 @@ async def read(request: Request, kind: type[Asked], api_key: str | None) -> Aske
     try:
         # Clients send an option that they do not use as null, or empty.
         fields = {key: value for key, value in (await _fields(request)).items() if key == "q" or value}
-        given = str(fields.get("api_key", ""))
-        if api_key and not secrets.compare_digest(given.encode(), api_key.encode("utf-8", "surrogateescape")):
-            raise HTTPException(403, "the API key is wrong." if given else "this server needs an API key.")
+        if api_key:
+            _check_key(str(fields.get("api_key", "")), api_key)
         asked = kind.model_validate(fields)
         json.dumps(fields, ensure_ascii=False).encode()  # JSON can spell half a surrogate pair
     except ValidationError as error:
         fault = error.errors()[0]
-        raise NmtError(f"{fault['loc'][0]}: {fault['msg'].lower()}.") from None
+        raise HTTPException(400, f"{fault['loc'][0]}: {fault['msg'].lower()}.") from None
     except UnicodeError:
-        raise NmtError("the request is not valid UTF-8.") from None
+        raise HTTPException(400, "the request is not valid UTF-8.") from None
     except (ValueError, RecursionError) as error:
-        raise NmtError(f"the request cannot be read: {error}.") from None
-    if len(asked.texts) > MOST_TEXTS or sum(map(len, asked.texts)) > MOST_CHARS:
-        raise HTTPException(
-            413, f"a request holds {MOST_CHARS:,} characters in {MOST_TEXTS:,} texts. Split it."
-        )
+        raise HTTPException(400, f"the request cannot be read: {error}.") from None
+    if sum(map(len, asked.texts)) > kind.most_chars:
+        raise HTTPException(413, f"the request exceeds character limit ({kind.most_chars:,}). Split it.")
+    if len(asked.texts) > MOST_TEXTS:
+        raise HTTPException(413, f"the request exceeds text limit ({MOST_TEXTS:,}). Split it.")
     return asked
 
 
+def _check_key(given: str, api_key: str) -> None:
+    if not given:
+        raise HTTPException(403, "Please contact the server operator to obtain an API key")
+    if not secrets.compare_digest(given.encode(), api_key.encode("utf-8", "surrogateescape")):
+        raise HTTPException(403, "Invalid API key")
+
+
 async def _fields(request: Request) -> dict[str, Any]:
-    body, kind = await _body(request), request.headers.get("content-type", "").lower()
-    text, query = body.decode("utf-8-sig"), request.scope["query_string"].decode()
+    kind = request.headers.get("content-type", "").lower()
+    query = request.scope["query_string"].decode()
+    body = await _body(request)
+    text = body.decode("utf-8-sig")
     if "json" in kind and text:
         if not isinstance(fields := json.loads(text), dict):
-            raise NmtError("the JSON must be an object, with q among its fields.")
+            raise HTTPException(400, "the JSON must be an object, with q among its fields.")
         return _grouped(_pairs(query)) | fields
     if not kind.startswith("multipart/"):
         return _grouped(_pairs(query) + _pairs(text))
@@ -93,7 +106,8 @@ def _grouped(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 async def _body(request: Request) -> bytes:
-    too_large, body = f"a request holds {MOST_BYTES:,} bytes. Split it.", bytearray()
+    too_large = f"a request holds at most {MOST_BYTES:,} bytes. Split it."
+    body = bytearray()
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:
         raise HTTPException(413, too_large)
     try:
@@ -103,5 +117,5 @@ async def _body(request: Request) -> bytes:
                 if len(body) > MOST_BYTES:
                     raise HTTPException(413, too_large)
     except (TimeoutError, ClientDisconnect):
-        raise NmtError(f"the request did not arrive whole in {SECONDS_TO_SEND} seconds.") from None
+        raise HTTPException(400, f"the request did not arrive whole in {SECONDS_TO_SEND} seconds.") from None
     return bytes(body)

@@ -1,73 +1,94 @@
-"""The answer to /translate: texts taken apart into lines, translated by the model that each needs, and put together."""
+"""The answer to /translate: each text read as a document, its units translated, and the document written."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
+from fastapi import HTTPException
+
 from nmt.formats.html import read_html
-from nmt.formats.units import DocumentOptions, Unit
+from nmt.formats.units import Document, DocumentOptions, Unit
 from nmt.serving.batcher import Lane, Task
-from nmt.serving.models import ServedModel, detected_among, matching
+from nmt.serving.languages import fits
+from nmt.serving.models import ServedModel, detect, likeliest_source, matching
 from nmt.serving.requests import Translate
+from nmt.translation.results import Rendering
 from nmt.translation.translator import unit_of
 
 
 async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane) -> dict[str, Any]:
-    able = matching(models, asked.source, asked.target, asked.model)
-    detected, passages, writers = await lane.prepare(partial(_taken_apart, asked, models, able))
-    chosen = [matching(able, each["language"], asked.target, None)[0] for each in detected] or able[:1] * len(
-        passages
-    )
-    lines: dict[ServedModel, list[Unit]] = defaultdict(list)
-    for model, own in zip(chosen, passages, strict=True):
-        lines[model] += own
-    found = {
-        model: iter(await lane.translate(Task(model, min(1 + asked.alternatives, model.beam)), own))
-        for model, own in lines.items()
-    }
+    named = [model for model in models if asked.model in (None, model.name)]
+    if not named:
+        names = ", ".join(model.name for model in models)
+        raise HTTPException(400, f"there is no such model. Use one of: {names}.")
+    source, fields = asked.source, dict[str, list[Any]]()  # a field has a value for each text
+    if source == "auto":  # one language for all the texts, since a short one says little by itself
+        prose = _prose(await lane.prepare(partial(_documents, asked, named[0])))
+        detected = likeliest_source(detect(models, prose), matching(named, "auto", asked.target))
+        source = detected["language"]
+        fields["detectedLanguage"] = [detected] * len(asked.texts)
 
-    ranked = []  # for each text: its translation, then its alternatives
-    for model, own, write in zip(chosen, passages, writers, strict=True):
-        hypotheses = [next(found[model]) for _ in own]
-        ranks = range(max(map(len, hypotheses), default=1))
-        ranked.append(
-            [*dict.fromkeys(write([each[: k + 1][-1].unit for each in hypotheses]).decode() for k in ranks)]
-        )
-    answer: dict[str, list[Any]] = {"translatedText": [each[0] for each in ranked]}
+    if able := matching(named, source, asked.target):
+        translations, faults = await _translate(asked, able[0], lane)
+        if any(faults):
+            fields["faults"] = faults
+    elif fits(source, asked.target):
+        translations = [[text] for text in asked.texts]
+    else:
+        served = ", ".join(dict.fromkeys(f"{model.source} to {model.target}" for model in named))
+        raise HTTPException(400, f"{source} to {asked.target} is not supported. There is: {served}.")
+    fields["translatedText"] = [ranked[0] for ranked in translations]
     if asked.alternatives:
-        answer["alternatives"] = [each[1:] for each in ranked]
-    if asked.source == "auto":
-        answer["detectedLanguage"] = detected
-    return {key: values[0] for key, values in answer.items()} if isinstance(asked.q, str) else answer
+        fields["alternatives"] = [ranked[1:] for ranked in translations]
+    return {key: values[0] for key, values in fields.items()} if isinstance(asked.q, str) else fields
 
 
-def _taken_apart(
-    asked: Translate, models: Sequence[ServedModel], able: Sequence[ServedModel]
-) -> tuple[list[Any], list[Sequence[Unit]], list[Callable[[Sequence[Unit]], bytes]]]:
-    """For each text: its language if that was asked for, its lines or passages, and what puts them together."""
-    passages, writers = [], []
-    for text in asked.texts:
-        if asked.format == "html":
-            document = read_html(
-                text.encode(), DocumentOptions("q", able[0].translator.model.direction, "utf-8")
-            )
-            passages.append(document.units)
-            writers.append(document.write)
-        else:
-            parts = re.split(r"(\r\n|\r|\n)", text)
-            passages.append(list(map(unit_of, parts[::2])))
-            writers.append(partial(_with_line_ends, [*parts[1::2], ""]))
-    detected = [
-        detected_among(
-            models, able, " ".join(part for unit in own for part in unit.parts if isinstance(part, str))
-        )
-        for own in passages
-        if asked.source == "auto"
-    ]
-    return detected, passages, writers
+async def _translate(
+    asked: Translate, model: ServedModel, lane: Lane
+) -> tuple[list[list[str]], list[list[str]]]:
+    """Each text's translations from the best down, and the faults of its best."""
+    documents = await lane.prepare(partial(_documents, asked, model))
+    units = [unit for document in documents for unit in document.units]
+    found = iter(await lane.translate(Task(model, 1 + asked.alternatives), units))
+    translations, faults = [], []
+    for document in documents:
+        own = list(islice(found, len(document.units)))
+        translations.append(_written(document, own))
+        faults.append(sorted({str(fault) for renderings in own for fault in renderings[0].faults}))
+    return translations, faults
 
 
-def _with_line_ends(ends: list[str], lines: Sequence[Unit]) -> bytes:
-    return "".join(line.written() + end for line, end in zip(lines, ends, strict=True)).encode()
+def _written(document: Document, found: Sequence[list[Rendering]]) -> list[str]:
+    """The k-th translation has the k-th of each unit, or its last."""
+    texts = []
+    for rank in range(max(map(len, found), default=1)):
+        units = [renderings[min(rank, len(renderings) - 1)].unit for renderings in found]
+        texts.append(document.write(units).decode())
+    return list(dict.fromkeys(texts))
+
+
+def _documents(asked: Translate, model: ServedModel) -> list[Document]:
+    if asked.format == "text":
+        return [read_lines(text, model) for text in asked.texts]
+    options = DocumentOptions("q", model.translator.model.direction, "utf-8")
+    return [read_html(text.encode(), options) for text in asked.texts]
+
+
+def read_lines(text: str, model: ServedModel) -> Document:
+    """Each line is a unit, and keeps its own line end."""
+    parts = re.split(r"(\r\n|\r|\n)", text)
+    lines, ends = parts[::2], [*parts[1::2], ""]
+
+    def write(units: Sequence[Unit]) -> bytes:
+        return "".join(unit.written() + end for unit, end in zip(units, ends, strict=True)).encode()
+
+    return Document(
+        [unit_of(line, number, model.options.verbatim) for number, line in enumerate(lines, 1)], write
+    )
+
+
+def _prose(documents: Sequence[Document]) -> str:
+    parts = (part for document in documents for unit in document.units for part in unit.parts)
+    return " ".join(part for part in parts if isinstance(part, str))

@@ -1,5 +1,5 @@
 {% include "attention.js" %}
-document.querySelectorAll(".sample").forEach(lightUpOnPointing);
+document.querySelectorAll(".sample").forEach(showAttention);
 
 // Pointing at a system, in a table, a legend or a chart, fades the other systems' lines.
 const lines = document.querySelectorAll(".line");
