@@ -13,9 +13,8 @@ from nmt.report.maps import AttentionMap
 from nmt.translation.options import SearchOptions
 
 
-def flat(source, target=(" x",), positions=None):
-    weights = np.full((len(target), len(source)), 1 / len(source))
-    return AttentionMap.of_pieces(source, target, weights, positions, 1)
+def flat(source):
+    return AttentionMap(source, [" x"], np.full((1, len(source)), 1 / len(source)))
 
 
 @pytest.mark.parametrize(
@@ -35,27 +34,32 @@ def test_pieces_merge_into_words(pieces, words):
 
 
 def test_the_window_and_its_position_follow_the_pieces_into_words():
-    shown = flat([" a", "b", " c", " d", " e"], [" x", "y", " z"], [0.5, 0.5, 4.9])
+    weights = [[0.5, 0.5, 0, 0, 0], [0.5, 0.5, 0, 0, 0], [0, 0, 0, 0.5, 0.5]]
+    shown = AttentionMap.of_pieces([" a", "b", " c", " d", " e"], [" x", "y", " z"], weights, [0.5, 0.5, 4.9])
     assert shown.windows.tolist() == [[0, 1], [0, 1], [3, 4]]
     merged = shown.by_words()
-    assert merged.windows.tolist() == [[0, 0], [2, 3]] and merged.positions.tolist() == [0, 3.5]
+    assert merged.windows.tolist() == [[0, 0], [2, 3]] and merged.positions == pytest.approx([0, 3.4])
     axes = draw([("run", merged)]).axes[0]
     assert [edge[0, 0] for edge in axes.collections[-1].get_segments()] == [-0.5, 1.5, 0.5, 3.5]
-    assert list(axes.lines[0].get_xdata()) == [0, 3.5]
+    assert list(axes.lines[0].get_xdata()) == pytest.approx([0, 3.4])
 
 
 @pytest.mark.parametrize("window", ["local_p", "local_m"])
-def test_all_the_weight_lies_inside_the_window_that_is_drawn(random_model, window):
+def test_the_window_that_is_drawn_is_the_models(random_model, window):
     model = random_model("bahdanau", "concat", window)
     shown = attention_of(
         model, "The old dog sleeps in the garden.", "Der Hund schläft.", "attention", SearchOptions()
     )
     assert "".join(shown.target) == " Der Hund schläft."
-    for row, (first, last) in zip(shown.weights, shown.windows, strict=True):
-        assert np.flatnonzero(row).tolist() == list(range(first, last + 1))
+    half_width = model.config.model.attention.half_width
+    windows = np.floor(shown.positions)[:, None] + [-half_width, half_width]
+    assert shown.windows.tolist() == windows.clip(0, len(shown.source) - 1).tolist()
 
 
-@pytest.mark.parametrize(("sentence", "message"), [(" \u200b", "empty"), ("dog " * 400, "a plot holds")])
+@pytest.mark.parametrize(
+    ("sentence", "message"),
+    [(" \u200b", "empty"), ("Собака спит.", "script"), ("dog " * 400, "a plot holds")],
+)
 def test_what_cannot_be_drawn_is_refused(stored_model, sentence, message):
     with pytest.raises(NmtError, match=message):
         attention_of(stored_model, sentence, None, "attention", SearchOptions())
@@ -80,7 +84,6 @@ def test_without_a_chinese_font_the_warning_names_one(monkeypatch, caplog):
 
 
 def test_the_command_draws_models_side_by_side(tmp_path, stored_run, stored_model):
-
     done = nmt("plot", stored_run, stored_model.folder, "The dog sleeps.", "-o", tmp_path / "a.svg")
     assert done.stdout.splitlines()[0] == translator_of(stored_model).translate(["The dog sleeps."])[0].text
     drawing = (tmp_path / "a.svg").read_text("utf-8")

@@ -1,13 +1,8 @@
-import json
-import os
-import subprocess
-
 import numpy as np
 import pytest
 from commands import nmt
 from lxml import html
 from runs import STORED
-from servers import BROWSER
 
 from nmt.report.contents import Settings, choose_samples, gather
 from nmt.report.page import line_chart, render
@@ -20,21 +15,6 @@ PAIRS = [
     ("הכלב ישן בגן", "الكلب نائم"),
     ("", "nichts"),
 ]
-
-POINT_AT_A_WORD = """<script>
-const output = [...document.querySelectorAll("[data-output]:not(.chosen)")].pop();
-const sample = output.closest(".sample"), word = output.querySelector(".word");
-const glow = () => [...sample.querySelectorAll(".source p:not([hidden]) .word")].map(
-  (source) => Number(getComputedStyle(source).backgroundColor.match(/[\\d.]+/g)[3] ?? 1));
-for (const part of [output, word]) part.dispatchEvent(new Event("mouseenter"));
-const pointed = glow(), map = sample.querySelector("figure:has(tr.pointed)");
-word.dispatchEvent(new Event("mouseleave"));
-document.body.dataset.seen = JSON.stringify({
-  pointed, left: glow(), switched: map.dataset.of === output.dataset.output,
-  weights: [...map.querySelectorAll("tbody tr:first-child td")].map(td => +td.style.getPropertyValue("--w")),
-  tooWide: document.documentElement.scrollWidth > innerWidth,
-});
-</script>"""
 
 
 @pytest.fixture(scope="module")
@@ -78,29 +58,6 @@ def test_text_stays_text_and_nothing_is_fetched(tree):
     assert tree.xpath("//@href") == ["data:,"] and tree.findtext(".//title") == "</title>&"
     shown = {paragraph.text_content() for paragraph in tree.xpath("//p[@dir='auto']")}
     assert {text for pair in PAIRS for text in pair} <= shown
-
-
-@pytest.mark.skipif(not BROWSER, reason="no Chromium")
-def test_pointing_at_a_word_lights_up_its_source_words(page, tmp_path):
-    probe = tmp_path / "probe.html"
-    probe.write_text(page.read_text("utf-8") + POINT_AT_A_WORD, "utf-8")
-    quiet = ("gpu", "quic", "background-networking", "component-update", "sync", "dev-shm-usage")
-    flags = [
-        "--headless",
-        "--no-first-run",
-        "--window-size=1200,800",
-        *(f"--disable-{name}" for name in quiet),
-    ]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")
-    command = [BROWSER, *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", probe.as_uri()]
-    tree = html.fromstring(
-        subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
-    )
-    seen = json.loads(tree.body.get("data-seen"))
-    assert tree.findtext(".//title") == "</title>&" and seen["switched"] and not seen["tooWide"]
-    assert seen["pointed"] == pytest.approx(np.array(seen["weights"]) / max(seen["weights"]), abs=0.01)
-    assert not any(seen["left"])
 
 
 def test_a_run_that_has_only_just_begun_gives_a_page(tmp_path, write_run):

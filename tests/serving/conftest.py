@@ -1,14 +1,15 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
-from commands import nmt
-from runs import STORED, train_here
-from servers import served
+from runs import STORED
+from servers import served_model, serving
+
+from nmt.backends.weights import arrays_of, build_network
+from nmt.tokenizer import EOS
+from nmt.tokenizer.training import train_tokenizer
 
 KINDS = STORED.parent / "v1_kinds"
-CHINESE = [
-    ("一只狗在跑。", "A dog runs."),
-    ("猫在睡觉，狗在叫。", "The cat sleeps."),
-    ("下雨了吗？", "Is it raining?"),
-]
 
 
 @pytest.fixture(autouse=True)
@@ -17,13 +18,30 @@ def no_proxy(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def chinese(untrained):
+    """From Chinese to English, with random weights."""
+    model = untrained()
+    chinese, english = (
+        ["一只狗在跑。", "猫在睡觉，狗在叫。", "下雨了吗？"],
+        ["A dog runs.", "The cat sleeps.", "Is it raining?"],
+    )
+    tokenizer = train_tokenizer(chinese * 3, english * 3, kind="bpe", vocab_size=330)
+    weights = arrays_of(build_network(model.config, tokenizer).requires_grad_(False))
+    written = [EOS, *(piece for line in english for piece in tokenizer.target.encode(line))]
+    weights["output.predictable"] = np.isin(np.arange(len(tokenizer.target)), written)
+    return replace(
+        model, tokenizer=tokenizer, weights=weights, direction=model.direction.opposite, shortlist={}
+    )
+
+
+@pytest.fixture(scope="session")
+def models(stored_model, chinese):
     """Three models from English to German, and one from Chinese whose name is markup."""
-    folder = tmp_path_factory.mktemp("served")
-    rows = (f"{zh * times}\t{' '.join([en] * times)}\n" for zh, en in CHINESE for times in range(1, 9))
-    (folder / "pairs.tsv").write_text("".join(rows), "utf-8")
-    sizes = ["--valid-size", 0, "--test-size", 0]
-    nmt("prepare", folder / "pairs.tsv", "--src", "zh", "--tgt", "en", "--out", folder / "data", *sizes)
-    train_here(folder / "<i>zh", data=folder / "data")
-    with served(STORED / "run", KINDS / "bahdanau_gru", KINDS / "local_p_word", folder / "<i>zh") as process:
-        yield process
+    kinds = [served_model(name, KINDS / name) for name in ("bahdanau_gru", "local_p_word")]
+    return [served_model("run", stored_model), *kinds, served_model("<i>zh", chinese, beam=3, max_length=12)]
+
+
+@pytest.fixture(scope="session")
+def server(models):
+    with serving(*models) as url:
+        yield url

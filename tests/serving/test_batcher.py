@@ -4,16 +4,17 @@ import asyncio
 import threading
 
 import pytest
+from fastapi import HTTPException
 
 from nmt import NmtError
-from nmt.serving.batcher import MOST_REQUESTS, Batcher, QueueFullError, Task
+from nmt.serving.batcher import MOST_REQUESTS, Batcher, Task
 
 
 class HeldModel:
     def __init__(self):
         self.batches, self.holding, self.released = [], threading.Event(), threading.Event()
 
-    def translate(self, lines, n_best, attention):
+    def translate(self, lines, n_best, attention, advance):
         self.batches.append(lines)
         if lines[0].startswith("hold"):
             self.holding.set()
@@ -62,4 +63,4 @@ def test_a_fault_stays_with_its_request():
 @pytest.mark.parametrize("extra", [0, 3])
 def test_a_full_queue_refuses(extra):
     results, *_ = behind("hold", [(1, ["a"])] * ((MOST_REQUESTS - 1) + extra))
-    assert [type(each) for each in results] == [list] * (MOST_REQUESTS - 1) + [QueueFullError] * extra
+    assert [type(each) for each in results] == [list] * (MOST_REQUESTS - 1) + [HTTPException] * extra
