@@ -1,35 +1,92 @@
-"""The formats that `translate` gives back in their own form."""
+"""The formats that `translate` gives back in their own form, and the refusal of all other structured files."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from importlib import import_module
 
 from nmt.errors import NmtError
-from nmt.files.structure import structure_of
-from nmt.formats.html import read_html
-from nmt.formats.po import read_po
-from nmt.formats.subtitles import read_subtitles
+from nmt.files.structure import likely_structure
 from nmt.formats.units import Document, DocumentOptions
 
-# By suffix, which is also the name for --input-format.
-READERS: dict[str, Callable[[bytes, DocumentOptions], Document]] = {
-    "srt": partial(read_subtitles, is_vtt=False),
-    "vtt": partial(read_subtitles, is_vtt=True),
-    **dict.fromkeys(("po", "pot"), read_po),
-    **dict.fromkeys(("html", "htm", "xhtml"), read_html),
+Reader = Callable[[bytes, DocumentOptions], Document]
+
+
+def _reader(module: str, function: str, **settings: object) -> Reader:
+    """Plain text does not wait for any format's libraries to load."""
+
+    def read(content: bytes, options: DocumentOptions) -> Document:
+        return getattr(import_module(f"nmt.formats.{module}"), function)(content, options, **settings)
+
+    return read
+
+
+# By suffix, which is also the name for `input_format`.
+READERS: dict[str, Reader] = {
+    "srt": _reader("subtitles", "read_subtitles", is_vtt=False),
+    "vtt": _reader("subtitles", "read_subtitles", is_vtt=True),
+    **dict.fromkeys(("po", "pot"), _reader("po_document", "read_po")),
+    **dict.fromkeys(("xliff", "xlf", "sdlxliff"), _reader("xliff", "read_xliff")),
+    **dict.fromkeys(("json", "arb"), _reader("json_locale", "read_json_locale")),
+    **dict.fromkeys(("html", "htm", "xhtml"), _reader("html", "read_html")),
+}
+
+
+def _with_toolkit(name: str, flags: str = "") -> str:
+    return (
+        f"Turn it into PO with translate-toolkit ({name}2po {flags}FILE en.po), translate that, "
+        f"and turn it back (po2{name} {flags}--fuzzy -t FILE translated.po OUTPUT)"
+    )
+
+
+def _with_po4a(name: str) -> str:
+    return (
+        f"Turn it into PO (po4a-updatepo -f {name} -M UTF-8 -m FILE -p en.po), translate that, clear the marks "
+        f"(msgattrib --clear-fuzzy) and turn it back (po4a-translate -f {name} -M UTF-8 -m FILE -p translated.po)"
+    )
+
+
+_ADVICE = {
+    "YAML": _with_toolkit("yaml"),
+    "TOML": _with_toolkit("toml"),
+    "INI": _with_toolkit("ini"),
+    "Java properties": _with_toolkit("prop", "--personality=java-utf8 "),
+    "Apple strings": _with_toolkit("prop", "--personality=strings-utf8 "),
+    "Qt Linguist": _with_toolkit("ts"),
+    "ResX": _with_toolkit("resx"),
+    "XML": _with_po4a("xml"),
+    "LaTeX": _with_po4a("latex"),
+    "AsciiDoc": _with_po4a("asciidoc"),
+    "roff": _with_po4a("man"),
+    **dict.fromkeys(
+        ("reStructuredText", "Org", "RTF", "EPUB"),
+        "Turn it into Markdown (pandoc FILE -o text.md), translate that, and turn it back with pandoc",
+    ),
+    **dict.fromkeys(
+        ("SubStation Alpha", "MicroDVD"), "Turn it into SRT (pysubs2 --to srt FILE) and translate that"
+    ),
+    "timed text": "Save it as SRT in a subtitle editor and translate that",
+    **dict.fromkeys(
+        ("CSV", "TSV", "spreadsheet"),
+        "Copy the column of text into a text file, translate that, and paste it back: each line gives one line",
+    ),
+    "JSON Lines": "Take the text out, a line for each record (jq -r .text FILE), and translate that",
+    "source code": "Gather its messages in a PO file (xgettext FILE) and translate that",
+    "word processor": "Save it as .docx and translate that",
+    "presentation": "Copy its text into a text file and translate that",
+    "PDF": "Take the text out (pdftotext FILE) and translate that",
 }
 
 
 def check_plain_text(lines: Sequence[str], name: str, suffix: str) -> None:
-    """Refuse a file whose first lines show a structure that translating each line would ruin."""
-    kind, head = structure_of(lines), "".join(lines[:200]).lstrip()
-    if kind in READERS:
+    """Refuse a file whose suffix or first lines show a structure that translating each line would ruin."""
+    kind = likely_structure(lines, suffix)
+    if kind is None:
+        return
+    if kind.lower() in READERS:
         raise NmtError(
-            f"{name} looks like {str(kind).upper()}. Add --input-format {kind}, or --input-format text."
+            f"{name} looks like {kind.upper()}.",
+            f"Add `input_format={kind.lower()}`, or `input_format=text` if it is plain lines.",
         )
-    if kind or (
-        suffix in ("xml", "xlf", "xliff", "tmx") and head.startswith("<") and head.rstrip().endswith(">")
-    ):
-        raise NmtError(
-            f"{name} is {kind or 'XML'}, and translating its lines would ruin its structure. Give its text alone, "
-            "or add --input-format text."
-        )
+    raise NmtError(
+        f"{name} looks like a file in a format that nmt cannot translate: {kind}.",
+        f"{_ADVICE[kind]}. If it is plain lines, add `input_format=text`.",
+    )

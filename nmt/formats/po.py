@@ -1,96 +1,169 @@
-"""gettext's PO files: their finished translations."""
+"""gettext's PO files: their entries, and their finished translations as a corpus.
+
+polib and Babel know only some of gettext's escapes, and write a whole file anew.
+"""
 
 import io
 import re
-from collections.abc import Iterator, Sequence
-
-import polib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile
-from nmt.files.structure import read_whole
+from nmt.files.structure import MAX_DOCUMENT_BYTES, read_whole
+from nmt.formats.edits import with_line_feeds
 from nmt.formats.pairs import Pair, ReadOptions
-from nmt.formats.strings import with_markup
-from nmt.formats.units import Document, DocumentOptions, Unit
 from nmt.text.languages import best_matches
 
-# polib would drop the last character of a string that is not closed, and change an escape that it does not know.
-_WELL_FORMED = re.compile(r'\s*(#.*|(msg\w+(\[\d+\])?\s+)?"([^"\\]|\\[\\"ntrvbf])*"\s*)?')
+_CHARSET = re.compile(rb'"Content-Type:[^"]*charset=\s*(?!CHARSET|(?i:utf|(us-)?ascii))(?P<name>[\w-]+)')
+_ESCAPES = dict(zip('abfnrtv\\"', '\a\b\f\n\r\t\v\\"', strict=True))
+_BYTE = r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2})"
+_ESCAPE = re.compile(rf'(?P<bytes>(?:{_BYTE})+)|\\(?P<letter>[abfnrtv\\"])')
+_STRING = re.compile(rf'"((?:[^"\\\n]++|\\[abfnrtv\\"]|{_BYTE})*+)"')
+_TOKEN = re.compile(
+    rf"""
+    (?P<comment> \#.* )
+    | (?P<keyword> msgctxt | msgid_plural | msgid | msgstr | domain ) (?: \s*\[\s* (?P<form>\d{{1,3}}) \s*\] )?
+      (?: \s* {_STRING.pattern} )++
+    | \S
+    """,
+    re.VERBOSE,
+)
+# The keywords that may come before each, where "msgstr[]" is any plural form and "" is an entry's start.
+_MAY_FOLLOW = {
+    "msgctxt": ("",),
+    "msgid": ("", "msgctxt"),
+    "msgid_plural": ("msgid",),
+    "msgstr": ("msgid",),
+    "msgstr[]": ("msgid_plural", "msgstr[]"),
+}
+_WRITTEN = {code: f"\\{code:03o}" for code in [*range(32), 127]}
+_WRITTEN |= {ord(character): f"\\{letter}" for letter, character in _ESCAPES.items()}
 
 
-class _Lines(str):
-    """polib calls splitlines, which would also cut a string at U+2028."""
+@dataclass
+class Entry:
+    line: int = 1
+    strings: dict[str, str] = field(
+        default_factory=dict
+    )  # msgctxt, msgid and msgid_plural, where it has them
+    forms: list[str] = field(default_factory=list)  # its msgstr, or each msgstr[n]
+    flags: list[str] = field(default_factory=list)
+    flags_at: int = -1  # in the text: just after the "#,", or where such a line belongs
+    start: int = -1  # of the first msgstr
+    end: int = -1
 
-    def splitlines(self, keepends: object = False) -> list[str]:
-        return re.split(r"\r\n?|\n", self)
+    @property
+    def is_header(self) -> bool:
+        return self.strings == {"msgid": ""}
 
 
-def parse_po(text: str, name: str) -> polib.POFile:
-    for number, line in enumerate(_Lines(text).splitlines(), 1):
-        if not _WELL_FORMED.fullmatch(line):
-            raise NmtError(
-                rf"{name}, line {number}: expected a comment, or a string in double quotes with C escapes. Mend it."
-            )
-    try:
-        return polib.pofile(_Lines(text + "\n"), encoding="utf-8")
-    except OSError as error:
-        place = f", {found[0]}" if (found := re.search(r"line \d+", str(error))) else ""
-        raise NmtError(f"{name}{place}: this does not belong here in a PO file. Mend it.") from None
+@dataclass(frozen=True)
+class Catalogue:
+    text: str  # with LF at each line's end
+    line_end: str
+    entries: list[Entry]  # but for the header and the obsolete ones
+    header: Entry | None
+
+    def stated(self, name: str) -> str:
+        """A field of the header."""
+        found = re.search(rf"(?im)^{name}:(.*)", self.header.forms[0]) if self.header else None
+        return found[1].strip() if found else ""
+
+    @property
+    def language(self) -> str:
+        return re.split("[@.]", self.stated("Language"))[0]  # as in sr@latin, or de_DE.UTF-8
+
+
+def parse_po(content: bytes, name: str, encoding: str | None) -> Catalogue:
+    declared = _CHARSET.search(content)
+    encoding = encoding or (declared["name"].decode() if declared else None)
+    text, line_end = with_line_feeds(read_whole(io.BytesIO(content), name, encoding))
+    entries = list(_entries(text, name))
+    header = next((entry for entry in entries if entry.is_header), None)
+    return Catalogue(text, line_end, [entry for entry in entries if not entry.is_header], header)
+
+
+def quoted(text: str) -> str:
+    """As a PO file writes a string: a line for each of its lines."""
+    lines = re.findall(".*\n|.+", text)
+    if len(lines) != 1:
+        lines.insert(0, "")
+    return "\n".join(f'"{line.translate(_WRITTEN)}"' for line in lines)
+
+
+def _entries(text: str, name: str) -> Iterator[Entry]:
+    entry, last, line, counted = Entry(), "", 1, 0
+
+    def fault(cause: str) -> NmtError:
+        return NmtError(f"{name}, line {line}: {cause}.", "Fix it; msgfmt --check tells more.")
+
+    for token in _TOKEN.finditer(text):
+        line += text.count("\n", counted, token.start())
+        counted = token.start()
+        keyword = "msgstr[]" if token["form"] else token["keyword"]
+        if last.startswith("msgstr") and keyword not in ("msgstr", "msgstr[]"):
+            yield entry
+            entry, last = Entry(), ""
+        if token[0].startswith("#~") or keyword == "domain":
+            entry = entry if last else Entry()  # the flags before an obsolete entry are its own
+        elif token[0].startswith("#,"):
+            entry.flags += token[0][2:].replace(",", " ").split() or [""]
+            entry.flags_at = token.start() + len("#,")
+        elif token["comment"]:
+            if token[0].startswith("#|") and entry.flags_at < 0:
+                entry.flags_at = token.start()
+        elif not keyword:
+            raise fault("expected a comment, or a keyword and a string in double quotes with C's escapes")
+        elif last not in _MAY_FOLLOW[keyword] or int(token["form"] or 0) != len(entry.forms):
+            raise fault(f"{token['keyword']} does not belong here")
+        else:
+            try:
+                _add(entry, token, line)
+            except ValueError:
+                raise fault("the bytes that are written as escapes are not UTF-8") from None
+            last = keyword
+    if last.startswith("msgstr"):
+        yield entry
+    elif last:
+        raise fault("the entry has no msgstr")
+
+
+def _add(entry: Entry, token: re.Match[str], line: int) -> None:
+    value = "".join(_ESCAPE.sub(_unescaped, string) for string in _STRING.findall(token[0]))
+    if entry.flags_at < 0:
+        entry.flags_at = token.start()
+    if token["keyword"] == "msgid":
+        entry.line = line
+    if token["keyword"] != "msgstr":
+        entry.strings[token["keyword"]] = value
+        return
+    if not entry.forms:
+        entry.start = token.start()
+    entry.forms.append(value)
+    entry.end = token.end()
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if escape["letter"]:
+        return _ESCAPES[escape["letter"]]
+    numbers = escape["bytes"].split("\\")[1:]
+    return bytes(int(each[1:], 16) if each[0] == "x" else int(each, 8) for each in numbers).decode()
 
 
 def read_catalogue(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
     with file.open() as stream:
-        catalogue = parse_po(read_whole(stream, file.name, request.encoding), file.name)
-    language = catalogue.metadata.get("Language", "").partition("@")[0]
-    sides = best_matches(language, [request.src, request.tgt]) if language else [1]
+        catalogue = parse_po(stream.read(MAX_DOCUMENT_BYTES + 1), file.name, request.encoding)
+    sides = best_matches(catalogue.language, [request.src, request.tgt]) if catalogue.language else [1]
     if not sides:
-        raise NmtError(f"{file.name} translates into '{language}'. Check --src and --tgt.")
-    for entry in catalogue.translated_entries():
-        forms = [entry.msgstr_plural[form] for form in sorted(entry.msgstr_plural)] or [entry.msgstr]
+        raise NmtError(f"{file.name} translates into '{catalogue.language}'.", "Check `src` and `tgt`.")
+    for entry in catalogue.entries:
+        if "fuzzy" in entry.flags or not all(entry.forms):
+            continue
+        singular = entry.strings["msgid"]
+        plural = entry.strings.get("msgid_plural", singular)
         # A language with one form uses it for the plural, and one with three or more has no single plural.
-        sources = (
-            [entry.msgid_plural or entry.msgid]
-            if len(forms) == 1
-            else [entry.msgid, entry.msgid_plural][: 2 if len(forms) == 2 else 1]
-        )
-        columns = (sources, forms) if sides[-1] else (forms, sources)
+        sources = {1: [plural], 2: [singular, plural]}.get(len(entry.forms), [singular])
+        columns = (sources, entry.forms) if sides[-1] else (entry.forms, sources)
         for source, target in zip(*columns, strict=False):
-            yield Pair(source, target, file.name, entry.linenum or 1)
-
-
-def read_po(content: bytes, options: DocumentOptions) -> Document:
-    catalogue = parse_po(read_whole(io.BytesIO(content), options.name, options.encoding), options.name)
-    stated = re.search(r"nplurals\s*=\s*([1-9])\b", catalogue.metadata.get("Plural-Forms", ""))
-
-    wanted: list[
-        tuple[polib.POEntry, int | None, list[str]]
-    ] = []  # an entry, its plural form, and its source's lines
-    for entry in catalogue:
-        if entry.obsolete or not entry.msgid:
-            continue
-        if not entry.msgid_plural:
-            wanted += [(entry, None, entry.msgid.split("\n"))] * (not entry.msgstr)
-            continue
-        forms = int(stated[1]) if stated else max(2, len(entry.msgstr_plural))
-        if not any(entry.msgstr_plural.values()):
-            entry.msgstr_plural = dict.fromkeys(range(forms), "")
-        for form, translation in entry.msgstr_plural.items():
-            source = entry.msgid if form == 0 and forms > 1 else entry.msgid_plural
-            wanted += [(entry, form, source.split("\n"))] * (not translation)
-    units = [Unit(with_markup([line]), entry.linenum or 1) for entry, _, lines in wanted for line in lines]
-
-    def write(translations: Sequence[Unit]) -> bytes:
-        rest = iter(translations)
-        for entry, form, lines in wanted:
-            translation = "\n".join(next(rest).written() for _ in lines)
-            if form is None:
-                entry.msgstr = translation
-            else:
-                entry.msgstr_plural[form] = translation
-            if not entry.fuzzy:
-                entry.flags.insert(0, "fuzzy")
-        if "utf-8" not in catalogue.metadata.get("Content-Type", "").lower():
-            catalogue.metadata["Content-Type"] = "text/plain; charset=UTF-8"
-        return str(catalogue).encode()
-
-    return Document(units, write)
+            yield Pair(source, target, file.name, entry.line)

@@ -1,79 +1,231 @@
-"""SRT and WebVTT. Only a cue's text is replaced: subtitle libraries would rewrite its id, settings and tags."""
+"""SRT and WebVTT. Only a cue's words are replaced: subtitle libraries would rewrite its id, settings and tags."""
 
 import html
 import io
-import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+import regex
+
 from nmt.files.structure import read_whole
+from nmt.formats.edits import Edit, edited, with_line_feeds
 from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, paired
+from nmt.formats.wrapping import merged, shared_out
 from nmt.text.languages import is_unspaced
 
-_TIME = r"(?:\d+:)?[0-5]?\d:[0-5]?\d[.,]\d{1,3}"
-_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(\s.*)?")
-_NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
-_SRT_TAG = re.compile(r"<(/?)([bius]|font)\b[^<>]*>|\{\\[^{}]*\}", re.IGNORECASE)
-_VTT_TAG = re.compile(r"<(/?)(\w*)[^<>]*>")
-_SPEAKER = re.compile(r"(\s|<[^<>]*>|\{[^{}]*\})*[-–—－]|<v[ .]")
+_MOST_LINES = 12  # in one unit, so that no word drifts far from its time
+
+_TIME = r"-?(?:\d+:)?\d+:\d+(?:[.,:]\d+)?"
+_TIMING = regex.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(\s.*)?")
+_NEAR_TIMING = regex.compile(r"\s*(\d+:\d\d:\d\d[.,]\d|\d+:\d\d\S*+\s*-+ ?>|\S*\s*-->\s*\d+:\d\d)")
+_BLANK_LINE = regex.compile(r"(?r)\n[ \t]*\n")
+_NOT_A_CUE = regex.compile(r"(NOTE|STYLE|REGION)(\s|$)")
+_TAG = regex.compile(
+    r"""
+    < (?P<closes>/)? (?P<name>[a-z]+(?![^\s.>/]) | (?=\d+:\d\d)) [^<>\n]* >  # <i>, <v Ann>, or a word's time
+    | \{ \\ (?P<name>[bius]) (?: 1 | (?P<closes>0) ) \}  # the override codes that come in pairs
+    | \{ (?P<closes>/)? (?P<name>[biu]) \}
+    | \{ (?: \\ | [a-z]: ) [^{}\n]* \}
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
+_MASK = "\0"  # covers a tag, character for character
+_LINE_START = rf"^(?:[{_MASK}\ >–—-]|&gt;|\[[^\[\]]{{1,100}}\]){{0,300}}"
+# What stays as it is, and ends a sentence. A sound's words are a sentence of their own.
+_KEPT = regex.compile(
+    rf"""
+    [♪♫♩♬\[\]【】] | \\[Nn] | (?<=\ )\#(?=[{_MASK}\ ]*$)
+    | (?<={_LINE_START}) (?:
+        [-‐–—－](?![\d-]) | >+ | (?:&gt;)+ | \#(?=\ )  # a new speaker, or a song
+        | \p{{Lu}} [\p{{Lu}}\d\ .'\#-]{{0,30}} (?:\([^()]{{1,50}}\))? :(?!\S)  # MAN 2 (angry):
+        | [(（] (?P<sound>[^()（）]{{1,200}}+) [)）]
+    )
+    | (?<={_LINE_START}\p{{Lu}}\p{{Ll}}{{1,20}}) : (?=\ \p{{Lu}})  # after a name, or a heading to translate
+    | \( (?P<sound>[\p{{Lu}}\s]{{4,200}}+) \)
+    """,
+    regex.VERBOSE | regex.MULTILINE,
+)
+_WORDS = regex.compile(rf"[^\s{_MASK}](?:.*[^\s{_MASK}])?")
+_ENDS = regex.compile(r"(?r)[\p{Sentence_Terminal}…][\p{Pe}\p{Quotation_Mark}]*$")
+_FULL_STOP = regex.compile(rf"(?m)(?<!\.)[\p{{Sentence_Terminal}}--?!？！]{_MASK}*$", regex.V1)
+_INNER_CAPITAL = regex.compile(r"(?<=\p{Ll} )\p{Lu}\w*")
+
+
+@dataclass(frozen=True)
+class _Line:
+    """The words on one line of one speaker's turn, without the tags that go around them all."""
+
+    start: int
+    end: int
+    number: int
+    cue: int
+    words: str  # with no tags
+    follows: bool  # whether only tags and white space part it from the line before
+    is_anchored: bool  # whether it holds a code, such as a word's time, that must stay in its cue
 
 
 def read_subtitles(content: bytes, options: DocumentOptions, is_vtt: bool) -> Document:
-    text = read_whole(io.BytesIO(content), options.name, options.encoding)
-    parts = re.split(r"(\r*\n|\r)", text)  # lines, with their ends between them
-    lines, line_end = parts[::2], "".join(parts[1:2]) or "\n"
-    if is_vtt and not lines[0].startswith("WEBVTT"):
+    text, line_end = with_line_feeds(read_whole(io.BytesIO(content), options.name, options.encoding))
+    if is_vtt and not text.lstrip().startswith("WEBVTT"):
         raise options.broken(1, "a WebVTT file starts with WEBVTT")
-    turns: list[list[int]] = []  # the lines of each speaker in each cue
-    # YouTube starts a cue with a line of one space.
-    filled = [bool(line.strip() or (line and "-->" in before)) for before, line in pairwise(["", *lines])]
-    for has_text, numbers in groupby(range(len(lines)), filled.__getitem__):
-        block = list(numbers)
-        timings = [number for number in block if "-->" in lines[number]]
-        if not has_text or (is_vtt and _NOT_A_CUE.match(lines[block[0]]) and not (block[0] == 0 and timings)):
-            continue
-        if not timings or timings[0] not in block[:2] or not _TIMING.fullmatch(lines[timings[0]]):
-            at = timings[0] if timings else block[lines[block[0]].strip().isdigit() and len(block) > 1]
-            raise options.broken(at + 1, "expected a cue's times, as in 00:00:01,000 --> 00:00:02,500")
-        if again := [number for number in timings[1:] if _TIMING.fullmatch(lines[number])]:
-            raise options.broken(again[0] + 1, "a cue starts with no blank line before it")
-        spoken = [number for number in block if number > timings[0] and lines[number].strip()]
-        for number in spoken:
-            if number == spoken[0] or _SPEAKER.match(lines[number]):
-                turns.append([])
-            turns[-1].append(number)
-    units = [_unit([lines[number].strip() for number in turn], turn[0] + 1, is_vtt) for turn in turns]
-    escape = partial(html.escape, quote=False) if is_vtt else partial(re.sub, "-+->", "->")
+    masked = _TAG.sub(lambda tag: _MASK * len(tag[0]), text)
+    sentences = _sentences(list(_lines(text, masked, _cues(text, options, is_vtt))), masked)
+    units = [_unit(lines, text, is_vtt) for lines in sentences]
+
+    def escape(words: str) -> str:
+        words = words.replace("\n", " ")
+        return html.escape(words, quote=False) if is_vtt else regex.sub("-+->", "->", words)
 
     def write(translations: Sequence[Unit]) -> bytes:
-        written = list(parts)
-        for turn, unit, translation in zip(turns, units, translations, strict=True):
-            if translation.parts != unit.parts:
-                wrapped = line_end.join(_wrap(translation.written(escape), len(turn)))
-                written[2 * turn[0] : 2 * turn[-1] + 1] = [wrapped] + [""] * (2 * len(turn) - 2)
-        return "".join(written).encode()
+        edits = []
+        for lines, unit, translation in zip(sentences, units, translations, strict=True):
+            if str(translation) != str(unit) and _words_of(translation):
+                for line, before, share in _shares(lines, translation):
+                    if share:
+                        edits.append(Edit(line.start, line.end, share.written(escape)))
+                    else:  # an empty line would end the cue
+                        tags = _TAG.finditer(text, before.end, line.start)
+                        edits.append(Edit(before.end, line.end, "".join(tag[0] for tag in tags)))
+        return edited(text, edits).replace("\n", line_end).encode()
 
     return Document(units, write)
 
 
-def _unit(lines: list[str], number: int, is_vtt: bool) -> Unit:
-    text, done = ("" if is_unspaced(lines) else " ").join(lines), 0
-    parts: list[Part | Tag] = []
+def _cues(text: str, options: DocumentOptions, is_vtt: bool) -> Iterator[tuple[int, int, int]]:
+    """Each cue's text: its first line's number, its start and its end. As in players, only times start a cue."""
+    rows = list(regex.finditer(r"(?m)^.*\S.*$", text))
+    timings = [place for place, row in enumerate(rows) if _TIMING.fullmatch(row[0])]
+    faulty = [row for row in rows if _NEAR_TIMING.match(row[0]) and not _TIMING.fullmatch(row[0])]
+    if rows and not timings and not is_vtt:
+        faulty = rows[1:] or rows
+    if faulty:
+        number = text.count("\n", 0, faulty[0].start()) + 1
+        raise options.broken(number, "expected a cue's times, as in 00:00:01,000 --> 00:00:02,500")
+
+    def starts_block(row: regex.Match[str]) -> bool:
+        return bool(_BLANK_LINE.match(text, 0, row.start()))
+
+    number, counted = 1, 0
+    for timing, following in pairwise([*timings, len(rows)]):
+        own = rows[timing + 1 : following]
+        if own and following < len(rows):
+            is_name = is_vtt and starts_block(own[-1]) and not starts_block(rows[following])
+            is_number = own[-1][0].strip("\ufeff \t").isdecimal()
+            if is_name or is_number:  # the next cue's id
+                own.pop()
+        if is_vtt:
+            notes = (at for at, row in enumerate(own) if starts_block(row) and _NOT_A_CUE.match(row[0]))
+            own = own[: next(notes, None)]
+        if own:
+            number += text.count("\n", counted, own[0].start())
+            counted = own[0].start()
+            yield number, own[0].start(), own[-1].end()
+
+
+def _lines(text: str, masked: str, cues: Iterator[tuple[int, int, int]]) -> Iterator[_Line]:
+    follows, voice = False, ""
+    for cue, (number, start, end) in enumerate(cues):
+        edges = [start]
+        for kept in _KEPT.finditer(masked, start, end):
+            edges += [kept.start(), *(kept.span("sound") if kept["sound"] else ()), kept.end()]
+        done = start
+        for first, last in zip(edges[::2], [*edges[1::2], end], strict=True):
+            follows = follows and first == start
+            for words in _WORDS.finditer(masked, first, last):
+                before = text[done : words.start()]
+                speaker = "".join(regex.findall(r"<v[ .][^>]*>", before)) or voice
+                number += before.count("\n")
+                left, right, is_anchored = _with_own_tags(text, masked, words, first, last)
+                bare = words[0].replace(_MASK, "")
+                yield _Line(left, right, number, cue, bare, follows and speaker == voice, is_anchored)
+                follows, voice, done = True, speaker, words.end()
+
+
+def _with_own_tags(
+    text: str, masked: str, words: regex.Match[str], first: int, last: int
+) -> tuple[int, int, bool]:
+    """The words' span, widened to the tags whose partner is among them, and whether any there has no partner."""
+    start = max(first, masked.rfind("\n", first, words.start()) + 1)
+    end = masked.find("\n", words.end(), last)
+    tags = list(_TAG.finditer(text, start, end if end >= 0 else last))
+    left, right = words.span()
+    opened, is_anchored = [], False
+    for tag, code in zip(tags, paired(map(_tag, tags), _mark), strict=True):
+        assert isinstance(code, Inline)
+        if code.role == Role.OPEN:
+            opened.append(tag)
+        elif code.role == Role.CLOSE:
+            opening = opened.pop()
+            if left <= opening.start() < right or left <= tag.start() < right:
+                left, right = min(left, opening.start()), max(right, tag.end())
+        elif words.start() < tag.start() < words.end():
+            is_anchored = True
+    return left, right, is_anchored
+
+
+def _sentences(lines: Sequence[_Line], masked: str) -> list[list[_Line]]:
+    """The lines that are translated together. A sentence runs into the next cue only on good evidence."""
+    always_capitalised = set(_INNER_CAPITAL.findall(masked))  # names, "I" and German's nouns
+    anchored = {line.cue for line in lines if line.is_anchored}
+    has_stops = len(_FULL_STOP.findall(masked)) >= len(lines) / 5
+
+    def continues(before: _Line, line: _Line) -> bool:
+        if not line.follows or (_ENDS.search(before.words) and not line.words[0].islower()):
+            return False
+        if before.cue == line.cue:
+            return True
+        if before.cue in anchored or line.cue in anchored or _ENDS.search(before.words):
+            return False
+        first_word = regex.split(r"\W", line.words.lstrip("\"'“‘„«("), maxsplit=1)[0]
+        if first_word[:1].islower() or before.words.endswith(","):
+            return True
+        capitals_say_nothing = line.words == line.words.upper() and before.words == before.words.upper()
+        return has_stops and (
+            capitals_say_nothing or first_word in always_capitalised or first_word.isdigit()
+        )
+
+    sentences: list[list[_Line]] = []
+    for line in lines:
+        if sentences and len(sentences[-1]) < _MOST_LINES and continues(sentences[-1][-1], line):
+            sentences[-1].append(line)
+        else:
+            sentences.append([line])
+    return sentences
+
+
+def _tag(tag: regex.Match[str]) -> Tag:
+    return Tag(tag[0][0] + (tag["name"] or "").lower(), bool(tag["closes"]), tag[0])
+
+
+def _mark(tag: Tag) -> Inline:
+    return Inline(Role.BREAK if tag.name == "<br" else Role.MARK, tag.markup)
+
+
+def _unit(lines: Sequence[_Line], text: str, is_vtt: bool) -> Unit:
+    space = "" if is_unspaced([line.words for line in lines]) else " "
+    joined = space.join(text[line.start : line.end] for line in lines)
     unescape = html.unescape if is_vtt else str
-    for tag in (_VTT_TAG if is_vtt else _SRT_TAG).finditer(text):
-        parts += [unescape(text[done : tag.start()]), Tag((tag[2] or "").lower(), bool(tag[1]), tag[0])]
+    parts: list[Part | Tag] = []
+    done = 0
+    for tag in _TAG.finditer(joined):
+        parts += [unescape(joined[done : tag.start()]), _tag(tag)]
         done = tag.end()
-    parts.append(unescape(text[done:]))
-    return Unit(paired(parts, lambda tag: Inline(Role.MARK, tag.markup)), number)
+    return Unit(paired([*parts, unescape(joined[done:])], _mark), lines[0].number)
 
 
-def _wrap(text: str, count: int) -> list[str]:
-    """At most `count` lines of like length, cut at spaces."""
-    spaces = [match.start() for match in re.finditer(" (?![^<]*>)", text)]
-    cuts = {
-        min(spaces, key=lambda at: abs(at - len(text) * line / count)) for line in range(1, count) if spaces
-    }
-    return [
-        line for start, end in pairwise([0, *sorted(cuts), len(text)]) if (line := text[start:end].strip())
-    ]
+def _words_of(unit: Unit) -> str:
+    return "".join(part for part in unit.parts if isinstance(part, str)).strip()
+
+
+def _shares(lines: Sequence[_Line], translation: Unit) -> Iterator[tuple[_Line, _Line, Unit | None]]:
+    """Each line, the one before it, and its share of the translation, if any is left for it."""
+    cues = [list(own) for _, own in groupby(lines, lambda line: line.cue)]
+    lengths = [sum(len(line.words) for line in own) for own in cues]
+    shares = shared_out(Unit(merged(translation.parts)), lengths, cuts_pairs=False)
+    while len(shares) < len(cues):  # with too few words, the last stay on the screen
+        shares.append(Unit((_words_of(shares[-1]) or _words_of(translation),)))
+    for own, share in zip(cues, shares, strict=True):
+        rows = iter(shared_out(share, [len(line.words) for line in own], cuts_pairs=True))
+        for before, line in pairwise([own[0], *own]):
+            yield line, before, next(rows, None)

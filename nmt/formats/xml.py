@@ -1,9 +1,9 @@
-"""TMX, XLIFF and WMT's XML. No DTD or entity is ever loaded."""
+"""TMX, XLIFF and WMT's XML as corpora. No DTD or entity is ever loaded."""
 
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -21,16 +21,18 @@ logger = logging.getLogger(__name__)
 MAX_NESTING = 32
 MAX_UNIT_CHARS = 10_000_000
 
-Unit = tuple[int, list[str], list[str]]  # a line number, the languages and their texts
+_Versions = tuple[int, list[str], list[str]]  # a unit's line number, its languages and their texts
 
-_CODES = frozenset(
-    {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
-)  # the original document's markup
+# The elements that stand for the original document's markup.
+CODES = frozenset({"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"})
+# The attributes for the source's and the target's language, in XLIFF 1 and in XLIFF 2.
+LANGUAGE_ATTRIBUTES = (("source-language", "srcLang"), ("target-language", "trgLang"))
+UNFINISHED = ("new", "needs-translation")
+
 _BREAK = re.compile(
     r"<(\w+:)?(br|tab)\b|^\\(n|t|line|par|tab) ?$|^(x-|xlf:)?(lb|cb|pb|br|tab|linebreak)$|^\s+$",
     re.IGNORECASE,
 )
-_UNFINISHED = ("new", "needs-translation")
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!utf|UTF|[uU]nicode)([\w.-]+)""")
 
 
@@ -44,25 +46,20 @@ def read_xml(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
             skipped += 1
             seen.update(dict.fromkeys(languages))
             continue
-        for places, flag in ((sources, "--src"), (targets, "--tgt")):
+        for places, option in ((sources, "src"), (targets, "tgt")):
             if len(places) > 1 and len(rivals := sorted({languages[place].lower() for place in places})) > 1:
-                raise NmtError(
-                    f"{file.name}, line {line}: a unit has {quoted(rivals)}. Choose one with {flag}."
-                )
+                cause = f"{file.name}, line {line}: a unit has {quoted(rivals)}."
+                raise NmtError(cause, f"Choose one with `{option}`.")
         found += 1
         read.add((languages[sources[0]].lower(), languages[targets[0]].lower()))
         for source in sources:  # a unit may give several wordings in one language
             for target in targets:
                 yield Pair(texts[source], texts[target], file.name, line)
     if not found:
-        raise NmtError(
-            f"{file.name} has no unit in both '{request.src}' and '{request.tgt}'. "
-            + (
-                f"Its languages are {quoted(list(seen))}. Check --src and --tgt."
-                if seen
-                else "It has no units."
-            )
-        )
+        cause = f"{file.name} has no unit in both '{request.src}' and '{request.tgt}'."
+        if not seen:
+            raise NmtError(f"{cause} It has no units.")
+        raise NmtError(f"{cause} Its languages are {quoted(list(seen))}.", "Check `src` and `tgt`.")
     for flag, codes in zip(("--src", "--tgt"), map(set, zip(*read, strict=True)), strict=True):
         if len(codes) > 1:
             logger.warning(
@@ -79,25 +76,19 @@ def _sides(languages: tuple[str, ...], src: str, tgt: str) -> tuple[list[int], l
     return best_matches(src, languages), best_matches(tgt, languages)
 
 
-def _units(file: InputFile, request: ReadOptions) -> Iterator[Unit]:
+def _units(file: InputFile, request: ReadOptions) -> Iterator[_Versions]:
     languages = ["", ""]  # an XLIFF file's
     for line, element in _elements(file, request.encoding):
         if element.tag in ("xliff", "file"):
-            for side, names in enumerate((("source-language", "srcLang"), ("target-language", "trgLang"))):
-                languages[side] = element.get(names[0]) or element.get(names[1]) or languages[side]
+            for side, names in enumerate(LANGUAGE_ATTRIBUTES):
+                languages[side] = first_attribute(element, *names) or languages[side]
             continue
         units: list[list[tuple[str, Element]]] = []
         if element.tag == "tu":
-            units = [
-                [
-                    (_language(variant), segment)
-                    for variant in element.iter("tuv")
-                    for segment in variant.iter("seg")
-                ]
-            ]
-        elif (
-            element.tag == "doc"
-        ):  # WMT: the source and the first reference in each language, and no system's output
+            variants = element.iter("tuv")
+            units = [[(_language(each), segment) for each in variants for segment in each.iter("seg")]]
+        elif element.tag == "doc":
+            # WMT: the source and the first reference in each language, and no system's output.
             segments: dict[str, dict[str, Element]] = defaultdict(dict)
             for version in element.findall("src") + element.findall("ref"):
                 for segment in version.iter("seg"):
@@ -105,15 +96,12 @@ def _units(file: InputFile, request: ReadOptions) -> Iterator[Unit]:
             units = [list(found.items()) for found in segments.values()]
         else:
             source, target = element.find("source"), element.find("target")
-            if source is None or target is None or target.get("state") in _UNFINISHED:
+            if source is None or target is None or target.get("state") in UNFINISHED:
                 continue
             # A file that names one language leaves the other to --src and --tgt.
             first = _language(source) or languages[0] or request.src
-            second = (
-                _language(target)
-                or languages[1]
-                or (request.src if best_matches(request.tgt, [first]) else request.tgt)
-            )
+            other = request.src if best_matches(request.tgt, [first]) else request.tgt
+            second = _language(target) or languages[1] or other
             units = [[(first, source), (second, target)]]
         for unit in units:
             texts = [_text(segment) for _, segment in unit]
@@ -122,45 +110,55 @@ def _units(file: InputFile, request: ReadOptions) -> Iterator[Unit]:
             yield line, [language for language, _ in unit], texts
 
 
+def first_attribute(element: Element, *names: str) -> str:
+    return next(filter(None, map(element.get, names)), "")
+
+
 def _language(element: Element) -> str:
-    return element.get("xml:lang") or element.get("lang", "")
+    return first_attribute(element, "xml:lang", "lang")
+
+
+def original_of(code: Element) -> str:
+    """What an inline code was in the original document, if it says."""
+    return "".join(code.itertext()) or first_attribute(code, "equiv-text", "equiv", "disp")
+
+
+def is_break(code: Element) -> bool:
+    hints = (original_of(code), *(code.get(name, "") for name in ("type", "ctype", "subType")))
+    return any(map(_BREAK.search, hints))
+
+
+def placeholder_of(code: Element) -> str:
+    """Such as {0} or %s. Nothing, for a code that stands for anything else."""
+    original = original_of(code)
+    if code.tag not in ("ph", "x") or not original.startswith(("{", "%", "$")) or "\\" in original:
+        return ""
+    return original if find_tokens(original) == [Token(0, len(original))] else ""
 
 
 def _text(element: Element) -> str:
     """Without formatting codes. A code for a break is a space, and one for a placeholder is that placeholder."""
     parts = [element.text or ""]
     for child in element:
-        if child.tag not in _CODES:
-            parts.append(_text(child))
+        if child.tag in CODES:
+            parts.append(" " if is_break(child) else placeholder_of(child))
         else:
-            code = (
-                "".join(child.itertext())
-                or child.get("equiv-text")
-                or child.get("equiv")
-                or child.get("disp", "")
-            )
-            if any(
-                _BREAK.search(hint)
-                for hint in (code, *(child.get(key, "") for key in ("type", "ctype", "subType")))
-            ):
-                parts.append(" ")
-            elif (
-                child.tag in ("ph", "x")
-                and code.startswith(("{", "%", "$"))
-                and find_tokens(code) == [Token(0, len(code))]
-                and "\\" not in code
-            ):
-                parts.append(code)
+            parts.append(_text(child))
         parts.append(child.tail or "")
     return "".join(parts)
 
 
+def declared_encoding(head: bytes) -> str | None:
+    """Unless it is one of Unicode's, which a byte order mark tells better."""
+    declared = _DECLARED.match(head)
+    return declared[1].decode() if declared else None
+
+
 def _elements(file: InputFile, encoding: str | None) -> Iterator[tuple[int, Element]]:
-    parser = _Parser(file.name)
+    parser = Parser(file.name, ("tu", "trans-unit", "segment", "doc"))
     with file.open() as stream:
-        declared = _DECLARED.match(stream.peek(200))
         unfinished = 0
-        for chunk in decode(stream, file.name, encoding or (declared[1].decode() if declared else None)):
+        for chunk in decode(stream, file.name, encoding or declared_encoding(stream.peek(200))):
             found = parser.feed(chunk)
             unfinished = 0 if found else unfinished + len(chunk)
             if unfinished > MAX_UNIT_CHARS:
@@ -169,11 +167,11 @@ def _elements(file: InputFile, encoding: str | None) -> Iterator[tuple[int, Elem
         yield from parser.feed("", is_last=True)
 
 
-class _Parser:
+class Parser:
     """Gives each unit as a tree, and XLIFF's headers bare, by expat. lxml loses count of lines past 65,535."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, unit_tags: Container[str]) -> None:
+        self.name, self.unit_tags = name, unit_tags
         self.parser = expat.ParserCreate("utf-8")
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
@@ -194,9 +192,8 @@ class _Parser:
         return found
 
     def fault(self, cause: str) -> NmtError:
-        return NmtError(
-            f"{self.name}, line {self.parser.CurrentLineNumber}: {cause}. Mend it, or export it again."
-        )
+        line = self.parser.CurrentLineNumber
+        return NmtError(f"{self.name}, line {line}: {cause}.", "Fix it, or export it again.")
 
     def _doctype(self, name: str, system: str | None, public: str | None, has_declarations: bool) -> None:
         if has_declarations:
@@ -206,11 +203,14 @@ class _Parser:
         raise self.fault(f"the entity &{name}; is not part of XML, and nmt never loads a DTD")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.depth, tag = self.depth + 1, tag.rpartition(":")[2]
+        self.depth += 1
+        tag = tag.rpartition(":")[2]
         if self.depth > MAX_NESTING:
             raise self.fault(f"tags nest deeper than the limit of {MAX_NESTING} levels")
-        if not self.unit_depth and tag in ("tu", "trans-unit", "segment", "doc"):
-            self.tree, self.unit_depth, self.line = TreeBuilder(), self.depth, self.parser.CurrentLineNumber
+        if not self.unit_depth and tag in self.unit_tags:
+            self.tree = TreeBuilder()
+            self.unit_depth = self.depth
+            self.line = self.parser.CurrentLineNumber
             self.parser.CharacterDataHandler = self.tree.data
         if self.unit_depth:
             self.tree.start(tag, attributes)
@@ -222,5 +222,6 @@ class _Parser:
             element = self.tree.end(tag.rpartition(":")[2])
             if self.depth == self.unit_depth:
                 self.found.append((self.line, element))
-                self.unit_depth, self.parser.CharacterDataHandler = 0, None
+                self.unit_depth = 0
+                self.parser.CharacterDataHandler = None
         self.depth -= 1

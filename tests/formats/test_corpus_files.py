@@ -140,7 +140,7 @@ def test_line_numbers_count_the_lines_within_cells():
         ("c.json", '{"en": "' + "a" * 1_200_000, "limit of 1,000,000"),
         ("c.json", json.dumps({"en": "a" * 100_001, "de": "b"}), "limit of 100,000"),
         ("c.tmx", memory({"en": "a", "nl": "b"}), "'en', 'nl'"),
-        ("c.tmx", memory({"en": "a", "de-DE": "b", "de-CH": "c"}), "de-ch.*--tgt"),
+        ("c.tmx", memory({"en": "a", "de-DE": "b", "de-CH": "c"}), "de-ch.*tgt"),
         ("c.tmx", memory({"en": "a", "de": "b"})[:-9], "cut short"),
         ("c.tmx", memory({"en": "a & b", "de": "b"}), "line 1: not well-formed"),
         ("c.tmx", memory({"en": "<hi>" * 40, "de": "b"}), "limit of 32 levels"),

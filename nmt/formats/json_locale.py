@@ -1,0 +1,118 @@
+"""JSON locale files, as i18next, vue-i18n, browser extensions and Flutter have them. Only their messages change."""
+
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+
+from nmt.files.structure import read_whole
+from nmt.formats.edits import Edit, edited, with_line_feeds
+from nmt.formats.locales import language_tag
+from nmt.formats.strings import with_markup
+from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Unit
+from nmt.formats.wrapping import merged
+
+MAX_NESTING = 100
+
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+# Where every message is an object, the key of its text. The other keys are notes for translators.
+_MESSAGE_KEYS = ("message", "defaultMessage")
+# The syntax that would be taken for prose or for a sum of money. The pipeline finds all other placeholders.
+_SYNTAX = re.compile(
+    r"""
+    \{ [^{}]* \} | < [^<>]* >  # nothing in these counts
+    | (?P<placeholder> \$t\( [^()]* \) | \$[a-zA-Z_@]\w*\$ | \$\d (?![\d.,]?\d) )
+    | (?P<between_plurals> (?<=\ ) \| (?=\ ) )
+    """,
+    re.VERBOSE,
+)
+
+
+class _Members(list[tuple[str, object]]):
+    """A JSON object, with every member in order, even where a key is there twice."""
+
+
+class _Use(Enum):
+    MESSAGE = auto()
+    LOCALE = auto()
+    KEPT = auto()
+
+
+def read_json_locale(content: bytes, options: DocumentOptions) -> Document:
+    text, line_end = with_line_feeds(read_whole(io.BytesIO(content), options.name, options.encoding))
+    try:
+        root = json.loads(text, object_pairs_hook=_Members, parse_int=float)
+        uses = list(_uses(root, _Use.MESSAGE, _message_key(root), depth=0))
+    except json.JSONDecodeError as error:
+        raise options.broken(error.lineno, f"not valid JSON: {error.msg.removesuffix(' at')}") from None
+    except RecursionError:
+        raise options.broken(1, f"its values nest deeper than the limit of {MAX_NESTING} levels") from None
+
+    places, units, declarations = [], [], []
+    line, counted = 1, 0
+    for string, use in zip(_STRING.finditer(text), uses, strict=True):
+        if use == _Use.MESSAGE:
+            line += text.count("\n", counted, string.start())
+            counted = string.start()
+            places.append(string.span())
+            units.append(Unit(_parts(json.loads(string[0])), line))
+        elif use == _Use.LOCALE:
+            locale = language_tag(options.direction.target).replace("-", "_")
+            declarations.append(Edit(*string.span(), json.dumps(locale)))
+
+    def write(translations: Sequence[Unit]) -> bytes:
+        edits = list(declarations)
+        for place, unit, translation in zip(places, units, translations, strict=True):
+            if str(translation) != str(unit):
+                edits.append(Edit(*place, json.dumps(str(translation), ensure_ascii=False)))
+        return edited(text, edits).replace("\n", line_end).encode(errors="backslashreplace")
+
+    return Document(units, write)
+
+
+def _is_metadata(key: str) -> bool:
+    """ARB's and MediaWiki's start with @, and gettext's header has no name."""
+    return key.startswith("@") or key in ("", "$schema")
+
+
+def _message_key(root: object) -> str | None:
+    members = root if isinstance(root, _Members) else _Members()
+    values = [value for key, value in members if not _is_metadata(key)]
+    for key in _MESSAGE_KEYS:
+        if all(isinstance(value, _Members) and isinstance(dict(value).get(key), str) for value in values):
+            return key
+    return None
+
+
+def _uses(value: object, use: _Use, message_key: str | None, depth: int) -> Iterator[_Use]:
+    """What each string is for, keys too, in the order of the file."""
+    if depth > MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, str):
+        yield use
+    elif isinstance(value, _Members):
+        for key, member in value:
+            yield _Use.KEPT
+            is_note = message_key is not None and depth == 1 and key != message_key
+            own_use = _Use.KEPT if is_note or _is_metadata(key) else use
+            yield from _uses(member, _Use.LOCALE if key == "@@locale" else own_use, message_key, depth + 1)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _uses(item, use, message_key, depth + 1)
+
+
+def _parts(message: str) -> tuple[Part, ...]:
+    parts: list[Part] = []
+    for part in merged(with_markup([message])):
+        if isinstance(part, Inline):
+            parts.append(part)
+            continue
+        done = 0
+        for found in _SYNTAX.finditer(part):
+            if found.lastgroup:
+                role = Role.WORD if found["placeholder"] else Role.BREAK
+                parts += [part[done : found.start()], Inline(role, found[0], text=found[0])]
+                done = found.end()
+        parts.append(part[done:])
+    return merged(parts)

@@ -1,0 +1,232 @@
+"""Giving a target to each open unit of an XLIFF 1.2 or 2 file. All else stays as it was written."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+from xml.sax.saxutils import escape
+
+from nmt.files.structure import read_whole
+from nmt.formats import xml
+from nmt.formats.edits import Edit, edited
+from nmt.formats.locales import check_language, language_tag
+from nmt.formats.strings import with_markup
+from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, paired
+from nmt.formats.wrapping import merged
+
+_TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
+_ATTRIBUTE = re.compile(r"""\s+(?P<name>[^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
+_ENCODING = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-8)["'])([^"']*)""")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_INDENTED_LINE = re.compile(r"\n[ \t]+")
+_ORIGINAL_TAG = re.compile(r"<(?P<closes>/)?(?P<name>\w+)(\s[^<>]*)?(?<!/)>")
+_ANGULAR_TAG = re.compile(r"(START|(?P<closes>CLOSE))_(?P<name>\w+?)(_\d+)?")
+_UNNUMBERED = re.compile(r"%(?!\d+\$|[({]|\d+$)|\{\}")
+_STATE_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
+_STATE_2 = {"state": "translated", "subState": "nmt:machine-translation"}
+
+
+class _Place(NamedTuple):
+    """Where an element, and what it holds, lie in the file's text."""
+
+    line: int
+    start: int
+    inner_start: int
+    inner_end: int
+    end: int
+
+
+class _Tree(xml.Parser):
+    """A whole file's elements, with their places."""
+
+    def __init__(self, text: str, options: DocumentOptions) -> None:
+        super().__init__(options.name, ["xliff"])
+        self.text, self._bytes = text, text.encode()
+        self._byte = self._character = 0
+        self._opened: list[tuple[int, re.Match[str]]] = []
+        self._places: list[_Place] = []
+        found = [element for _, element in self.feed(text) + self.feed("", is_last=True)]
+        if [element.tag for element in found] != ["xliff"] or len(list(found[0].iter())) != len(self._places):
+            raise options.broken(1, "an XLIFF file is one <xliff> element")
+        self.root = found[0]
+        self.places = dict(zip(self.root.iter(), sorted(self._places), strict=True))
+
+    def _position(self) -> int:
+        """expat counts bytes."""
+        byte = self.parser.CurrentByteIndex
+        self._character += len(self._bytes[self._byte : byte].decode())
+        self._byte = byte
+        return self._character
+
+    def _tag_here(self) -> re.Match[str]:
+        tag = _TAG.match(self.text, self._position())
+        assert tag
+        return tag
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        super()._start(tag, attributes)
+        self._opened.append((self.parser.CurrentLineNumber, self._tag_here()))
+
+    def _end(self, tag: str) -> None:
+        super()._end(tag)
+        line, opening = self._opened.pop()
+        closing = (opening.end(), opening.end()) if opening[0].endswith("/>") else self._tag_here().span()
+        self._places.append(_Place(line, *opening.span(), *closing))
+
+    def opening(self, element: Element) -> str:
+        return self.text[self.places[element].start : self.places[element].inner_start]
+
+    def with_attributes(self, element: Element, attributes: dict[str, str]) -> Edit:
+        place = self.places[element]
+        return Edit(place.start, place.inner_start, _with_attributes(self.opening(element), attributes))
+
+
+@dataclass(frozen=True)
+class _Segment:
+    element: Element  # XLIFF 1's trans-unit, or XLIFF 2's segment
+    source: Element
+    unit: Unit
+    own_codes: set[Part]  # those that are XML, and not markup inside its text
+
+
+def read_xliff(content: bytes, options: DocumentOptions) -> Document:
+    encoding = options.encoding or xml.declared_encoding(content)
+    tree = _Tree(read_whole(io.BytesIO(content), options.name, encoding), options)
+    declarations = _declarations(tree, options)
+    segments = list(_open_segments(tree.root, tree, is_wanted=True, keeps_space=False))
+    for segment in segments:
+        for target in segment.element.findall("target"):
+            check_language(target.get("xml:lang", ""), "target", options)
+
+    def write(translations: Sequence[Unit]) -> bytes:
+        edits = list(declarations)
+        for segment, translation in zip(segments, translations, strict=True):
+            edits += _target_edits(segment, _content(segment, translation, tree), tree)
+        return edited(tree.text, edits).encode()
+
+    return Document([segment.unit for segment in segments], write)
+
+
+def _declarations(tree: _Tree, options: DocumentOptions) -> list[Edit]:
+    """The encoding, and the target language where the file names none. Another language is refused."""
+    encoding = _ENCODING.match(tree.text)
+    edits = [Edit(*encoding.span(1), "UTF-8")] if encoding else []
+    is_version_2 = "srcLang" in tree.root.attrib
+    for element in [tree.root] if is_version_2 else tree.root.findall("file"):
+        source, target = (xml.first_attribute(element, *names) for names in xml.LANGUAGE_ATTRIBUTES)
+        check_language(source, "source", options)
+        check_language(target, "target", options)
+        if not target:
+            name = "trgLang" if is_version_2 else "target-language"
+            edits.append(tree.with_attributes(element, {name: language_tag(options.direction.target)}))
+    return edits
+
+
+def _open_segments(element: Element, tree: _Tree, is_wanted: bool, keeps_space: bool) -> Iterator[_Segment]:
+    is_wanted = {"yes": True, "no": False}.get(element.get("translate", ""), is_wanted)
+    keeps_space = keeps_space or element.get("xml:space") == "preserve"
+    if element.tag not in ("trans-unit", "segment"):
+        for child in element:
+            yield from _open_segments(child, tree, is_wanted, keeps_space)
+        return
+    sources = element.findall("seg-source") or element.findall("source")
+    if is_wanted and sources and _is_open(element, sources[0]):
+        parts = _parts(sources[0], tree, keeps_space or sources[0].get("xml:space") == "preserve")
+        own_codes = set(parts)
+        if not any(isinstance(part, Inline) and part.role == Role.OPEN for part in parts):
+            parts = merged(with_markup(parts))  # such pairs could cross XLIFF's own
+        yield _Segment(element, sources[0], Unit(parts, tree.places[sources[0]].line), own_codes)
+
+
+def _is_open(segment: Element, source: Element) -> bool:
+    target = segment.find("target")
+    if target is None:
+        return True
+    state = target.get("state") or segment.get("state")
+    if segment.get("approved") == "yes" or state in ("final", "signed-off", "reviewed"):
+        return False
+    own, original = ("".join(each.itertext()).strip() for each in (target, source))
+    return state in xml.UNFINISHED or bool(original and not own) or (state == "initial" and own == original)
+
+
+def _parts(element: Element, tree: _Tree, keeps_space: bool) -> tuple[Part, ...]:
+    """Codes that are empty elements pair only with their siblings, so that no pair crosses an element."""
+
+    def text(words: str | None) -> str:
+        return (words or "") if keeps_space else _INDENTED_LINE.sub(" ", words or "")
+
+    parts: list[Part | Tag] = [text(element.text)]
+    for child in element:
+        place = tree.places[child]
+        is_protected = child.get("translate") == "no" or child.get("mtype") == "protected"
+        if child.tag in xml.CODES or is_protected or place.inner_start == place.end:
+            parts.append(_code(child, tree.text[place.start : place.end]))
+        else:
+            # No word may leave one of a seg-source's segments.
+            edges = [Inline(Role.BREAK), Inline(Role.BREAK)] if child.get("mtype") == "seg" else ["", ""]
+            parts += [edges[0], Inline(Role.OPEN, tree.opening(child)), *_parts(child, tree, keeps_space)]
+            parts += [Inline(Role.CLOSE, tree.text[place.inner_end : place.end]), edges[1]]
+        parts.append(text(child.tail))
+    return paired(parts, lambda tag: Inline(Role.MARK, tag.markup))
+
+
+def _code(code: Element, markup: str) -> Inline | Tag:
+    if code.tag in ("bpt", "bx", "sc", "sm", "ept", "ex", "ec", "em"):
+        return Tag(xml.first_attribute(code, "startRef", "rid", "id"), code.tag.startswith("e"), markup)
+    if code.tag in ("it", "cp"):
+        return Inline(Role.MARK, markup)
+    if xml.is_break(code):
+        return Inline(Role.BREAK, markup)
+    original = xml.original_of(code)
+    tag = _ANGULAR_TAG.fullmatch(code.get("equiv") or code.get("id", "")) or _ORIGINAL_TAG.fullmatch(original)
+    if tag and tag["name"] != "img":
+        return Tag(f"<{tag['name']}>", bool(tag["closes"]), markup)
+    ordered = code.get("canReorder") in ("no", "firstNo") or bool(_UNNUMBERED.match(original))
+    return Inline(Role.WORD, markup, xml.placeholder_of(code), ordered)
+
+
+def _content(segment: _Segment, translation: Unit, tree: _Tree) -> str:
+    if str(translation) == str(segment.unit):
+        place = tree.places[segment.source]
+        return tree.text[place.inner_start : place.inner_end]
+    pieces = []
+    for part in translation.parts:
+        if isinstance(part, Inline) and part in segment.own_codes:
+            pieces.append(part.markup)
+        else:
+            pieces.append(escape(_NOT_IN_XML.sub("", str(Unit((part,)))), {"\r": "&#13;"}))
+    return "".join(pieces)
+
+
+def _target_edits(segment: _Segment, content: str, tree: _Tree) -> list[Edit]:
+    source, target = tree.places[segment.source], segment.element.find("target")
+    is_version_2 = segment.element.tag == "segment"
+    name = re.sub("(seg-)?source", "target", _name(tree.opening(segment.source)))  # with its prefix
+    attributes = {} if is_version_2 else dict(_STATE_1)
+    if target is None:  # it goes after its source, on a line of its own if that has one
+        start = end = source.end
+        before = tree.text[tree.places[segment.element].inner_start : source.start]
+        indent, opening = before[len(before.rstrip()) :], f"<{name}>"
+        if segment.source.get("xml:space") == "preserve":
+            attributes["xml:space"] = "preserve"
+    else:
+        start, end = tree.places[target].start, tree.places[target].end
+        indent, opening = "", re.sub("/>$", ">", tree.opening(target))
+    edits = [Edit(start, end, f"{indent}{_with_attributes(opening, attributes)}{content}</{_name(opening)}>")]
+    if is_version_2:
+        edits.append(tree.with_attributes(segment.element, _STATE_2))
+    return edits
+
+
+def _name(opening: str) -> str:
+    return re.split(r"[\s/>]", opening[1:], maxsplit=1)[0]
+
+
+def _with_attributes(opening: str, attributes: dict[str, str]) -> str:
+    others = _ATTRIBUTE.sub(lambda old: "" if old["name"] in attributes else old[0], opening)
+    end = "/>" if others.endswith("/>") else ">"
+    return (
+        others.removesuffix(end) + "".join(f' {name}="{value}"' for name, value in attributes.items()) + end
+    )

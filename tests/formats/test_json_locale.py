@@ -1,0 +1,66 @@
+"""Translating JSON locale files."""
+
+import json
+import re
+
+import pytest
+from documents import capitals, identity, read, shuffling, texts, through, through_model
+
+from nmt import NmtError, Translator
+from nmt.formats.units import Role
+
+LOCALE = r"""{ "home" : {
+	"title": "a \"dog\"\n\u00e9", "max": 3.50, "on": true, "none": null,
+    "tips": [ "a cat", ["a <b>hen</b>"], {"message": "a", "description": "b"} ], "url": "\/", "title": "again"
+} }
+"""
+
+
+def test_only_the_messages_change():
+    expected = LOCALE.replace(r"a \"dog\"\n\u00e9", r"A \"DOG\"\nÉ").replace("a <b>hen", "A <b>HEN")
+    for message in ('"a cat"', '"a"', '"b"', '"again"'):
+        expected = expected.replace(message, message.upper())
+    assert through("json", LOCALE, capitals) == expected
+    assert through("json", LOCALE.replace("\n", "\r\n").encode("utf-16"), identity) == LOCALE.replace(
+        "\n", "\r\n"
+    )
+
+
+def test_notes_for_translators_are_no_messages():
+    chrome = {"a": {"message": "a $DOG$", "description": "b", "placeholders": {"dog": {"content": "$1"}}}}
+    assert texts("json", json.dumps(chrome)) == ["a $DOG$"]
+    arb = '{"@@locale": "en", "a": "dog", "@a": {"description": "b"}}'
+    assert through("arb", arb, capitals) == arb.replace('"en"', '"de"').replace("dog", "DOG")
+
+
+def test_syntax_that_looks_like_prose_is_code():
+    (unit,) = read("json", '["$1 dog | $t(a, b) for $19.99 {{ a | b }}"]').units
+    codes = [(part.markup, part.role) for part in unit.parts if not isinstance(part, str)]
+    assert codes == [("$1", Role.WORD), ("|", Role.BREAK), ("$t(a, b)", Role.WORD)]
+
+
+def test_keys_and_placeholders_survive_any_translation(untrained):
+    messages = {
+        "a": "A dog sees {{name}} and <0>a cat</0>.",
+        "b": ["{n, plural, one {# dog} other {# dogs}}", 1],
+    }
+    content = json.dumps(messages)
+    for seed in range(20):
+        assert list(json.loads(through("json", content, shuffling(seed)))) == ["a", "b"]
+    written = json.loads(through_model("json", content, Translator.load(untrained(), device="cpu")))
+    assert sorted(re.findall(r"\{\{name\}\}|</?0>", written["a"])) == ["</0>", "<0>", "{{name}}"]
+    assert re.fullmatch(r"\{n, plural, one \{[^{}]*#[^{}]*\} other \{[^{}]*#[^{}]*\}\}", written["b"][0])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"a": "b"}\n{"a": "c"}', "line 2: not valid JSON"),
+        ("[" * 200 + "]" * 200, "100 levels"),
+        ("[" * 9999, "100 levels"),
+    ],
+    ids=["lines", "deep", "deeper"],
+)
+def test_refused_with_the_cause(content, message):
+    with pytest.raises(NmtError, match=message):
+        read("json", content)
