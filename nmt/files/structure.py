@@ -79,7 +79,6 @@ _SIGNS = {
     "Java properties": rf"\A({_COMMENTS}{_KEY}\w *=.*(\n|\Z)){{2}}|\A{_COMMENTS}[a-z]\w*\.[\w.]+=",
     "YAML": rf"\A{_COMMENTS}(---\n{_COMMENTS}{_KEY}:\s|[a-z][\w-]*:\n{_COMMENTS} +(- )?{_KEY}:\s)",
 }
-_CHARSET = re.compile(rb"""(?i:<meta\b[^<>]*)charset\s*=\s*["']?(?!(?i:utf))([\w-]+)""")
 
 
 def structure_of(lines: Sequence[str]) -> str | None:
@@ -121,12 +120,9 @@ def _kind_of_rows(rows: Sequence[str]) -> str | None:
 
 
 def read_whole(stream: BinaryIO, name: str, encoding: str | None) -> str:
-    """A document's text, in the charset that it declares unless a BOM or `encoding` says otherwise."""
+    """A document's text: by its BOM, else as `encoding`, else as UTF-8."""
     content = stream.read(MAX_DOCUMENT_BYTES + 1)
     if len(content) > MAX_DOCUMENT_BYTES:
         limit = MAX_DOCUMENT_BYTES >> 20
         raise NmtError(f"{name} is over the limit of {limit} MiB for a document.", "Split it up.")
-    declared = _CHARSET.search(content[:4096])
-    return "".join(
-        decode(io.BytesIO(content), name, encoding or (declared[1].decode() if declared else None))
-    )
+    return "".join(decode(io.BytesIO(content), name, encoding))

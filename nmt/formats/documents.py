@@ -27,6 +27,8 @@ READERS: dict[str, Reader] = {
     **dict.fromkeys(("xliff", "xlf", "sdlxliff"), _reader("xliff", "read_xliff")),
     **dict.fromkeys(("json", "arb"), _reader("json_locale", "read_json_locale")),
     **dict.fromkeys(("html", "htm", "xhtml"), _reader("html", "read_html")),
+    **dict.fromkeys(("md", "markdown"), _reader("markdown", "read_markdown")),
+    "docx": _reader("docx", "read_docx"),
 }
 
 

@@ -17,6 +17,7 @@ STRUCTURED = {
     "<!DOCTYPE html>\n<p>A dog": "input_format=html",
     "<div>\n  <p>A dog</p>": "input_format=html",
     '{\n  "a": "The dog."\n}': "input_format=json",
+    "# Dogs\n\nThey *run*.": "input_format=md",
     '["a", "b"]': "input_format=json",
     '<?xml version="1.0"?>\n<xliff version="1.2">': "input_format=xliff",
     '{"a": "The dog."}\n{"a": "The cat."}': "JSON Lines",

@@ -13,7 +13,8 @@ from nmt import NmtError, Translator
 GERMAN = "nplurals=2; plural=(n != 1);"
 # For each flag, messages that try the corners of its grammar.
 MESSAGES = {
-    "c": ["%d dogs see %s", "%5.2Lf of %<PRIu64> at 9%%", "%2$s and %1$'d", "%*s/%s and %-*.*s: %m", "<a href='%s'>a</a> %zu"],
+    "c": ["%d dogs see %s", "%5.2Lf of %<PRIu64> at 9%%", "%2$s and %1$'d", "%*s/%s and %-*.*s: %m",
+          "<a href='%s'>a</a> %zu"],
     "objc": ["%@ has %d"],
     "python": ["%d dogs see %s", "%(dog-count)d of %(a b)s", "<a href='%s'>the dog</a> has <b>%d</b>"],
     "python-brace": ["{a} sees {b.c:>{w}} and {{it}}", "{0} of {1}"],
