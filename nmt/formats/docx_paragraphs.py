@@ -87,8 +87,9 @@ def _empty(holder: Element) -> None:
 def _run_like(run: Element) -> Element:
     """An empty one."""
     new = run.makeelement(run.tag, run.attrib)
-    if len(run) and _is_properties(run[0]):
-        new.append(deepcopy(run[0]))
+    first = next(iter(run), None)
+    if first is not None and _is_properties(first):
+        new.append(deepcopy(first))
     return new
 
 

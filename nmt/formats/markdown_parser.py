@@ -36,7 +36,10 @@ def github_markdown() -> MarkdownIt:
     parser = MarkdownIt("js-default", options)
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # a file: link is a link too
     parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
-    return parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
+    parser.use(dollarmath_plugin, allow_blank_lines=False)
+    parser.disable("math_inline")  # it lets a formula end inside a code span
+    parser.inline.ruler.push("foreign_markup", _foreign_markup)
+    return parser
 
 
 def located(tokens: Sequence[Token], offset: int) -> Iterator[tuple[Token, int, int]]:
@@ -79,8 +82,6 @@ def _reading_parser() -> MarkdownIt:
     parser.core.ruler.disable("inline")  # the reader parses each block's text as it lies in the file
     parser.inline.add_terminator_char(MASK)
     rules = parser.inline.ruler
-    rules.disable("math_inline")  # it lets a formula end inside a code span
-    rules.push("foreign_markup", _foreign_markup)
     for name, rule in zip(rules.get_active_rules(), rules.getRules(""), strict=True):
         rules.at(name, _noting_the_end(rule))
     return parser

@@ -20,6 +20,7 @@ _HTML_EMPHASIS = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~": "s"
 _SIGNS = {sign: "\\" + sign for sign in "\\`*_[]<&~$|"}
 # Where a backslash goes besides: in what would start a block or a link's address, or would end a heading.
 _SIGN_AT_EDGE = re.compile(r"^( *\d+(?=[.)](?: |$))| *(?=[#>+=-])|(?=\())|(?<= )(?=#+ *$)")
+_STRIKE = re.compile(r"\\?~|</?s>")
 _BARE_ADDRESS = re.compile(r"www\.|\w+:|[\w.+-]+@")
 _AFTER_ADDRESS = re.compile(r"[.,:;!?)]*(\s|$)")
 
@@ -38,9 +39,7 @@ class Setting:
         safe = self._form(parts, "html", escapes_all=True)
         for emphasis, escapes_all in product(("own", "asterisks", "html"), (False, True)):
             form = self._form(parts, emphasis, escapes_all)
-            if emphasis == "own" and re.search("~_|_~", form):
-                continue  # GitHub looks past a tilde, and may find the underscore inside a word
-            if form == safe or self._rendered(form) == self._rendered(safe):
+            if form == safe or self._render_alike(form, safe):
                 return form
         return safe
 
@@ -69,6 +68,14 @@ class Setting:
         escapes_the_bar = self.is_cell and form.endswith("\\")
         return form + " " if escapes_the_bar else form
 
+    def _render_alike(self, form: str, safe: str) -> bool:
+        if self._rendered(form) != self._rendered(safe):
+            return False
+        # GitHub looks past tildes when it asks what stands beside a mark of emphasis.
+        return "~" not in form or self._rendered(_STRIKE.sub("", form)) == self._rendered(
+            _STRIKE.sub("", safe)
+        )
+
     def _rendered(self, form: str) -> str:
         unquoted = re.sub(r"[\r\n][\s>]*", "\n", form)
         env = {"references": ChainMap({}, self.references)}  # so that a form cannot add a definition
@@ -96,6 +103,8 @@ def _spaced(parts: Sequence[Part]) -> list[Part]:
             if _run_together(last, part):
                 spaced.insert(gap, " ")
             last = part
+        elif isinstance(part, Inline) and part.role == Role.CLOSE and isinstance(last, str):
+            last = last.rstrip()  # a space inside the emphasis is not beside what follows
         spaced.append(part)
         if not (isinstance(part, Inline) and _is_emphasis(part) and part.role == Role.OPEN):
             gap = len(spaced)
