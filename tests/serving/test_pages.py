@@ -163,14 +163,17 @@ def test_every_kind_of_text_is_shown_truly(page):
 
     page.select_option("[name=source]", "en")
     translate(page, "Собака спит.\n猫在睡觉。")
-    assert page.get_by_text("This model cannot read this text").count() == 6
-    assert not page.locator(".output, .heat").count()
+    first = page.locator(".card").first
+    assert first.get_by_text("This model cannot read this text").count() == 2
+    assert not first.locator(".output, .heat").count()
 
     lines = ["The dog <img src=x onerror=alert(1)> &amp; {{ 7 * 7 }}", "The cat sleeps. Собака спит."]
     translate(page, "\n\n".join(lines))
-    first = page.locator(".card").first
     assert first.locator(".source p:visible").all_inner_texts() == lines and not page.locator("img").count()
     assert "cannot read a sentence's script" in first.locator(".sample").last.inner_text()
+
+    translate(page, "Der alte Hund schläft im Garten.")
+    assert page.get_by_text("This looks like German").count() == 1
 
     translate(page, "The dog sleeps. The cat sleeps.")
     windows = page.locator(".card:last-child figure:visible tbody tr").evaluate_all(
