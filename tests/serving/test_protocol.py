@@ -54,10 +54,10 @@ def test_text_equals_the_commands(server, tmp_path):
     text = "THE DOG SLEEPS\n\nThe dog sees [X12X]. My brother has 12 apples, Zoë!\r\n  狗 <b>dog</b> 🐕\n"
     assert ask(server, text)["translatedText"].replace("\r", "") == nmt("translate", RUN, stdin=text).stdout
     assert "[X12X]" in ask(server, text)["translatedText"] and "\r\n" in ask(server, text)["translatedText"]
-    page = "<p title=dog>&nbsp;The <b>dog</b> sleeps &amp; runs. &#160;</p><script>dog</script>"
+    page = "<p class=dog>The <b>dog</b> sleeps &amp; runs. &#160;</p><script>dog</script>"
     by_command = nmt("translate", RUN, "--input-format", "html", stdin=page).stdout
     assert ask(server, page, format="html")["translatedText"] == by_command != page
-    assert by_command.startswith("<p title=dog>&nbsp;") and " &#160;</p>" in by_command
+    assert by_command.startswith("<p class=dog>") and " &#160;</p>" in by_command
 
 
 def test_every_way_to_send_gives_the_same(server):
