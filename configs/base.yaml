@@ -12,19 +12,19 @@ model:
     half_width: 4  # the paper's 10 would cover most short sentences whole
   embedding_scale: 4
   layer_norm: true
-  dropout: 0.15
+  dropout: 0.15  # gains 0.7 BLEU over 0.25 in ten minutes on Multi30k
 training:
   epochs: 12
   batch_tokens: 1024
   label_smoothing: 0.1
   sampled_softmax: 500
-  made_pairs: 0.1  # teaches protected spans and short inputs
-optimizer:
+  made_pairs: 0.1  # synthetic pairs, which teach protected spans and short inputs
+optimizer:  # another optimiser does not inherit what was tuned for this one
   name: adamw
   learning_rate: 0.002
   embedding_rate_factor: 5
   attention_rate_factor: 0.25
-  weight_decay: 0.3  # suits AdamW alone
+  weight_decay: 0.3  # gains about 1.5 BLEU on Tatoeba, which overfits, and little on Multi30k or Coursera
   clip_norm: 1.0
 schedule:
   warmup_steps: 100

@@ -2,7 +2,7 @@
 extends: luong_general.yaml
 model:
   encoder:
-    self_attention_layers: 1
+    self_attention_layers: 1  # gains 0.7 BLEU here at equal time, and loses on Tatoeba
   dropout: 0.3
   word_dropout: 0.1
   drop_embeddings_by: piece

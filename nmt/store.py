@@ -36,12 +36,13 @@ CHECKPOINT_NAME = re.compile(r"step-[0-9]+(-[0-9]+)?")
 
 logger = logging.getLogger(__name__)
 
-CHECKPOINT_FORMAT, EXPORT_FORMAT, FORMAT_VERSION = "nmt checkpoint", "nmt export", 1
+FORMAT_VERSION = 1
+CHECKPOINT_FORMAT, EXPORT_FORMAT, ONNX_FORMAT = "nmt checkpoint", "nmt export", "nmt ONNX export"
 WEIGHTS_FILE, SHORTLIST_FILE, TOKENIZER_FOLDER = "weights.safetensors", "shortlist.safetensors", "tokenizer"
 
-CONVENTIONS_FILE, _CONVENTIONS = "conventions.json", TypeAdapter(tuple[Conventions, Conventions])
-ONNX_FORMAT, GRAPH_FILES = "nmt ONNX export", ("encoder.onnx", "step.onnx")
-STATE_FILE, CARD_FILE = "training.pt", "README.md"
+CONVENTIONS_FILE, STATE_FILE, CARD_FILE = "conventions.json", "training.pt", "README.md"
+GRAPH_FILES = ("encoder.onnx", "step.onnx")
+_CONVENTIONS = TypeAdapter(tuple[Conventions, Conventions])
 _IN_EVERY_MODEL = [
     MODEL_FILE,
     WEIGHTS_FILE,
@@ -71,7 +72,9 @@ class RunIndex:
         lists: list[Any] = [stored.get("best"), stored.get("last")]
         for names in lists:
             if not isinstance(names, list) or not all(CHECKPOINT_NAME.fullmatch(str(name)) for name in names):
-                raise NmtError(f"{run / RUN_FILE} is damaged. Name a folder in {run / CHECKPOINTS} instead.")
+                raise NmtError(
+                    f"{run / RUN_FILE} is damaged.", f"Name a folder in {run / CHECKPOINTS} instead."
+                )
         return cls(*lists)
 
     def write(self, run: Path) -> None:
@@ -97,10 +100,10 @@ def model_folders(model: Path) -> list[Path]:
     if is_run(model):
         index = RunIndex.read(model)
         if not index.best and not index.last:
-            raise NmtError(f"{model} has no checkpoint yet. Let it train until the first one is saved.")
+            raise NmtError(f"{model} has no checkpoint yet.", "Let it train until the first one is saved.")
         return [checkpoint_folder(model, name) for name in dict.fromkeys(index.best + index.last)]
     problem = "is not a model" if model.exists() else "does not exist"
-    raise NmtError(f"{model} {problem}. Name a run folder, one of its checkpoints, or an exported folder.")
+    raise NmtError(f"{model} {problem}.", "Name a run folder, one of its checkpoints, or an exported folder.")
 
 
 def held_out_files(split: str) -> tuple[str, str]:
@@ -135,7 +138,7 @@ class StoredModel:
     tokenizer: Tokenizer
     direction: Direction
     facts: ModelFacts
-    shortlist: Arrays  # the tables behind --shortlist
+    shortlist: Arrays  # the tables behind the shortlist
     folder: Path | None = None  # where it was loaded from
     stored_conventions: tuple[Conventions, Conventions] | None = None
     graphs: Graphs | None = None  # of an ONNX export, whose `weights` are `predictable` alone
@@ -176,8 +179,8 @@ class StoredModel:
     def check_not_onnx(self) -> None:
         if self.graphs:
             raise NmtError(
-                f"{self.folder} is an ONNX export, which can only translate and score. "
-                "Name its run, or an export in safetensors."
+                f"{self.folder} is an ONNX export, which can only translate and score.",
+                "Name its run, or an export in safetensors.",
             )
 
     @property
@@ -196,9 +199,11 @@ def _read_arrays(folder: Path, name: str) -> Arrays:
 
 def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[[Path], None]) -> None:
     """Write `folder` whole or not at all. `add_files` puts in what only this `kind` of folder has."""
-    with atomic_folder(
-        folder, MODEL_FILE, lambda old: MADE.get(stored_kind(old / MODEL_FILE) or "", MADE[kind])
-    ) as scratch:
+
+    def made_in(old: Path) -> list[str]:
+        return MADE.get(stored_kind(old / MODEL_FILE) or "", MADE[kind])
+
+    with atomic_folder(folder, MODEL_FILE, made_in) as scratch:
         for name, arrays in ((WEIGHTS_FILE, model.weights), (SHORTLIST_FILE, model.shortlist)):
             # safetensors' own save_file would make the file readable by its owner alone.
             (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
@@ -210,19 +215,20 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
         add_files(scratch)
         # A model card is left out of the checksums: its owner may well edit it.
         files = sorted(path for path in scratch.rglob("*") if path.is_file() and path.suffix != ".md")
-        description = {
+        description: dict[str, Any] = {
             "format": kind,
             "format_version": FORMAT_VERSION,
             "config": model.config.model_dump(),
             "facts": model.facts.model_dump(),
             "sha256": {path.relative_to(scratch).as_posix(): sha256(path) for path in files},
-            **({"parameters": model.parameter_count} if model.graphs else {}),
         }
+        if model.graphs:
+            description["parameters"] = model.parameter_count
         write_json(scratch / MODEL_FILE, description | {"checksum": _checksum(description)})
 
 
 def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
-    """Load one checkpoint or export. Only `verify_all` checks the files that translation does not need."""
+    """Load one checkpoint or export. Only `verify_all` checks the trainer's state, which translation does not need."""
     description = _read_description(folder)
     stated = description.pop("checksum", None)  # a model from before it was stored has none
     if stated not in (None, _checksum(description)):
@@ -231,11 +237,7 @@ def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
     if not isinstance(checksums, dict):
         raise NmtError(f"{folder / MODEL_FILE} is damaged: it has no checksums.")
     for name, checksum in checksums.items():
-        if (
-            verify_all
-            or name in (WEIGHTS_FILE, SHORTLIST_FILE, CONVENTIONS_FILE, *GRAPH_FILES)
-            or name.startswith(f"{TOKENIZER_FOLDER}/")
-        ):
+        if verify_all or name != STATE_FILE:
             path = member(folder, name)
             if not path.is_file() or sha256(path) != checksum:
                 raise NmtError(f"{path} is {'damaged' if path.exists() else 'missing'}.")

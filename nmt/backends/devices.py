@@ -4,7 +4,10 @@ import ctypes
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import torch
 
@@ -13,27 +16,39 @@ from nmt.batching import usable_cores
 from nmt.errors import NmtError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_USE_CPU = "Use `device=cpu`."
 
 
 def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9]\d?))?", name):
-        raise NmtError(f"--device {name}: use auto, cpu, cuda, cuda:N or mps.")
+        raise NmtError(f"'{name}' is not a device.", "Use auto, cpu, cuda, cuda:N or mps.", option="device")
     device = torch.device(name)
     if device.type == "mps" and not torch.backends.mps.is_available():
-        raise NmtError("--device mps: this torch sees no Apple GPU. Use --device cpu.")
+        raise NmtError("this torch sees no Apple GPU.", _USE_CPU, option="device")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise NmtError(
-            f"--device {name}: this torch sees {torch.cuda.device_count()} GPUs. Use --device cpu."
-        )
+        cause = f"there is no {name}: this torch sees {torch.cuda.device_count()} GPUs."
+        raise NmtError(cause, _USE_CPU, option="device")
     if device.type == "cuda":
         try:  # torch only warns of a card that is too old for it
             torch.ones(1, device=device).add_(1).item()
         except RuntimeError as error:
             cause = str(error).partition("\n")[0]
-            raise NmtError(f"this torch cannot use {name} ({cause}). Use --device cpu.") from None
+            raise NmtError(f"this torch cannot use {name} ({cause}).", _USE_CPU) from None
     return device
+
+
+@contextmanager
+def rnn_precision(tf32: bool) -> Iterator[None]:
+    """Unless it is told otherwise, cuDNN's RNN multiplies float32 in TF32, which keeps 10 of the 23 bits."""
+    rnn: Any = torch.backends.cudnn.rnn
+    before = rnn.fp32_precision
+    rnn.fp32_precision = before if tf32 else "ieee"
+    try:
+        yield
+    finally:
+        rnn.fp32_precision = before
 
 
 @cache  # asked before `tune_process` changes it
@@ -50,10 +65,11 @@ def tune_process(threads: int | None, tf32: bool = False) -> None:
     """Call before any tensor work, and never from library code: these settings hold for the whole process."""
     # Worker threads inherit this when they start. Arithmetic on denormals is many times slower.
     torch.set_flush_denormal(True)
-    if tf32:  # tensor cores for the decoder's loop, which autocast leaves in float32
-        torch.backends.cuda.matmul.allow_tf32 = True
+    # Tensor cores for what autocast leaves in float32: the decoder's loop, and cuDNN's RNN.
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
     torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each new shape
-    torch.set_num_threads(threads := threads or default_threads())
+    threads = threads or default_threads()
+    torch.set_num_threads(threads)
     if sys.platform == "linux" and threads > 1:
         give_way_when_busy(threads)
     if sys.platform == "linux" and "CS_GNU_LIBC_VERSION" in os.confstr_names:

@@ -78,10 +78,9 @@ class _Traced(nn.Module):
         self.network, self.function, self.names = network, function, names
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        outputs = self.function(dict(zip(self.names, inputs, strict=True)))
         # Copies, since two outputs that are one tensor would share a name.
-        return tuple(
-            part.clone() for part in self.function(dict(zip(self.names, inputs, strict=True))).values()
-        )
+        return tuple(part.clone() for part in outputs.values())
 
 
 def _graph(network: Seq2Seq, function: Callable[[Named], Named], inputs: Named) -> bytes:
@@ -106,12 +105,10 @@ def _axes(name: str, part: Tensor, inputs: Named) -> dict[int, str]:
     if name.startswith(("state", "next")):
         rows = {0: "B" if "source" in inputs else "R"}
         return rows | ({2: f"{name}_steps"} if part.dim() == 4 else {})
-    axes = {
-        "source": "BS",
-        "annotations": "BS",
-        "keys": "BS",
-        "lengths": "B",
-        "summary": "B",
-        "attention": "RS",
-    }
-    return dict(enumerate((axes | {"step": "", "pieces": ""}).get(name, "R")))
+    if name in ("source", "annotations", "keys"):
+        return {0: "B", 1: "S"}
+    if name in ("lengths", "summary"):
+        return {0: "B"}
+    if name == "attention":
+        return {0: "R", 1: "S"}
+    return {} if name in ("step", "pieces") else {0: "R"}

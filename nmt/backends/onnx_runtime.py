@@ -20,17 +20,17 @@ def load_stepper(
     models: Sequence[StoredModel], shortlist: bool, device: str, precision: str, engine: str
 ) -> "OnnxStepper":
     model = next(model for model in models if model.graphs)
-    refused = {
-        "--ensemble": len(models) > 1,
-        "--shortlist": shortlist,
-        f"--device {device}": device not in ("auto", "cpu"),
-        f"--precision {precision}": precision != "float32",
-        f"--engine {engine}": engine != "fast",
+    is_refused = {
+        "ensemble": len(models) > 1,
+        "shortlist": shortlist,
+        "device": device not in ("auto", "cpu"),
+        "precision": precision != "float32",
+        "engine": engine != "fast",
     }
-    for flag in filter(refused.get, refused):
-        raise NmtError(
-            f"{model.folder} is an ONNX export, which has no {flag}. Leave that out, or name its run."
-        )
+    for option, refused in is_refused.items():
+        if refused:
+            cause = f"{model.folder} is an ONNX export, which has no such choice."
+            raise NmtError(cause, "Leave that out, or name its run.", option=option)
     assert model.graphs
     return OnnxStepper(model.graphs)
 
@@ -94,18 +94,20 @@ class NumpyScores:
     def top_k(self, k: int) -> Choices:
         _, places, width, _, sentences, _, so_far = self.selection
         places = places * (k // width)  # at first, a sentence has one row
-        each, rows = min(k, self.log_probs.shape[1]), np.arange(len(places))
+        each = min(k, self.log_probs.shape[1])
         columns, log_probs = _largest(self.log_probs, each)
-        totals, row_at = np.full((sentences * k, each), -np.inf), np.zeros(sentences * k, np.int64)
-        totals[places], row_at[places] = log_probs + so_far[:, None], rows
+        totals = np.full((sentences * k, each), -np.inf)
+        totals[places] = log_probs + so_far[:, None]
+        row_at = np.zeros(sentences * k, np.int64)
+        row_at[places] = np.arange(len(places))
         best = (-totals).reshape(sentences, -1).argsort(axis=1)[:, :k]
-        place, rank = best // each + np.arange(0, sentences * k, k)[:, None], best % each
+        place = best // each + np.arange(0, sentences * k, k)[:, None]
+        rank = best % each
         return Choices(row_at[place], columns[row_at[place], rank], totals[place, rank])
 
     def forbid(self, rows: np.ndarray, forbidden: np.ndarray) -> None:
-        self.log_probs[rows] = np.where(
-            forbidden[:, : self.log_probs.shape[1]], -np.inf, self.log_probs[rows]
-        )
+        classes = self.log_probs.shape[1]
+        self.log_probs[rows] = np.where(forbidden[:, :classes], -np.inf, self.log_probs[rows])
 
     def sample(
         self, rows: np.ndarray, draws: np.ndarray, temperature: float, top_k: int, top_p: float
@@ -137,5 +139,6 @@ def _largest(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     columns, found = np.empty((len(rows), k), np.int64), np.empty((len(rows), k))
     for rank in range(k):
         columns[:, rank] = best = left.argmax(axis=1)
-        found[:, rank], left[rows, best] = left[rows, best], -np.inf
+        found[:, rank] = left[rows, best]
+        left[rows, best] = -np.inf
     return columns, found

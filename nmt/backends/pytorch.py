@@ -29,14 +29,10 @@ def load_stepper(
 ) -> "TorchStepper":
     place = choose_device("cpu" if device == "auto" and precision == "int8" else device)
     if precision == "fastest":
-        precision = (
-            "int8"
-            if place.type == "cpu"
-            and int8_pays()
-            and not any(model.config.model.decoder == "transformer" for model in models)
-            else "float32"
-        )
-    kernels, networks = choose_kernels(precision, place), [network_of(model, place) for model in models]
+        are_recurrent = all(model.config.model.decoder != "transformer" for model in models)
+        precision = "int8" if place.type == "cpu" and are_recurrent and int8_pays() else "float32"
+    kernels = choose_kernels(precision, place)
+    networks = [network_of(model, place) for model in models]
     if precision == "int8" and not all(map(is_tuned, networks)):
         logger.warning("int8 is for the recurrent models. A transformer runs in float32.")
     members = [
@@ -67,14 +63,8 @@ class ReferenceStepper:
 
     def start(self, ids: Tensor, lengths: Tensor, own_pieces: Tensor | None) -> _State:
         memory, decoder = self.network.start(ids, lengths)
-        return _State(
-            memory,
-            decoder,
-            own_pieces,
-            np.arange(len(lengths)),
-            torch.arange(len(lengths), device=ids.device),
-            1,
-        )
+        live = torch.arange(len(lengths), device=ids.device)
+        return _State(memory, decoder, own_pieces, np.arange(len(lengths)), live, width=1)
 
     def step(self, state: _State, previous: Tensor) -> tuple[Prediction, _State]:
         live = state.live
@@ -93,16 +83,18 @@ class ReferenceStepper:
         """The host's part of a selection, and the indices that `select` needs on the device."""
         parents = np.zeros(selection.sentences * selection.width, np.int64)
         parents[selection.places] = state.places[selection.parents]
-        kept = {} if selection.kept is None else {"kept": selection.kept}
-        return state._replace(places=selection.places), {"parents": parents, "live": selection.places, **kept}
+        index = {"parents": parents, "live": selection.places}
+        if selection.kept is not None:
+            index["kept"] = selection.kept
+        return state._replace(places=selection.places), index
 
     def select(self, state: _State, index: dict[str, Tensor], width: int) -> _State:
         memory, own_pieces = state.memory, state.own_pieces
-        if (kept := index.get("kept")) is not None:
-            memory, own_pieces = memory.select(kept), None if own_pieces is None else own_pieces[kept]
-        return _State(
-            memory, state.decoder.select(index["parents"]), own_pieces, state.places, index["live"], width
-        )
+        if "kept" in index:
+            memory = memory.select(index["kept"])
+            own_pieces = None if own_pieces is None else own_pieces[index["kept"]]
+        decoder = state.decoder.select(index["parents"])
+        return _State(memory, decoder, own_pieces, state.places, index["live"], width)
 
 
 class TorchStepper:
@@ -147,14 +139,16 @@ class TorchScores:
         """Exact, in two stages: the k best entries lie in the k blocks with the best maxima."""
         blocks = self.log_probs.unflatten(1, (BLOCK, -1))  # block j is [:, :, j]
         sentences, width = self.selection.sentences, self.selection.width
-        count, before = blocks.shape[2], self.so_far.to(blocks.dtype)
+        count = blocks.shape[2]
+        before = self.so_far.to(blocks.dtype)
         at = self.places if width == k else self.places * k  # at first, a sentence has one row
 
         maxima = blocks.new_full((sentences * k, count), -torch.inf)
         maxima.index_copy_(0, at, blocks.amax(dim=1).add_(before[:, None]))
         best_maxima, best = maxima.view(sentences, -1).topk(k)
         row_at = at.new_zeros(len(maxima)).index_copy_(0, at, torch.arange(len(at), device=at.device))
-        rows, block = row_at.view(sentences, -1).gather(1, best // count), best % count
+        rows = row_at.view(sentences, -1).gather(1, best // count)
+        block = best % count
 
         before = before[rows].masked_fill_(best_maxima.isneginf(), -torch.inf)
         totals, best = blocks[rows, :, block].add_(before[..., None]).flatten(1).topk(k)
@@ -188,7 +182,9 @@ class TorchScores:
         return self.log_probs[self._index(rows), self._index(columns)].cpu().numpy()
 
     def attention(self) -> tuple[np.ndarray | None, np.ndarray | None]:
-        weights, positions, *_ = *(self.fetched or [part.cpu().numpy() for part in self.attended]), None, None
+        parts = iter(self.fetched or [part.cpu().numpy() for part in self.attended])
+        weights = next(parts, None)  # a model without attention has none
+        positions = next(parts, None)  # only a local window has them
         return weights, positions
 
     def _index(self, array: np.ndarray) -> Tensor:

@@ -16,10 +16,8 @@ def to_device(groups: Sequence[Mapping[str, np.ndarray]], device: torch.device) 
     arrays = [array for group in groups for array in group.values()]
     tensors: Iterator[Tensor] = map(torch.from_numpy, arrays)
     if device.type != "cpu":
-        floats, sizes = (
-            torch.from_numpy(np.concatenate(arrays, dtype=np.float32)).to(device),
-            list(map(len, arrays)),
-        )
+        floats = torch.from_numpy(np.concatenate(arrays, dtype=np.float32)).to(device)
+        sizes = [len(array) for array in arrays]
         parts = zip(arrays, floats.split(sizes), floats.long().split(sizes), strict=True)
         tensors = (real if array.dtype.kind == "f" else whole for array, real, whole in parts)
     return [{name: next(tensors) for name in group} for group in groups]

@@ -26,10 +26,9 @@ def weights_of(network: Seq2Seq) -> dict[str, Tensor]:
 def set_weights(network: Seq2Seq, weights: Mapping[str, Tensor] | Arrays) -> None:
     wanted = {name: tensor.shape for name, tensor in weights_of(network).items()}
     given = {name: tensor.shape for name, tensor in weights.items()}
-    if different := sorted(
-        name for name in wanted.keys() | given.keys() if wanted.get(name) != given.get(name)
-    ):
-        raise NmtError(f"the weights do not fit the model's settings, first at {different[0]}")
+    for name in sorted(wanted.keys() | given.keys()):
+        if wanted.get(name) != given.get(name):
+            raise NmtError(f"the weights do not fit the model's settings, first at {name}.")
     network.load_state_dict({name: torch.as_tensor(value) for name, value in weights.items()}, strict=False)
 
 
@@ -43,5 +42,5 @@ def network_of(model: StoredModel, device: torch.device | str = "cpu") -> Seq2Se
     try:
         set_weights(network, model.weights)
     except NmtError as error:
-        raise NmtError(f"{model.folder}: {error}.") from None
+        raise NmtError(f"{model.folder}: {error.cause}") from None
     return network.requires_grad_(False).to(device)

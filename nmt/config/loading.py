@@ -1,7 +1,7 @@
-"""From a config's name and `--set` overrides to a checked Config."""
+"""From a config's name and its overrides to a checked Config."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import reduce
 from operator import getitem
@@ -20,6 +20,15 @@ MAX_CONFIG_BYTES = 1_000_000
 BUDGET_KEYS = ("epochs", "max_steps", "max_minutes")
 # Setting one key of a group replaces what was inherited for the others.
 _EXCLUSIVE_GROUPS = (BUDGET_KEYS, ("batch_tokens", "batch_sentences"))
+# A value that suits one optimiser can ruin another's run.
+TUNED_FOR_AN_OPTIMIZER = (
+    "learning_rate",
+    "embedding_rate_factor",
+    "attention_rate_factor",
+    "epsilon",
+    "weight_decay",
+)
+_ADAMS = ("adam", "adamw")
 
 MAX_NODES = 10_000  # aliases can make a small file describe a huge tree
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
@@ -36,7 +45,7 @@ def find_config(name: str, beside: Path | None = None) -> Path:
                 return path
     known = sorted({path.name for folder in folders[1:] for path in folder.glob("*.yaml")})
     place = f"{beside}: extends: " if beside else ""
-    raise NmtError(f"{place}no config named '{name}'. {did_you_mean(Path(name).name, known)}")
+    raise NmtError(f"{place}no config named '{name}'.", did_you_mean(Path(name).name, known))
 
 
 def load_config(source: str | Config, overrides: Sequence[str] = ()) -> Config:
@@ -47,11 +56,12 @@ def load_config(source: str | Config, overrides: Sequence[str] = ()) -> Config:
         path = str(find_config(source))
         base = _read_with_parents(Path(path), ())
     raw = _merge(base, _parse_overrides(overrides))
-    config = parse_config(raw, f"{path} with --set" if overrides else path)
+    config = parse_config(raw, f"{path}, with the keys that were set" if overrides else path)
     if not any(getattr(config.training, key) for key in BUDGET_KEYS):
         raise NmtError(
-            f"{path}: training has no budget. Set training.epochs, training.max_steps or "
-            "training.max_minutes, or start the file with 'extends: base.yaml'."
+            f"{path}: training has no budget.",
+            "Set training.epochs, training.max_steps or training.max_minutes, or start the file with "
+            "'extends: base.yaml'.",
         )
     return config
 
@@ -84,15 +94,16 @@ def differences(before: Config, after: Config) -> dict[str, str]:
     return {key: f"{key} was {old[key]} and is now {new[key]}" for key in old if old[key] != new[key]}
 
 
-def inherit(config: Config, stored: Config, keys: Iterable[str], overrides: Sequence[str]) -> Config:
-    """`config` with `stored`'s values for `keys`. One that --set gave otherwise is refused."""
-    keys, changes = list(keys), differences(stored, config)
-    if refused := [changes[key] for key in keys if key in flatten(_parse_overrides(overrides))]:
-        raise NmtError("; ".join(refused))
-    raw, values = config.model_dump(), flatten(stored.model_dump())
-    for key in keys:
+def given_keys(overrides: Sequence[str]) -> set[str]:
+    return set(flatten(_parse_overrides(overrides)))
+
+
+def with_values(config: Config, values: Mapping[str, Any]) -> Config:
+    """`values` are by dotted key. Nothing else changes."""
+    raw = config.model_dump()
+    for key, value in values.items():
         *sections, name = key.split(".")
-        reduce(getitem, sections, raw)[name] = values[key]
+        reduce(getitem, sections, raw)[name] = value
     return parse_config(raw, "with the stored settings")
 
 
@@ -104,8 +115,7 @@ def _read_with_parents(path: Path, children: tuple[Path, ...]) -> dict[str, Any]
     try:
         text = "\n".join(read_lines(path))
     except NmtError as error:
-        cause = re.split(r"(?<=[.;]) (?=[^.;]*--encoding)", str(error))[0]  # train has no --encoding
-        raise NmtError(f"{cause} Save the config as UTF-8.") from None
+        raise NmtError(error.cause, "Save the config as UTF-8.") from None
     raw = parse_yaml(text, str(path))
     if not isinstance(raw, dict):
         raise NmtError(f"{path}: a config is a set of 'key: value' lines, such as 'extends: base.yaml'.")
@@ -122,22 +132,24 @@ def _parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals or not text.strip():
-            raise NmtError(f"--set {override}: write key=value, such as training.epochs=10 (null for none).")
+            raise NmtError(
+                f"{override} has no value.",
+                "Write key=value, such as training.epochs=10 (null for none).",
+                option="set",
+            )
         *sections, name = key.strip().split(".")
         place = changes
         for section in sections:
             place = place.setdefault(section, {})
             if not isinstance(place, dict):
-                raise NmtError(f"--set {override}: {section} was already set as a whole.")
-        place[name] = parse_yaml(text, f"--set {override}")
+                raise NmtError(f"{override}: {section} was already set as a whole.", option="set")
+        place[name] = parse_yaml(text, override)
     return changes
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any], path: str = "") -> dict[str, Any]:
-    merged = dict(base)
-    for group in _EXCLUSIVE_GROUPS if path == "training." else ():
-        if any(changes.get(key) is not None for key in group):
-            merged = {key: value for key, value in merged.items() if key not in group}
+    outdated = _outdated(base, changes, path)
+    merged = {key: value for key, value in base.items() if key not in outdated}
     for key, value in changes.items():
         if isinstance(value, dict):
             inherited = merged.get(key)
@@ -145,6 +157,23 @@ def _merge(base: dict[str, Any], changes: dict[str, Any], path: str = "") -> dic
         elif value is not None or not _is_section(path + key):  # a section left empty changes nothing
             merged[key] = value
     return merged
+
+
+def _outdated(base: dict[str, Any], changes: dict[str, Any], section: str) -> list[str]:
+    """The inherited keys of a section that no longer hold once it is changed."""
+    outdated: list[str] = []
+    if section == "training.":
+        for group in _EXCLUSIVE_GROUPS:
+            if any(changes.get(key) is not None for key in group):
+                outdated += group
+    if section == "optimizer.":
+        before = base.get("name", Config().optimizer.name)
+        after = changes.get("name", before)
+        if after != before:
+            # The Adams take the same steps, and differ only in what a decay means.
+            are_adams = before in _ADAMS and after in _ADAMS
+            outdated += ["weight_decay"] if are_adams else TUNED_FOR_AN_OPTIMIZER
+    return outdated
 
 
 def _is_section(path: str) -> bool:
@@ -209,7 +238,7 @@ def parse_yaml(text: str, name: str) -> Any:
             if not isinstance(key, yaml.ScalarNode):
                 raise NmtError(f"{place}: a key must be a plain name.")
             if key.value in mapping:
-                raise NmtError(f"{place}: {path}{key.value} is given twice. Keep one.")
+                raise NmtError(f"{place}: {path}{key.value} is given twice.", "Keep one.")
             mapping[key.value] = build(value, f"{path}{key.value}.")
         return mapping
 
@@ -218,8 +247,8 @@ def parse_yaml(text: str, name: str) -> Any:
         return None if root is None else build(root, "")
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-        raise NmtError(f"{name}{line}: not valid YAML: {error.problem}.{hint}") from None
+        fix = "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        raise NmtError(f"{name}{line}: not valid YAML: {error.problem}.", fix) from None
     except yaml.YAMLError as error:
         raise NmtError(f"{name}: not valid YAML: {str(error).splitlines()[0]}.") from None
     except RecursionError:

@@ -1,5 +1,6 @@
 """Every config key, with its type, limits and default. docs/config.md explains each."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -78,7 +79,7 @@ class ModelConfig(Section):
     @property
     def encoder_size(self) -> int:
         """Of one direction. By default the annotations are as wide as the decoder."""
-        return self.encoder.hidden_size or -(-self.hidden_size // self.directions)
+        return self.encoder.hidden_size or math.ceil(self.hidden_size / self.directions)
 
     @property
     def encoder_layers(self) -> int:
@@ -110,9 +111,8 @@ class ModelConfig(Section):
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         if self.decoder == "transformer":
-            if self.hidden_size != self.embedding_size or self.hidden_size % (
-                2 * self.encoder.self_attention_heads
-            ):
+            heads = self.encoder.self_attention_heads
+            if self.hidden_size != self.embedding_size or self.hidden_size % (2 * heads):
                 raise ValueError(
                     "model.hidden_size: a transformer's must equal model.embedding_size, and be a multiple of "
                     "twice model.encoder.self_attention_heads"

@@ -27,24 +27,23 @@ def build_optimizer(network: Seq2Seq, config: OptimizerConfig) -> torch.optim.Op
 
 def _parameter_groups(network: Seq2Seq, config: OptimizerConfig) -> list[dict[str, Any]]:
     """A checkpoint stores the optimiser's state by position, so this order is part of its format."""
-    embeddings, attention, matrices, vectors = groups = [
-        {"params": [], "rate_factor": factor, "weight_decay": decay}
-        for factor, decay in (
-            (config.embedding_rate_factor, config.weight_decay),
-            (config.attention_rate_factor, config.weight_decay),
-            (1.0, config.weight_decay),
-            (1.0, 0.0),  # biases and norms
-        )
-    ]
+    embeddings, attention, matrices, vectors = [], [], [], []
     for name, parameter in network.named_parameters():
-        group: Any = matrices
-        if parameter.dim() == 1:
-            group = vectors
+        if parameter.dim() == 1:  # biases and norms
+            vectors.append(parameter)
         elif name.endswith("embedding.weight") or name == "output.weight":
-            group = embeddings
+            embeddings.append(parameter)
         elif name.startswith("decoder.attention."):
-            group = attention
-        group["params"].append(parameter)
+            attention.append(parameter)
+        else:
+            matrices.append(parameter)
+    decay = config.weight_decay
+    groups = [
+        {"params": embeddings, "rate_factor": config.embedding_rate_factor, "weight_decay": decay},
+        {"params": attention, "rate_factor": config.attention_rate_factor, "weight_decay": decay},
+        {"params": matrices, "rate_factor": 1.0, "weight_decay": decay},
+        {"params": vectors, "rate_factor": 1.0, "weight_decay": 0.0},
+    ]
     return [group for group in groups if group["params"]]
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -15,6 +15,10 @@ from nmt.errors import NmtError
 
 T = TypeVar("T")
 PATIENCE = timedelta(hours=1)  # the others wait while rank 0 validates and saves
+_NETWORK_ADVICE = (
+    "On several machines, check MASTER_ADDR, and name the network interface that joins them in "
+    "GLOO_SOCKET_IFNAME and NCCL_SOCKET_IFNAME."
+)
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,8 @@ class Ranks:
     def largest(self, *values: float) -> list[float]:
         return self._reduce(values, dist.ReduceOp.MAX) if self.count > 1 else list(values)
 
-    def total(self, *values: float) -> list[float]:
-        return self._reduce(values, dist.ReduceOp.SUM) if self.count > 1 else list(values)
+    def total(self, value: float) -> float:
+        return self._reduce((value,), dist.ReduceOp.SUM)[0] if self.count > 1 else value
 
     def from_main(self, value: T) -> T:
         box = [value]
@@ -48,27 +52,39 @@ class Ranks:
 
 
 @contextmanager
-def join_ranks(device_name: str) -> Iterator[Ranks]:
-    device = choose_device(device_name)
-    count = int(os.environ.get("WORLD_SIZE", "1")) if "MASTER_ADDR" in os.environ else 1
-    if count > 1 and device.type == "cuda":
-        device = choose_device(f"cuda:{os.environ.get('LOCAL_RANK', device.index or 0)}")
-    if device.type == "cuda" and device.index is not None:
-        torch.cuda.set_device(device)
+def own_device(name: str) -> Iterator[torch.device]:
+    """This process's device. It opens no other card, which would waste that card's memory or be refused."""
+    wants_cuda = name.startswith("cuda") or (name == "auto" and torch.cuda.is_available())
+    if wants_cuda and _world_size() > 1 and "LOCAL_RANK" in os.environ:
+        name = f"cuda:{os.environ['LOCAL_RANK']}"
+    device = choose_device(name)
+    with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+        yield device
+
+
+@contextmanager
+def join_ranks(device: torch.device) -> Iterator[Ranks]:
+    count = _world_size()
     if count == 1:
         yield Ranks(device)
         return
     if device.type == "mps":
-        raise NmtError("--device mps cannot be shared between processes. Use --device cpu, or one process.")
-
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
+        raise NmtError("mps cannot be shared between processes.", "Use `device=cpu`, or one process.")
+    try:
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
+        decisions = dist.new_group(backend="gloo", timeout=PATIENCE)
+    except (RuntimeError, ValueError) as error:
+        raise NmtError(f"the ranks cannot reach each other: {error}", _NETWORK_ADVICE) from None
     rank = dist.get_rank()
     try:
-        yield Ranks(device, rank, count, dist.new_group(backend="gloo", timeout=PATIENCE))
+        yield Ranks(device, rank, count, decisions)
     except RuntimeError as error:
         if isinstance(error, dist.DistError) or "gloo" in str(error):
-            raise NmtError(
-                f"rank {rank} stops, because another rank has failed. Mend that, then add --resume."
-            ) from None
+            fix = f"If another rank has failed, its log says why: fix that, then add `resume`. {_NETWORK_ADVICE}"
+            raise NmtError(f"rank {rank} has lost the others: {error}", fix) from None
         raise
     dist.destroy_process_group()  # not after a failure: under NCCL it would wait for ranks that wait for this one
+
+
+def _world_size() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1")) if "MASTER_ADDR" in os.environ else 1

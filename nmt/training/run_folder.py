@@ -7,7 +7,7 @@ import pickle
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -38,43 +38,14 @@ from nmt.store import (
     load_folder,
     save_model,
 )
-from nmt.training.data import Place
-from nmt.training.optimizer import budget_spent
+from nmt.training.progress import Progress
 
 logger = logging.getLogger(__name__)
 
 TENSORBOARD = "tensorboard"
 LOCK_FILE = ".lock"
 KEEP_LAST = 2  # the newest, and one to fall back on
-
-
-@dataclass
-class Progress:
-    """How far a run has come. Every checkpoint stores this."""
-
-    step: int = 0
-    place: tuple[int, int, int] = tuple(Place())  # type: ignore[assignment]
-    seconds: float = 0.0  # on the clock, validation included
-    target_tokens: int = 0
-    # Checkpoints by name with their merits, the best first.
-    best: list[tuple[str, tuple[float, float]]] = field(default_factory=list)
-    validations_since_best: int = 0
-    # Since the last line of metrics.jsonl:
-    recent_loss: float = 0.0
-    recent_tokens: float = 0.0
-    recent_seconds: float = 0.0  # in steps alone
-
-    def spent(self, config: Config) -> float:
-        return budget_spent(config.training, self.step, Place(*self.place).epochs_done, self.seconds)
-
-    def out_of_patience(self, config: Config) -> bool:
-        patience = config.validation.patience
-        return patience is not None and self.validations_since_best >= patience
-
-    def rank(self, name: str, merit: tuple[float, float], keep: int) -> None:
-        improved = not self.best or merit > self.best[0][1]
-        self.validations_since_best = 0 if improved else self.validations_since_best + 1
-        self.best = sorted([*self.best, (name, merit)], key=lambda entry: entry[1], reverse=True)[:keep]
+_ELSEWHERE = "Name another `out`."
 
 
 @dataclass(frozen=True)
@@ -92,29 +63,22 @@ class RunFolder:
     @contextmanager
     def locked(self, *, resume: bool, force: bool) -> Iterator[None]:
         """Hold the folder against other trainers. Nothing in it changes until `begin`."""
-        if (
-            self.path.exists()
-            and stored_kind(self.path / RUN_FILE) != RUN_FORMAT
-            and not is_blank(self.path, LOCK_FILE)
-        ):
+        is_new = not self.path.exists()
+        if not (is_new or stored_kind(self.path / RUN_FILE) == RUN_FORMAT or is_blank(self.path, LOCK_FILE)):
             if is_run(self.path) and (self.path / CHECKPOINTS).is_dir():
                 RunIndex.read(self.path)  # says how it is damaged
-            raise NmtError(
-                f"{self.path} exists and is not an nmt run, so it is left alone. Name another --out."
-            )
-        is_new, held = not self.path.exists(), None
+            raise NmtError(f"{self.path} exists and is not an nmt run, so it is left alone.", _ELSEWHERE)
         self.path.mkdir(parents=True, exist_ok=True)
+        held = None
         try:
             with locked(member(self.path, LOCK_FILE)) as held:
                 if held is False:
-                    raise NmtError(f"another nmt train is already using {self.path}. Name another --out.")
+                    raise NmtError(f"another nmt train is already using {self.path}.", _ELSEWHERE)
                 if held is None:
                     logger.warning("%s cannot be locked here. Start no second trainer on it.", self.path)
                 if is_run(self.path) and not (resume or force):
-                    raise NmtError(
-                        f"{self.path} already holds a run. Add --resume to carry it on or --force to replace it, "
-                        "or name another --out."
-                    )
+                    fix = "Add `resume` to carry it on or `force` to replace it, or name another `out`."
+                    raise NmtError(f"{self.path} already holds a run.", fix)
                 yield
         finally:
             if is_new and held is not False and is_blank(self.path, LOCK_FILE):
@@ -123,7 +87,7 @@ class RunFolder:
     def newest_checkpoint(self) -> Checkpoint | None:
         """The newest that is whole. None if the run has saved none yet."""
         index = RunIndex.read(self.path) if is_run(self.path) else RunIndex()
-        names = index.last + sorted(set(index.best) - set(index.last), key=_step_of, reverse=True)
+        names = index.last + sorted(set(index.best) - set(index.last), key=step_of, reverse=True)
         for name in names:
             try:
                 checkpoint = _load_checkpoint(checkpoint_folder(self.path, name))
@@ -133,15 +97,12 @@ class RunFolder:
                 logger.warning("checkpoint %s cannot be used: %s Trying the one before it.", name, error)
                 continue
             self.last = [kept for kept in names[names.index(name) :] if kept in (name, *index.last)]
-            progress = checkpoint.progress
-            progress.best = [
-                entry for entry in progress.best if checkpoint_folder(self.path, entry[0]).is_dir()
-            ]
+            best = checkpoint.progress.best
+            best[:] = [(kept, merit) for kept, merit in best if checkpoint_folder(self.path, kept).is_dir()]
             return checkpoint
         if names:
-            raise NmtError(
-                f"no checkpoint in {self.path} is whole. Use --force to start again, or another --out."
-            )
+            fix = "Use `force` to start again, or another `out`."
+            raise NmtError(f"no checkpoint in {self.path} is whole.", fix)
         return None
 
     def begin(self, config: Config, corpus: PreparedCorpus, progress: Progress) -> None:
@@ -163,7 +124,7 @@ class RunFolder:
             file.write(json.dumps(line, allow_nan=False).encode() + b"\n")
 
     def unused_name(self, step: int) -> str:
-        """A step is saved twice only after falling back past a damaged checkpoint."""
+        """A step is saved twice only when a resumed run takes it again."""
         names = (f"step-{step:08d}" + (f"-{again}" if again else "") for again in count())
         return next(name for name in names if not (self.path / CHECKPOINTS / name).exists())
 
@@ -188,13 +149,10 @@ class RunFolder:
     def _prune(self, index: RunIndex) -> None:
         checkpoints = member(self.path, CHECKPOINTS)
         for path in checkpoints.glob("*"):
+            is_ours = CHECKPOINT_NAME.fullmatch(path.name) and not path.is_symlink()
             if path.name.endswith(PARTIAL_SUFFIX):
                 shutil.rmtree(path, ignore_errors=True)
-            elif (
-                CHECKPOINT_NAME.fullmatch(path.name)
-                and path.name not in index.best + index.last
-                and not path.is_symlink()
-            ):
+            elif is_ours and path.name not in index.best + index.last:
                 remove_made(path, MADE[CHECKPOINT_FORMAT])
 
     def _metrics_until(self, step: int) -> Iterator[str]:
@@ -211,7 +169,7 @@ class RunFolder:
             file.write(text.encode())
 
 
-def _step_of(name: str) -> int:
+def step_of(name: str) -> int:
     return int(name.split("-")[1])
 
 

@@ -1,4 +1,6 @@
-"""Building the tables behind --shortlist, which travel with a model."""
+"""Building the tables behind the shortlist, which travel with a model."""
+
+import math
 
 import numpy as np
 
@@ -7,7 +9,9 @@ from nmt.tokenizer import PAD, Tokenizer
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 
 # What is stored: so many pieces by rank, and for each source piece its partners outside the very commonest.
-_RANKED, NEVER_PARTNERS, _PARTNERS = 4096, 1024, 32
+_RANKED = 4096
+NEVER_PARTNERS = 1024
+_PARTNERS = 32
 _MOST_PAIRINGS = 10_000_000  # of a source piece with a target piece; past it, the corpus is sampled
 
 
@@ -25,9 +29,8 @@ def build_shortlist(pairs: EncodedPairs, tokenizer: Tokenizer) -> dict[str, np.n
     target_line, target = target_line[uncommon], target[uncommon]
     per_line = np.bincount(target_line, minlength=len(sample))
     met = _ranges((per_line.cumsum() - per_line)[source_line], per_line[source_line])
-    pairings, pairing = np.unique(
-        source.repeat(per_line[source_line]) * targets + target[met], return_inverse=True
-    )
+    meetings = source.repeat(per_line[source_line]) * targets + target[met]
+    pairings, pairing = np.unique(meetings, return_inverse=True)
     lines_with = np.bincount(source, minlength=sources)[pairings // targets] + 1
     source, target = np.divmod(pairings, targets)
 
@@ -38,11 +41,10 @@ def build_shortlist(pairs: EncodedPairs, tokenizer: Tokenizer) -> dict[str, np.n
     source, target, strength = source[order], target[order], strength[order]
     rank = ranks_within(source)
     best = rank < _PARTNERS
-    partners, strengths = (
-        np.full((sources, _PARTNERS), PAD, np.int32),
-        np.zeros((sources, _PARTNERS), np.float16),
-    )
-    partners[source[best], rank[best]], strengths[source[best], rank[best]] = target[best], strength[best]
+    partners = np.full((sources, _PARTNERS), PAD, np.int32)
+    partners[source[best], rank[best]] = target[best]
+    strengths = np.zeros((sources, _PARTNERS), np.float16)
+    strengths[source[best], rank[best]] = strength[best]
     return dict(zip(SHORTLIST_TABLES, (common.astype(np.int32), partners, strengths), strict=True))
 
 
@@ -50,7 +52,8 @@ def _sample(pairs: EncodedPairs) -> np.ndarray:
     """Lines from all over the corpus."""
     lines = np.arange(0, len(pairs), max(1, len(pairs) // 200_000))
     source, target = (side.offsets[lines + 1] - side.offsets[lines] for side in (pairs.source, pairs.target))
-    return lines[:: max(1, -(-int((source * target).sum()) // _MOST_PAIRINGS))]
+    stride = math.ceil((source * target).sum() / _MOST_PAIRINGS)
+    return lines[:: max(1, stride)]
 
 
 def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

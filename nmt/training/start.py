@@ -1,7 +1,7 @@
 """Where a run starts from: fresh weights, another model's, or its own last checkpoint."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,15 @@ from torch import Tensor
 
 from nmt.backends.weights import build_network, network_of, weights_of
 from nmt.config import Config
-from nmt.config.loading import differences, flatten, inherit
+from nmt.config.loading import TUNED_FOR_AN_OPTIMIZER, differences, flatten, given_keys, with_values
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.model.initialise import initialise
 from nmt.store import StoredModel
 from nmt.text.conventions import Conventions
 from nmt.training.data import TrainingData
-from nmt.training.run_folder import Checkpoint, Progress
+from nmt.training.progress import Progress
+from nmt.training.run_folder import Checkpoint
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ FIXED_FOR_A_RUN = (
 FREE_IN_FINE_TUNING = tuple(
     f"model.{key}" for key in ("dropout", "word_dropout", "drop_embeddings_by", "init", "output_vocabulary")
 )
+_RESTORE = "Restore that, or name another `out` (with `init_from` to keep the weights)."
 
 
 @dataclass(frozen=True)
@@ -48,43 +50,36 @@ class Start:
 
 
 def resumed_config(config: Config, overrides: Sequence[str], stored: Config, run: Path) -> Config:
-    try:
-        return _inherit(config, overrides, stored, run, lambda key: key.startswith(FIXED_FOR_A_RUN))
-    except NmtError as error:
-        raise _not_resumable(run, str(error)) from None
+    changes, given = differences(stored, config), given_keys(overrides)
+    fixed = [key for key in changes if key.startswith(FIXED_FOR_A_RUN)]
+    if refused := [changes[key] for key in fixed if key in given]:
+        raise NmtError(f"{run} cannot be resumed: {'; '.join(refused)}.", _RESTORE)
+    # A rate or a decay changes only to a value that was chosen for the run's own optimiser.
+    chosen = set(given)
+    if config.optimizer.name == stored.optimizer.name:
+        chosen |= {f"optimizer.{name}" for name in config.optimizer.model_fields_set}
+    tuned = [f"optimizer.{name}" for name in TUNED_FOR_AN_OPTIMIZER]
+    fixed += [key for key in tuned if key in changes and key not in chosen]
+    return _keeping(config, stored, fixed, run)
 
 
 def fine_tuning_config(config: Config, overrides: Sequence[str], stored: Config, model: Path) -> Config:
-    try:
-        return _inherit(
-            config,
-            overrides,
-            stored,
-            model,
-            lambda key: key.startswith("model.") and key not in FREE_IN_FINE_TUNING,
-        )
-    except NmtError as error:
-        raise NmtError(
-            f"--init-from: {model} is another model than --set describes: {error}. Leave that out."
-        ) from None
+    changes, given = differences(stored, config), given_keys(overrides)
+    fixed = [key for key in changes if key.startswith("model.") and key not in FREE_IN_FINE_TUNING]
+    if refused := [changes[key] for key in fixed if key in given]:
+        cause = f"fine-tuning cannot change what kind of model {model} is: {'; '.join(refused)}."
+        raise NmtError(cause, "Leave that out.", option="set")
+    return _keeping(config, stored, fixed, model)
 
 
-def _inherit(
-    config: Config, overrides: Sequence[str], stored: Config, owner: Path, is_fixed: Callable[[str], bool]
-) -> Config:
+def _keeping(config: Config, stored: Config, keys: Sequence[str], owner: Path) -> Config:
     """What cannot change comes from the run or model itself, so that a shipped config is free to improve."""
-    keys = [key for key in differences(stored, config) if is_fixed(key)]
-    config, values = inherit(config, stored, keys, overrides), flatten(stored.model_dump())
-    if keys:
-        kept = ", ".join(f"{key}={values[key]}" for key in keys)
-        logger.warning("%s keeps its own %s, whatever the config says.", owner, kept)
-    return config
-
-
-def _not_resumable(run: Path, cause: str) -> NmtError:
-    return NmtError(
-        f"{run} cannot be resumed: {cause}. Restore that, or name another --out (with --init-from to keep the weights)."
-    )
+    values = flatten(stored.model_dump())
+    kept = {key: values[key] for key in keys}
+    if kept:
+        settings = ", ".join(f"{key}={value}" for key, value in kept.items())
+        logger.warning("%s keeps its own %s, whatever the config says.", owner, settings)
+    return with_values(config, kept)
 
 
 def fresh_start(config: Config, data: TrainingData) -> Start:
@@ -96,14 +91,12 @@ def fresh_start(config: Config, data: TrainingData) -> Start:
     return Start(weights_of(network), Progress(), data.longest_source, data.conventions)
 
 
-def fine_tuning_start(
-    config: Config, data: TrainingData, model: StoredModel, model_path: Path | None
-) -> Start:
+def fine_tuning_start(config: Config, data: TrainingData, model: StoredModel, path: Path) -> Start:
     corpus = data.corpus
     if model.tokenizer.fingerprint != corpus.tokenizer.fingerprint:
         raise NmtError(
-            f"{corpus.folder} was prepared with another tokenizer than {model_path}'s, so its ids mean other "
-            f"pieces. Prepare it again with --tokenizer-from {model_path}."
+            f"{corpus.folder} was prepared with another tokenizer than {path}'s, so its ids mean other pieces.",
+            f"Prepare it again with `tokenizer_from={path}`.",
         )
     network = network_of(model)
     output = network.output
@@ -117,23 +110,19 @@ def fine_tuning_start(
 
 
 def resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint, run: Path) -> Start:
-    facts = checkpoint.model.facts
+    model, facts = checkpoint.model, checkpoint.model.facts
     if facts.corpus_fingerprint != corpus.fingerprint:
-        same_pieces = checkpoint.model.tokenizer.fingerprint == corpus.tokenizer.fingerprint
-        raise _not_resumable(
-            run,
-            f"the corpus in {corpus.folder} has {'other text' if same_pieces else 'another tokenizer'} "
-            f"({facts.pairs.get('train')} training pairs then, {corpus.manifest['pairs']['train']} now)",
+        same_pieces = model.tokenizer.fingerprint == corpus.tokenizer.fingerprint
+        other = "other text" if same_pieces else "another tokenizer"
+        sizes = f"{facts.pairs.get('train')} training pairs then, {corpus.manifest['pairs']['train']} now"
+        raise NmtError(
+            f"{run} cannot be resumed: the corpus in {corpus.folder} has {other} ({sizes}).", _RESTORE
         )
-    for text in differences(checkpoint.model.config, config).values():
+    for text in differences(model.config, config).values():
         logger.info("changed since the checkpoint: %s", text)
-    weights = weights_of(network_of(checkpoint.model))
+    weights = weights_of(network_of(model))
     return Start(
-        weights,
-        checkpoint.progress,
-        facts.longest_source,
-        checkpoint.model.stored_conventions,
-        checkpoint.trainer,
+        weights, checkpoint.progress, facts.longest_source, model.stored_conventions, checkpoint.trainer
     )
 
 

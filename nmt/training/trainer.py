@@ -24,9 +24,10 @@ from nmt.model import Seq2Seq
 from nmt.model import loss as reference
 from nmt.training.data import MicroBatch, StepBatches
 from nmt.training.optimizer import build_optimizer, learning_rate, teacher_forcing
+from nmt.training.progress import Progress
 from nmt.training.ranks import Ranks
-from nmt.training.recorder import DIVERGENCE_ADVICE, Recorder
-from nmt.training.run_folder import Progress
+from nmt.training.recorder import Recorder
+from nmt.training.validation import DIVERGENCE_ADVICE
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +68,8 @@ class Trainer:
         began = time.perf_counter() - progress.seconds
         while True:
             step_began = time.perf_counter()
-            work, spent = next(steps), progress.spent(config)
+            work = next(steps)
+            spent = progress.spent(config)
             rate = learning_rate(config, progress.step, spent)
             tally += self.update(work, progress.step, rate, teacher_forcing(config.training, spent))
             progress.step += 1
@@ -86,9 +88,7 @@ class Trainer:
             progress.recent_seconds += time.perf_counter() - step_began
 
             if recorder:
-                recorder.show(progress)
-                if log or save:
-                    recorder.record(progress, rate, log=log, validate=validate, save=save)
+                recorder.record(progress, rate, log=log, validate=validate, save=save)
             if validate and ranks.from_main(progress.out_of_patience(config)):
                 logger.info("stopping early: no gain in %d validations", progress.validations_since_best)
                 return 0
@@ -110,16 +110,12 @@ class Trainer:
 
     def _backward(self, work: StepBatches, forcing: float) -> Tensor:
         """Add up the gradients of the micro-batches, and give their loss."""
-        divisor = {"token": work.tokens, "sentence": work.sentences, "batch": 1}[
-            self.config.training.loss_per
-        ]
-        scale = self.ranks.count / divisor  # the ranks' gradients are averaged, and we want their sum
+        divisors = {"token": work.tokens, "sentence": work.sentences, "batch": 1}
+        # The ranks' gradients are averaged, and we want their sum.
+        scale = self.ranks.count / divisors[self.config.training.loss_per]
         total = torch.zeros((), device=self.ranks.device)
         for micro_batch in work.micro_batches:
-            waits = (
-                isinstance(self.parallel_criterion, DistributedDataParallel)
-                and micro_batch is not work.micro_batches[-1]
-            )
+            waits = self.ranks.count > 1 and micro_batch is not work.micro_batches[-1]
             with self.parallel_criterion.no_sync() if waits else nullcontext():  # type: ignore[operator]
                 loss = self.parallel_criterion(micro_batch, forcing) * micro_batch.counts
                 # 0 * loss is NaN if the loss is not finite. That spoils the gradient, so all ranks skip.
@@ -152,16 +148,14 @@ class Trainer:
         """Move the tally into the progress. Says whether skipped updates put the weights in doubt."""
         loss, tokens, skipped = tally.tolist()
         tally.zero_()
-        progress.recent_loss += self.ranks.total(loss)[0]
+        progress.recent_loss += self.ranks.total(loss)
         progress.recent_tokens += tokens
         if not skipped:
             return False
         in_a_row, scales = int(self.skipped_in_a_row), self.scaler.is_enabled()
         if in_a_row >= (MOST_SKIPS_WITH_LOSS_SCALING if scales else MOST_SKIPS_IN_A_ROW):
-            raise NmtError(
-                f"the loss or its gradient was not finite for {in_a_row} steps in a row, up to step "
-                f"{progress.step}. {DIVERGENCE_ADVICE}"
-            )
+            steps = f"{in_a_row} steps in a row, up to step {progress.step}"
+            raise NmtError(f"the loss or its gradient was not finite for {steps}.", DIVERGENCE_ADVICE)
         if not scales:
             logger.warning("step %d: skipped %d update: loss or gradient not finite", progress.step, skipped)
         return in_a_row > (1 if scales else 0)  # one overflow is how a loss scaler feels its way
@@ -227,29 +221,30 @@ class Criterion(nn.Module):
         if min(teacher_forcing(config, 0), teacher_forcing(config, 1)) < 1:
             obstacle = "scheduled sampling needs each step's prediction before the next step"
         if obstacle and config.engine == "fast":
-            raise NmtError(f"training.engine: 'fast' cannot be used: {obstacle}. Use 'auto'.")
+            raise NmtError(f"training.engine: 'fast' cannot be used: {obstacle}.", "Use 'auto'.")
         if network.device.type == "mps" and config.engine == "auto":
             obstacle = "mps has given wrong gradients for strided outputs (pytorch#175188)"
         self.is_fast = config.engine != "reference" and not obstacle
-        reason = f", because {obstacle}" if obstacle and config.engine == "auto" else ""
-        self.description = f"{'fast' if self.is_fast else 'reference'}{reason}"
+        self.description = "fast" if self.is_fast else "reference"
+        if obstacle and config.engine == "auto":
+            self.description += f", because {obstacle}"
 
     def forward(self, micro_batch: MicroBatch, forcing: float) -> Tensor:
         device, mixed = self.network.device, self.dtype != torch.float32
         batch, softmax = micro_batch.batch.to(device), micro_batch.softmax.to(device)
         arguments = (self.network, batch, softmax, self.smoothing, micro_batch.rng)
         with torch.autocast(device.type, self.dtype if mixed else None, enabled=mixed):
-            return (
-                fast.summed_loss(*arguments) if self.is_fast else reference.summed_loss(*arguments, forcing)
-            )
+            if self.is_fast:
+                return fast.summed_loss(*arguments)
+            return reference.summed_loss(*arguments, forcing)
 
 
 def _choose_dtype(precision: str, device: torch.device) -> torch.dtype:
-    native_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type != "cuda":
+        return torch.float32 if precision == "auto" else getattr(torch, precision)
+    has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     if precision == "auto":
-        return (
-            torch.float32 if device.type != "cuda" else torch.bfloat16 if native_bfloat16 else torch.float16
-        )
-    if precision == "bfloat16" and device.type == "cuda" and not native_bfloat16:
-        raise NmtError("training.precision: this GPU has no bfloat16. Use 'float16' or 'auto'.")
+        return torch.bfloat16 if has_bfloat16 else torch.float16
+    if precision == "bfloat16" and not has_bfloat16:
+        raise NmtError("training.precision: this GPU has no bfloat16.", "Use 'float16' or 'auto'.")
     return getattr(torch, precision)

@@ -1,0 +1,70 @@
+"""What a run shows of itself: the bar, the lines of metrics.jsonl, and TensorBoard's events."""
+
+import logging
+
+from tqdm import tqdm
+
+from nmt.config import Config
+from nmt.errors import import_extra
+from nmt.progress import progress as progress_bar
+from nmt.training.progress import Place, Progress
+from nmt.training.run_folder import TENSORBOARD, RunFolder
+
+logger = logging.getLogger(__name__)
+
+_BAR_FORMAT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
+
+
+class MetricsLog:
+    def __init__(self, folder: RunFolder, config: Config, progress: Progress) -> None:
+        self.folder, self.config = folder, config
+        self.board = None
+        if config.training.tensorboard:
+            writer = import_extra("torch.utils.tensorboard", "tensorboard").SummaryWriter
+            # A resumed run's events replace those that came after its checkpoint.
+            self.board = writer(str(folder.path / TENSORBOARD), purge_step=progress.step + 1)
+        self.bar = progress_bar(
+            total=1.0, initial=progress.spent(config), smoothing=0.02, bar_format=_BAR_FORMAT
+        )
+
+    def close(self) -> None:
+        self.bar.close()
+        if self.board:
+            self.board.close()
+
+    def show(self, progress: Progress) -> None:
+        self.bar.set_description_str(f"step {progress.step}, epoch {progress.place[0] + 1}", refresh=False)
+        if progress.recent_tokens:
+            self.bar.set_postfix_str(_loss_and_speed(progress), refresh=False)
+        self.bar.update(min(1.0, progress.spent(self.config)) - self.bar.n)
+
+    def take_recent(self, progress: Progress, learning_rate: float) -> dict[str, float]:
+        """The figures of the steps since the last line. `progress` then starts to count afresh."""
+        figures = {}
+        if progress.recent_tokens:  # none, if every update was skipped
+            figures = {
+                "loss": progress.recent_loss / progress.recent_tokens,
+                "learning_rate": learning_rate,
+                "target_tokens": progress.target_tokens,
+                "target_tokens_per_second": progress.recent_tokens / progress.recent_seconds,
+            }
+            if self.bar.disable:
+                spent = min(1, progress.spent(self.config))
+                left = tqdm.format_interval(progress.seconds * (1 - spent) / spent)
+                logger.info(f"step {progress.step} ({spent:.0%}): {_loss_and_speed(progress)}, {left} left")
+        progress.recent_loss = progress.recent_tokens = progress.recent_seconds = 0.0
+        return figures
+
+    def write(self, progress: Progress, figures: dict[str, float]) -> None:
+        epoch = round(Place(*progress.place).epochs_done, 4)
+        self.folder.append_metrics(
+            {"step": progress.step, "epoch": epoch, "seconds": progress.seconds} | figures
+        )
+        if self.board:
+            for key, value in figures.items():
+                self.board.add_scalar(key, value, progress.step)
+
+
+def _loss_and_speed(progress: Progress) -> str:
+    tokens = progress.recent_tokens
+    return f"loss {progress.recent_loss / tokens:.3f}, {tokens / progress.recent_seconds:,.0f} tokens/s"
