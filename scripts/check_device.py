@@ -8,6 +8,7 @@ import sys
 import time
 import traceback
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,10 +24,11 @@ from nmt.files import packaged
 from nmt.model.dropout import EVAL
 from nmt.model.initialise import initialise
 from nmt.model.seq2seq import Batch
-from nmt.training.data import MicroBatch, SoftmaxSampler, TrainingData
+from nmt.training.data import MicroBatch, TrainingData
+from nmt.training.softmax import SoftmaxSampler
 from nmt.training.trainer import Criterion
 
-TOLERANCE = 0.01  # relative; cuDNN's RNNs multiply in TF32
+TOLERANCE = 0.01  # relative; outside a run, cuDNN's RNNs multiply in TF32
 DEMO = {
     "model.embedding_size": 128,
     "model.hidden_size": 128,
@@ -34,6 +36,8 @@ DEMO = {
     "training.max_steps": 500,
 }
 DEMO_BLEU = 90
+CONFIGS = sorted(packaged("configs").rglob("*.yaml"))
+SECONDS_ON_CPU, SECONDS_ON_GPU = 1, 10  # for each speed
 
 Outcome = tuple[bool, str]
 
@@ -53,7 +57,7 @@ def gpu_tests(device: torch.device, work: Path) -> Outcome:
 def gradients(device: torch.device, work: Path) -> Outcome:
     """The device's own engine against the CPU's reference, in float32 and without dropout."""
     corpus, errors = PreparedCorpus.open(work / "demo"), {}
-    for path in sorted(packaged("configs").rglob("*.yaml")):
+    for path in CONFIGS:
         config = load_config(str(path), ["training.precision=float32", "training.made_pairs=0"])
         data, network = TrainingData(corpus, config.training), build_network(config, corpus.tokenizer)
         torch.manual_seed(0)
@@ -63,7 +67,7 @@ def gradients(device: torch.device, work: Path) -> Outcome:
         results = []
         for place, engine in (("cpu", "reference"), (device, "auto")):
             criterion = Criterion(network.to(place), config.training.model_copy(update={"engine": engine}))
-            loss = criterion(MicroBatch(batch, softmax, EVAL, True), 1.0)
+            loss = criterion(MicroBatch(batch, softmax, EVAL), 1.0)
             parts = torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
             results.append([loss.detach().cpu(), torch.cat([part.flatten() for part in parts]).cpu()])
         gaps = [(found - wanted).norm() / wanted.norm() for wanted, found in zip(*results, strict=True)]
@@ -81,24 +85,24 @@ def demo(device: torch.device, work: Path) -> Outcome:
 
 def speeds(device: torch.device, work: Path) -> Outcome:
     """On the demo's short sentences and small vocabulary, so they compare only with other such reports."""
-    seconds, found = 1 if device.type == "cpu" else 10, []
-    for config, tokens in (("yardstick", 1024), ("yardstick", 8192), ("luong_paper", None))[
-        : 1 if seconds == 1 else 3
-    ]:
-        for engine in ("auto", "reference"):
-            budget = {
-                "training.max_minutes": seconds / 60,
-                "training.engine": engine,
-                "validation.enabled": False,
-            }
-            budget |= {"training.log_every": 5, "training.batch_tokens": tokens}
-            nmt.train(
-                config, data=work / "demo", out=work / "speed", force=True, device=str(device), set=budget
-            )
-            speed = read_pace(work / "speed", after_step=0 if seconds == 1 else 5).tokens_per_second
-            found.append(
-                f"{config}, batches of {tokens or 'the paper'}, engine {engine}: {speed:,.0f} tokens/s"
-            )
+    cases = [("yardstick", 1024), ("yardstick", 8192), ("luong_paper", None)]
+    seconds, warm_up_steps = SECONDS_ON_GPU, 5
+    if device.type == "cpu":
+        cases, seconds, warm_up_steps = cases[:1], SECONDS_ON_CPU, 0
+    found = []
+    for (config, tokens), engine in product(cases, ("auto", "reference")):
+        settings = {
+            "training.max_minutes": seconds / 60,
+            "training.engine": engine,
+            "training.log_every": 5,
+            "training.batch_tokens": tokens,
+            "validation.enabled": False,
+        }
+        nmt.train(
+            config, data=work / "demo", out=work / "speed", force=True, device=str(device), set=settings
+        )
+        speed = read_pace(work / "speed", after_step=warm_up_steps).tokens_per_second
+        found.append(f"{config}, batches of {tokens or 'the paper'}, engine {engine}: {speed:,.0f} tokens/s")
     translator = nmt.Translator.load(work / "run", device=str(device))
     lines = [source for source, _ in PreparedCorpus.open(work / "demo").text("test")]
     translator.translate(lines[:5])
@@ -108,22 +112,28 @@ def speeds(device: torch.device, work: Path) -> Outcome:
     return True, "".join(f"\n  - {line}" for line in found)
 
 
+def passes_all(device: torch.device, work: Path) -> bool:
+    """`work` holds the prepared demo."""
+    outcomes = []
+    for check in (gpu_tests, gradients, demo, speeds):
+        try:
+            passed, text = check(device, work)
+        except Exception:
+            passed, text = False, traceback.format_exc()
+        print(f"- {check.__name__.replace('_', ' ')}: {'ok' if passed else 'FAILED'}. {text}", flush=True)
+        outcomes.append(passed)
+    return all(outcomes)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", nargs="?", default="cuda", help="cuda, cuda:N, mps or cpu")
-    device, failed = choose_device(parser.parse_args().device), False
+    device = choose_device(parser.parse_args().device)
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     print(f"nmt {version('nmt')} on {name}; torch {torch.__version__}; {platform.platform()}", flush=True)
     with TemporaryDirectory() as folder:
         nmt.prepare("demo", out=Path(folder, "demo"))
-        for check in (gpu_tests, gradients, demo, speeds):
-            try:
-                passed, text = check(device, Path(folder))
-            except Exception:
-                passed, text = False, traceback.format_exc()
-            failed |= not passed
-            print(f"- {check.__name__.replace('_', ' ')}: {'ok' if passed else 'FAILED'}. {text}", flush=True)
-    return int(failed)
+        return 0 if passes_all(device, Path(folder)) else 1
 
 
 if __name__ == "__main__":

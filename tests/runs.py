@@ -1,12 +1,18 @@
-"""Tiny training runs on the stored demo corpus, in this process or in a real one."""
+"""Tiny training runs, in this process or in one of their own."""
 
 import json
-import subprocess
+import multiprocessing
+import os
+import shutil
+import sys
 import time
+from functools import cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
+import commands  # noqa: F401 (it says what forks have imported)
 import torch
-from commands import NMT
+from corpora import prepare, write
 
 from nmt.backends.weights import network_of, weights_of
 from nmt.config import load_config
@@ -40,31 +46,72 @@ def train_here(out, settings=None, config="luong_general", data=CORPUS, **option
 
 def arguments(out, settings=None, *flags, config="luong_general", data=CORPUS):
     sets = [part for override in overrides(settings) for part in ("--set", override)]
-    return [
-        "train",
-        "--config",
-        config,
-        "--data",
-        str(data),
-        "--out",
-        str(out),
-        "--device",
-        "cpu",
-        *sets,
-        *flags,
-    ]
+    places = ["--data", str(data), "--out", str(out), "--device", "cpu"]
+    return ["train", "--config", config, *places, *sets, *flags]
 
 
-def launch(*args, command=NMT, **options):
-    return subprocess.Popen([*command, *args], stderr=subprocess.PIPE, text=True, **options)
+@cache
+def _scratch():
+    return TemporaryDirectory()
+
+
+@cache
+def small_corpus():
+    """The stored corpus's 85 shortest pairs, with its tokenizer. Setting a run up on all of it takes a second."""
+    folder = Path(_scratch().name)
+    sides = ((CORPUS / f"train.{language}").read_text("utf-8").splitlines() for language in ("en", "de"))
+    pairs = sorted(zip(*sides, strict=True), key=lambda pair: len(pair[0]))
+    train, valid = write(str(folder / "train"), pairs[:85]), write(str(folder / "valid"), pairs[85:95])
+    test = write(str(folder / "test"), pairs[95:100])
+    return prepare(train, out=folder / "small", valid=valid, test=test, tokenizer_from=CORPUS).folder
+
+
+def train_small(out, settings=None, config="luong_general", **options):
+    return train_here(out, settings, config, small_corpus(), **options)
+
+
+def small_arguments(out, settings=None, *flags):
+    return arguments(out, settings, *flags, data=small_corpus())
+
+
+def finished_run(out):
+    """A copy of what `train_small(out)` makes."""
+    run = Path(_scratch().name, "run")
+    if not run.exists():
+        train_small(run)
+    return shutil.copytree(run, out, dirs_exist_ok=True)
+
+
+def in_fork(function, *args):
+    """Call a function in a process of its own, and give its exit code and all that it printed."""
+    with NamedTemporaryFile("r", encoding="utf-8") as output:
+        forks = multiprocessing.get_context("forkserver")
+        process = forks.Process(target=_call, args=(function, args, dict(os.environ), output.name))
+        process.start()
+        process.join()
+        return process.exitcode, output.read()
+
+
+def nmt_after(setup, words):
+    """Run a command in a process that has first run some Python."""
+    program = f"{setup}\nimport sys; from nmt.cli import main; sys.argv = {['nmt', *words]!r}; main()"
+    return in_fork(exec, program, {})
+
+
+def _call(function, args, environment, output):
+    os.environ.clear()
+    os.environ.update(environment)
+    for stream in (1, 2):
+        os.dup2(os.open(output, os.O_WRONLY | os.O_APPEND), stream)
+    sys.exit(function(*args))
 
 
 def wait_for_step(process, run, step):
     deadline = time.monotonic() + 120
     while not any(line["step"] >= step for line in metrics(run)):
-        assert process.poll() is None, process.stderr.read()
+        assert process.poll() is None, process.stderr
         assert time.monotonic() < deadline
-        time.sleep(0.005)
+        time.sleep(0.01)
 
 
 def metrics(run):

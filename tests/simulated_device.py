@@ -10,7 +10,6 @@ from unittest import mock
 import torch
 from torch.utils import backend_registration
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
-from torch.utils._pytree import tree_leaves, tree_map
 
 events = Counter()  # "up" and "down" are copies; a "wait" is whatever makes the host wait
 # The size of their result, or the result itself, must come back to the host.
@@ -51,8 +50,20 @@ class OnDevice(torch.Tensor):
         return dispatch(function, args, kwargs or {})
 
 
+def tree_map(change, value):
+    """torch's own takes longer than the operations do."""
+    if isinstance(value, list | tuple):
+        changed = [tree_map(change, each) for each in value]
+        return changed if isinstance(value, list) else tuple(changed)
+    if isinstance(value, dict):
+        return {key: tree_map(change, each) for key, each in value.items()}
+    return change(value)
+
+
 def dispatch(function, args, kwargs):
-    tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+    leaves = []
+    tree_map(leaves.append, (args, tuple(kwargs.values())))
+    tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
     given, name = any(isinstance(each, OnDevice) for each in tensors), function.overloadpacket.__name__
     stays = kwargs["device"].type == "sim" if kwargs.get("device") else given
     if not given and not stays:

@@ -1,15 +1,14 @@
 """Giving way to other programs. Its speed is in the benchmarks."""
 
 import os
-import subprocess
+import re
 import sys
 from types import SimpleNamespace
 
 import loky
 import pytest
 import torch
-from commands import NMT
-from runs import arguments, assert_same_weights
+from runs import assert_same_weights, nmt_after, small_arguments
 
 from nmt.backends import busy, devices
 
@@ -17,29 +16,28 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc"
 
 # The load comes and goes many times, and the idle team with it.
 FLICKERING = """
-import itertools, time
+import itertools, os, time
 from nmt.backends import busy
-from nmt.cli import main
-answers, teams = itertools.cycle([True, True, False, False]), set()
+answers = itertools.cycle([True, True, False, False])
 def is_busy(threads):
     time.sleep(0.01)
-    teams.add(len(busy.os.listdir("/proc/self/task")))
+    os.write(1, b"[%d threads]" % len(os.listdir("/proc/self/task")))
     return next(answers)
 busy._is_busy = is_busy
-try:
-    main()
-finally:
-    print(max(teams) - min(teams))
 """
 
 
 def test_the_load_changes_no_weight(tmp_path):
     settings = {"model.hidden_size": 128, "training.batch_tokens": 1000, "training.max_steps": 3}
-    for name, command in (("steady", NMT), ("flickering", [sys.executable, "-c", FLICKERING])):
-        words = arguments(tmp_path / name, settings | {"validation.enabled": False}, "--threads", "2")
-        done = subprocess.run([*command, *words], capture_output=True, check=True)
+    for name, setup in (("steady", ""), ("flickering", FLICKERING)):
+        words = small_arguments(tmp_path / name, settings | {"validation.enabled": False}, "--threads", "2")
+        code, output = nmt_after(setup, words)
+        assert code == 0, output
     assert_same_weights(tmp_path / "steady", tmp_path / "flickering")
-    assert os.cpu_count() < int(done.stdout) < 3 * os.cpu_count() + 8  # it came, and did not pile up
+    threads = [int(count) for count in re.findall(r"\[(\d+) threads", output)]
+    assert (
+        os.cpu_count() < max(threads) - min(threads) < 3 * os.cpu_count() + 8
+    )  # it came, and did not pile up
 
 
 @pytest.mark.parametrize(("free", "is_busy"), [(1.0, True), (1.33, True), (1.9, False), (7, False)])

@@ -111,7 +111,7 @@ def test_the_reference_page_has_every_key_with_its_default():
         ("model: &a\n  encoder: *a", ["nested"]),
     ],
 )
-def test_a_wrong_key_is_named_with_its_mend(tmp_path, text, mentions):
+def test_a_wrong_key_is_named_with_its_fix(tmp_path, text, mentions):
     with pytest.raises(NmtError) as raised:
         load_config(written(tmp_path, f"extends: base.yaml\n{text}\n"))
     assert all(mention in str(raised.value) for mention in mentions), raised.value
@@ -137,6 +137,28 @@ def test_a_budget_given_with_set_replaces_the_configs_own():
     training = load_config("luong_general", ["training.max_minutes=10", "training.max_steps=5"]).training
     assert (training.epochs, training.max_steps, training.max_minutes) == (None, 5, 10)
     assert load_config("luong_general", ["training.batch_sentences=8"]).training.batch_tokens is None
+
+
+@pytest.mark.parametrize(
+    ("config", "name", "rates", "decay"),
+    [
+        ("luong_general", "adamw", (0.002, 5, 0.25), 0.3),
+        ("luong_general", "adam", (0.002, 5, 0.25), 0),
+        ("luong_general", "sgd", (None, 1, 1), 0),
+        ("luong_concat", "adadelta", (None, 1, 1), 0),
+        ("luong_paper", "adamw", (None, 1, 1), 0),
+        ("bahdanau_paper", "adam", (None, 1, 1), 0),
+    ],
+)
+def test_an_optimiser_inherits_nothing_that_was_meant_for_another(tmp_path, config, name, rates, decay):
+    change = [f"optimizer.name={name}"]
+    in_a_file = load_config(written(tmp_path, f"extends: {config}\noptimizer:\n  name: {name}\n"))
+    assert in_a_file == load_config(config, change) == load_config(load_config(config), change)
+    found = in_a_file.optimizer
+    assert (found.learning_rate, found.embedding_rate_factor, found.attention_rate_factor) == rates
+    assert (found.weight_decay, found.epsilon) == (decay, None)
+    assert found.clip_norm == load_config(config).optimizer.clip_norm
+    assert load_config(config, [*change, "optimizer.weight_decay=1e-5"]).optimizer.weight_decay == 1e-5
 
 
 def test_a_path_comes_before_configs_which_comes_before_the_package(tmp_path, monkeypatch):

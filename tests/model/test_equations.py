@@ -1,4 +1,4 @@
-"""The tests that catch the usual mistakes in these models. Search has its own, in tests/decoding."""
+"""The tests that catch the usual mistakes in these models. Search has its own, in tests/search."""
 
 import itertools
 import math

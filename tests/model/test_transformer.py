@@ -5,7 +5,7 @@ import pytest
 import torch
 from commands import nmt
 from networks import random_batch, random_ids, tiny_network
-from runs import STORED, metrics, train_here
+from runs import STORED, metrics, train_small
 from torch import nn
 
 from nmt.backends.weights import network_of
@@ -82,7 +82,7 @@ def test_cached_steps_equal_the_parallel_pass_and_ignore_padding():
 
 def test_every_command_works_with_it_and_it_joins_an_rnn(tmp_path):
     run = tmp_path / "run"
-    train_here(
+    train_small(
         run, {"training.max_steps": 16, "optimizer.learning_rate": 0.02, "model.layers": 2}, "transformer"
     )
     assert metrics(run)[-1]["loss"] < metrics(run)[0]["loss"]

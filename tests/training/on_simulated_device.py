@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from runs import CORPUS, STORED, assert_same_weights, metrics, overrides
+from runs import STORED, assert_same_weights, metrics, overrides, small_corpus
 from simulated_device import DEVICE, events, simulated
 
 from nmt import Translator
@@ -12,7 +12,8 @@ from nmt.training.job import Job, train
 from nmt.training.trainer import Trainer
 from nmt.translation.scoring import perplexity_of
 
-LINES = (STORED / "run/test.src").read_text("utf-8").splitlines()[:4]
+# Each operation on this device is slow, so sentences are short and models shallow.
+LINES = sorted((STORED / "run/test.src").read_text("utf-8").splitlines(), key=len)[:3]
 
 
 @pytest.fixture(autouse=True)
@@ -22,10 +23,14 @@ def device():
 
 
 def train_on(device, out, config, settings, **options):
-    sets = overrides(
-        {"training.max_steps": 3, "training.batch_tokens": 60, "validation.enabled": False} | settings
-    )
-    train(Job(load_config(config, sets), CORPUS, out, device, overrides=sets, **options))
+    small = {
+        "training.max_steps": 2,
+        "training.batch_tokens": 30,
+        "training.max_length": 7,
+        "model.layers": 1,
+    }
+    sets = overrides(small | {"validation.enabled": False, "training.made_pairs": 0} | settings)
+    train(Job(load_config(config, sets), small_corpus(), out, device, overrides=sets, **options))
 
 
 def between_calls(monkeypatch, owner, name):
@@ -57,9 +62,9 @@ def test_the_simulation_sees_waits_and_mixed_devices():
 def test_a_training_step_waits_only_when_it_logs(tmp_path, monkeypatch, config):
     steps = between_calls(monkeypatch, Trainer, "update")
     train_on(
-        "sim", tmp_path, config, {"training.max_steps": 4, "training.log_every": 3, "training.ema_decay": 0.9}
+        "sim", tmp_path, config, {"training.max_steps": 3, "training.log_every": 2, "training.ema_decay": 0.9}
     )
-    assert [step["wait"] > 0 for step in steps[1:]] == [False, False, True] and steps[2]["up"]
+    assert [step["wait"] > 0 for step in steps[1:]] == [False, True] and steps[1]["up"]
 
 
 @pytest.mark.parametrize("config", ["bahdanau", "luong_local_p", "transformer"])
@@ -72,7 +77,7 @@ def test_without_dropout_it_learns_what_the_cpu_does(tmp_path, config):
 def test_a_run_resumes_and_validates(tmp_path):
     settings = {"schedule.decay": "none", "schedule.warmup_steps": 0, "validation.enabled": True}
     settings |= {"validation.max_sentences": 1, "validation.every": 9}
-    for name, budgets in (("whole", [4]), ("parts", [2, 4])):
+    for name, budgets in (("whole", [2]), ("parts", [1, 2])):
         for steps in budgets:
             train_on(
                 "sim", tmp_path / name, "multi30k", settings | {"training.max_steps": steps}, resume=True
@@ -94,7 +99,7 @@ def test_a_beam_step_makes_one_copy_each_way(monkeypatch, loading):
         torch.testing.assert_close(
             *(each.hypotheses[0].attention.weights for each in (found, wanted)), atol=1e-4, rtol=0
         )
-    assert len(steps) > 5 and all(step == {"up": 1, "down": 1, "wait": 2} for step in steps[1:])
+    assert len(steps) > 3 and all(step == {"up": 1, "down": 1, "wait": 2} for step in steps[1:])
 
 
 def test_sampling_and_scoring_agree_with_the_cpu():

@@ -1,15 +1,20 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import CORPUS
+from runs import small_corpus
 
 from nmt.backends.weights import build_network
 from nmt.config import load_config
 from nmt.config.schema import TrainingConfig
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.training import optimizer as schedule
-from nmt.training.data import SOURCE_ALLOWANCE, Place, SoftmaxSampler, TrainingData, plan_epoch, prefetch
+from nmt.training.batches import SOURCE_ALLOWANCE, plan_epoch
+from nmt.training.data import TrainingData
+from nmt.training.prefetch import prefetch
+from nmt.training.progress import Place
+from nmt.training.softmax import SoftmaxSampler
 from nmt.training.start import fresh_start
 
 LENGTHS = st.lists(st.tuples(st.integers(1, 60), st.integers(0, 60)), min_size=1, max_size=80)
@@ -28,15 +33,18 @@ def test_an_epoch_holds_each_pair_once_within_the_budget(lengths, budget, by_sen
 
 
 def data_and_chooser(*settings):
-    config = load_config("luong_general", ["model.hidden_size=4", *settings])
-    data = TrainingData(PreparedCorpus.open(CORPUS), config.training)
+    config = load_config(
+        "luong_general",
+        ["model.hidden_size=4", "training.made_pairs=0", "training.batch_tokens=100", *settings],
+    )
+    data = TrainingData(PreparedCorpus.open(small_corpus()), config.training)
     return data, SoftmaxSampler(build_network(config, data.corpus.tokenizer).output, data.piece_counts, 0)
 
 
 def first_sources(place=None, *settings, ahead=False):
     data, sampler = data_and_chooser(*settings)
     steps = data.steps(place or Place(), sampler, 0, 1)
-    steps = prefetch(steps, pin=False) if ahead else steps
+    steps = prefetch(steps, torch.device("cpu")) if ahead else steps
     sources = [next(steps).micro_batches[0].batch.source.tolist() for _ in range(8)]
     steps.close()
     return sources
@@ -72,7 +80,7 @@ def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary(
 
 
 def test_the_dry_run_takes_the_largest_batch():
-    data, sampler = data_and_chooser("training.batch_sentences=50")
+    data, sampler = data_and_chooser("training.batch_tokens=60")
     batches = [data.micro_batch(0, number, sampler).batch for number in range(len(data.epoch(0).plan))]
     sizes = [batch.source.numel() + batch.target.numel() for batch in batches]
     assert max(sizes) in [sizes[number] for number in data.largest_batches(0)]

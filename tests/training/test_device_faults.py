@@ -1,24 +1,32 @@
 """What mocks and a simulated device can show of a GPU."""
 
+import os
+import shutil
 import subprocess
-import sys
+import tempfile
+from contextlib import contextmanager
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
 from networks import tiny_network
-from runs import CORPUS, train_here
+from runs import TINY, in_fork, small_corpus, train_small
 
 from nmt import NmtError, cli
 from nmt.backends.devices import choose_device
-from nmt.config import load_config
 from nmt.config.schema import TrainingConfig
+from nmt.corpus import prepared
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.model import Seq2Seq
-from nmt.training.data import Place, SoftmaxSampler, TrainingData
-from nmt.training.recorder import Validator
+from nmt.training.data import TrainingData
+from nmt.training.progress import Place
+from nmt.training.ranks import own_device
+from nmt.training.softmax import SoftmaxSampler
 from nmt.training.trainer import Criterion
+from nmt.training.validation import Validator
 
 
 def failing(error):
@@ -31,7 +39,7 @@ def failing(error):
 def test_a_card_that_torch_sees_and_cannot_use_is_explained(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch, "ones", failing(RuntimeError("no kernel image is available\nmore")))
-    with pytest.raises(NmtError, match=r"\(no kernel image is available\). Use --device cpu"):
+    with pytest.raises(NmtError, match=r"\(no kernel image is available\). Use device=cpu"):
         choose_device("cuda")
 
 
@@ -44,16 +52,65 @@ def test_any_command_explains_a_lack_of_memory(error, monkeypatch, capsys):
     assert "--batch-size" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("recipe", ["multi30k", "tatoeba_zh_en"])
-def test_a_recipe_in_minutes_also_ends_by_epochs(recipe):
-    training = load_config(recipe).training
-    assert training.max_minutes and training.epochs
+@pytest.mark.parametrize("name", ["auto", "cuda", "cuda:0"])
+def test_a_rank_opens_no_card_but_its_own(monkeypatch, name):
+    opened, current, ones = [], [], torch.ones
+
+    @contextmanager
+    def make_current(device):
+        current.append(device)
+        yield
+        current.pop()
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(torch.cuda, "device", make_current)
+    monkeypatch.setattr(torch, "ones", lambda size, device: opened.append(device) or ones(size))
+    with (
+        mock.patch.dict(os.environ, MASTER_ADDR="127.0.0.1", WORLD_SIZE="4", LOCAL_RANK="2"),
+        own_device(name) as device,
+    ):
+        assert opened == current == [device] == [torch.device("cuda:2")]
+    assert not current
+
+
+@pytest.mark.parametrize(("precision", "in_rnn"), [("float32", "ieee"), ("auto", "tf32")])
+def test_float32_means_no_tf32_in_cudnn_for_as_long_as_the_run_lasts(
+    tmp_path, monkeypatch, precision, in_rnn
+):
+    rnn = torch.backends.cudnn.rnn
+    monkeypatch.setattr(rnn, "fp32_precision", "tf32")  # torch's default
+
+    def report(*_):
+        raise LookupError(rnn.fp32_precision)
+
+    monkeypatch.setattr(Criterion, "forward", report)
+    with pytest.raises(LookupError, match=in_rnn):
+        train_small(tmp_path, {"training.precision": precision})
+    assert rnn.fp32_precision == "tf32"
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="it reads /proc")
+def test_a_resampled_epoch_leaves_no_folder_where_a_mapped_file_cannot_be_deleted(tmp_path, monkeypatch):
+    data = TrainingData(PreparedCorpus.open(small_corpus()), TrainingConfig(subword_sampling=0.2))
+    unlink = os.unlink
+
+    def unlink_as_windows_does(path, **options):
+        if str(tmp_path) in Path("/proc/self/maps").read_text():
+            raise OSError("the file is being used by another process")
+        unlink(path, **options)
+
+    monkeypatch.setattr(prepared, "CAN_DELETE_MAPPED", False)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(os, "unlink", unlink_as_windows_does)
+    assert len(data.epoch(0).source.corpus.ids) > len(data.pairs.source.ids)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_lack_of_memory_in_validation_is_not_blamed_on_the_model(tmp_path, monkeypatch):
     monkeypatch.setattr(Validator, "validate", failing(torch.OutOfMemoryError("CUDA out of memory.")))
     with pytest.raises(NmtError, match=r"validation\.beam"):
-        train_here(tmp_path)
+        train_small(tmp_path)
 
 
 def test_mps_trains_on_the_reference_engine_unless_asked(monkeypatch):
@@ -63,7 +120,10 @@ def test_mps_trains_on_the_reference_engine_unless_asked(monkeypatch):
 
 
 def test_epochs_made_ahead_are_the_same():
-    corpus, config = PreparedCorpus.open(CORPUS), TrainingConfig(subword_sampling=0.2, batch_tokens=10**4)
+    corpus, config = (
+        PreparedCorpus.open(small_corpus()),
+        TrainingConfig(subword_sampling=0.2, batch_tokens=300),
+    )
     output = tiny_network(vocabulary=len(corpus.tokenizer.target)).output
     found = []
     for data in (TrainingData(corpus, config, ahead) for ahead in (False, True)):
@@ -72,15 +132,26 @@ def test_epochs_made_ahead_are_the_same():
     assert found[0] == found[1] and steps[-1].after.epoch > 1
 
 
-@pytest.mark.parametrize("part", ["training_step", "not training_step"])
-def test_on_a_simulated_device(part):
-    checks = Path(__file__).with_name("on_simulated_device.py")
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", checks, "-k", part]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+def test_on_a_simulated_device():
+    checks = str(Path(__file__).with_name("on_simulated_device.py"))
+    code, output = in_fork(pytest.main, ["-q", "-p", "no:cacheprovider", checks])
+    assert code == 0, output
 
 
-def test_the_gpu_check_passes_with_the_cpu_as_its_device():
-    script = Path(__file__).parents[2] / "scripts/check_device.py"
-    done = subprocess.run([sys.executable, script, "cpu"], capture_output=True, text=True)
-    assert (done.returncode, done.stdout.count(": ok.")) == (0, 4), done.stdout
+def test_the_gpu_check_reports_each_part_though_one_fails(tmp_path, monkeypatch, capsys):
+    """At a small size, with the CPU as its device. The tests that it would start are in this suite anyway."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
+    script = import_module("check_device")
+    pytest_run = mock.Mock(return_value=subprocess.CompletedProcess([], 0, "9 passed\n", ""))
+    monkeypatch.setattr(script, "subprocess", mock.Mock(run=pytest_run))
+    monkeypatch.setattr(script, "CONFIGS", [path for path in script.CONFIGS if path.stem == "luong_local_p"])
+    monkeypatch.setattr(script, "DEMO", TINY)
+    monkeypatch.setattr(script, "SECONDS_ON_CPU", 0.01)
+    shutil.copytree(small_corpus(), tmp_path / "demo")
+
+    assert not script.passes_all(torch.device("cpu"), tmp_path)
+    report = capsys.readouterr().out
+    for line in ("gpu tests: ok. 9 passed", "gradients: ok. 1 configs", "demo: FAILED. BLEU", "speeds: ok."):
+        assert line in report, report
+    assert pytest_run.call_args.kwargs["env"]["NMT_TEST_DEVICE"] == "cpu"
+    assert Path(pytest_run.call_args.args[0][-1]).is_file()

@@ -4,18 +4,17 @@ import os
 import signal
 import socket
 import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest import mock
 
-from runs import arguments, assert_same_weights, launch, metrics, train_here, wait_for_step
+import pytest
+import torch.distributed.run
+from commands import Forked
+from runs import assert_same_weights, in_fork, metrics, small_arguments, train_small, wait_for_step
 
-TORCHRUN = [
-    sys.executable,
-    "-m",
-    "torch.distributed.run",
-    "--nproc-per-node",
-    "2",
-    "--master-addr",
-    "127.0.0.1",
-]
+import nmt
+
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
 
 
@@ -25,52 +24,72 @@ def free_port():
         return str(probe.getsockname()[1])
 
 
-def launch_ranks(*commands):
+def environment_of_two():
+    return LOOPBACK | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": "2"}
+
+
+@contextmanager
+def two_ranks(*commands):
     """As on separate machines: no launcher stands by to end the others."""
-    shared = (
-        os.environ | LOOPBACK | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": "2"}
-    )
-    return [launch(*command, env=shared | {"RANK": str(rank)}) for rank, command in enumerate(commands)]
+    shared, ranks = environment_of_two(), []
+    with ExitStack() as stack:
+        for rank, command in enumerate(commands):
+            with mock.patch.dict(os.environ, shared, RANK=str(rank)):
+                ranks.append(stack.enter_context(Forked(*command)))
+        yield ranks
+
+
+def torchrun(words):
+    """It forks its workers, which then need not import torch."""
+    options = ["--nproc-per-node", "2", "--master-addr", "127.0.0.1", "--master-port", free_port()]
+    program = ["--start-method", "fork", "--run-path", str(Path(nmt.__file__).with_name("__main__.py"))]
+    with mock.patch.dict(os.environ, LOOPBACK):
+        return in_fork(torch.distributed.run.main, [*options, *program, *words])
 
 
 def test_two_ranks_stopped_and_resumed_equal_one_process_with_the_same_global_batch(tmp_path):
     settings = {
         "training.max_steps": None,
-        "training.epochs": 4,
-        "training.batch_sentences": 118,
+        "training.epochs": 8,
+        "training.batch_sentences": 17,  # five batches, so one rank is idle at each epoch's end
         "training.batch_tokens": None,
-        "validation.every": 10,
+        "training.made_pairs": 0,
+        "validation.every": 14,
     }
-    train_here(
-        tmp_path / "one", settings | {"training.accumulate": 2}
-    )  # 17 batches: one rank is idle at each epoch's end
+    train_small(tmp_path / "one", settings | {"training.accumulate": 2})
 
     run, elsewhere = tmp_path / "two", tmp_path / "unused"
-    ranks = launch_ranks(arguments(run, settings), arguments(elsewhere, settings))
-    wait_for_step(ranks[0], run, 4)
-    ranks[1].send_signal(signal.SIGTERM)
-    assert [rank.communicate() and rank.returncode for rank in ranks] == [143, 143]
+    with two_ranks(small_arguments(run, settings), small_arguments(elsewhere, settings)) as ranks:
+        wait_for_step(ranks[0], run, 2)
+        ranks[1].send_signal(signal.SIGTERM)
+        assert [rank.wait() for rank in ranks] == [143, 143]
     assert not elsewhere.exists()
 
-    command = [*TORCHRUN, "--master-port", free_port(), "-m", "nmt"]
-    process = launch(*arguments(run, settings, "--resume"), command=command, env=os.environ | LOOPBACK)
-    messages = process.communicate()[1]
-    assert process.returncode == 0 and messages.count("engine: fast") == 1, messages
+    code, messages = torchrun(small_arguments(run, settings, "--resume"))
+    assert code == 0 and messages.count("engine: fast") == 1, messages
     assert_same_weights(tmp_path / "one", run)
     assert [line["step"] for line in metrics(run)] == [line["step"] for line in metrics(tmp_path / "one")]
 
 
-def test_one_ranks_death_ends_the_other_with_an_error(tmp_path):
-    command = arguments(tmp_path, {"training.max_steps": 10**6, "model.attention.score": "none"})
-    leader, other = launch_ranks(command, command)
-    wait_for_step(leader, tmp_path, 4)
-    other.kill()
-    other.communicate()
-    messages = leader.communicate(timeout=60)[1]
-    assert leader.returncode == 2 and "another rank" in messages and "Traceback" not in messages
+def test_one_ranks_death_ends_the_other_with_its_cause(tmp_path):
+    command = small_arguments(tmp_path, {"training.max_steps": 10**6, "model.attention.score": "none"})
+    with two_ranks(command, command) as (leader, other):
+        wait_for_step(leader, tmp_path, 4)
+        other.send_signal(signal.SIGKILL)
+        assert leader.wait(60) == 2 and "Traceback" not in leader.stderr
+        assert "another rank" in leader.stderr and "by peer" in leader.stderr
 
 
 def test_ranks_with_different_configs_refuse_to_start(tmp_path):
-    ranks = launch_ranks(arguments(tmp_path), arguments(tmp_path, {"training.seed": 2}))
-    messages = [rank.communicate(timeout=60)[1] for rank in ranks]
-    assert [rank.returncode for rank in ranks] == [2, 2] and "training.seed" in messages[1]
+    with two_ranks(small_arguments(tmp_path), small_arguments(tmp_path, {"training.seed": 2})) as ranks:
+        assert [rank.wait(60) for rank in ranks] == [2, 2] and "training.seed" in ranks[1].stderr
+
+
+def test_a_wrong_interface_is_explained(tmp_path):
+    failure = RuntimeError("Unable to find address for: eth9")
+    with (
+        mock.patch.dict(os.environ, environment_of_two(), RANK="0"),
+        mock.patch("torch.distributed.init_process_group", side_effect=failure),
+        pytest.raises(nmt.NmtError, match=r"address for: eth9.*GLOO_SOCKET_IFNAME"),
+    ):
+        train_small(tmp_path)

@@ -1,20 +1,18 @@
-import pytest
+from itertools import islice
+
 from corpora import prepare, write
-from runs import CORPUS
+from runs import CORPUS, small_corpus
 
 from nmt.config import load_config
 from nmt.corpus.demo import demo_pairs
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.training.data import TrainingData
-from nmt.training.made_pairs import align
+from nmt.training.word_links import align
 
 
-@pytest.fixture(scope="module")
-def data():
-    return TrainingData(
-        PreparedCorpus.open(CORPUS), load_config("luong_general", ["training.made_pairs=1"]).training
-    )
+def data_of(corpus):
+    return TrainingData(corpus, load_config("luong_general", ["training.made_pairs=1"]).training)
 
 
 def test_words_are_linked_across_the_diagonal():
@@ -29,9 +27,10 @@ def test_words_are_linked_across_the_diagonal():
         assert links.tolist() == [[False, True], [True, False]] and sure.all()
 
 
-def test_made_pairs_are_true_translations(data):
-    made, decode = data.made_pairs(0), data.corpus.tokenizer.source.decode
-    pairs = [(decode(made.source[i]), decode(made.target[i])) for i in range(len(made))]
+def test_synthetic_pairs_are_true_translations():
+    data = data_of(PreparedCorpus.open(CORPUS))
+    synthetic, decode = data.synthetic_pairs(0), data.corpus.tokenizer.source.decode
+    pairs = [(decode(synthetic.source[i]), decode(synthetic.target[i])) for i in range(len(synthetic))]
     symbols = [[sorted(c for c in side if c in SYMBOLS) for side in pair] for pair in pairs]
     assert all(source == target == sorted(set(source)) for source, target in symbols)
     assert 0.55 < sum(bool(source) for source, _ in symbols) / len(pairs) < 0.75
@@ -47,22 +46,21 @@ def test_made_pairs_are_true_translations(data):
     assert labels and all(target.endswith(noun) for noun, target in labels)
 
 
-def test_an_epoch_has_the_corpus_and_made_pairs_of_its_own(data):
-    first, second, again = (data.made_pairs(epoch).target.ids.tolist() for epoch in (0, 1, 0))
+def test_an_epoch_has_the_corpus_and_synthetic_pairs_of_its_own():
+    data = data_of(PreparedCorpus.open(small_corpus()))
+    first, second, again = (data.synthetic_pairs(epoch).target.ids.tolist() for epoch in (0, 1, 0))
     assert first == again != second
-    assert sorted(data.epoch(1).plan.pairs) == list(range(len(data.pairs) + len(data.made_pairs(1))))
+    assert sorted(data.epoch(1).plan.pairs) == list(range(len(data.pairs) + len(data.synthetic_pairs(1))))
 
 
 def test_a_corpuss_own_placeholders_become_symbols(in_tmp_path):
     corpus = prepare(
-        write("c", [(f"{en} {{0}}", f"{{0}} {de}") for en, de, *_ in list(demo_pairs("train"))[:300]])
+        write("c", [(f"{en} {{0}}", f"{{0}} {de}") for en, de, *_ in islice(demo_pairs("train"), 200)])
     )
-    made = TrainingData(corpus, load_config("luong_general", ["training.made_pairs=1"]).training).made_pairs(
-        0
-    )
+    synthetic = data_of(corpus).synthetic_pairs(0)
     pairs = [
-        [corpus.tokenizer.source.decode(side[i]) for side in (made.source, made.target)]
-        for i in range(len(made))
+        [corpus.tokenizer.source.decode(side[i]) for side in (synthetic.source, synthetic.target)]
+        for i in range(len(synthetic))
     ]
     swapped = [(source[-1], target[0]) for source, target in pairs if set(source) & set(SYMBOLS)]
     assert len(swapped) > 100 and all(source == target in SYMBOLS for source, target in swapped)
