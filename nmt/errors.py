@@ -67,9 +67,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise NmtError(
-            f'this needs nmt\'s {extra} extra ({error}). In a clone: pip install ".[{extra}]"'
-        ) from None
+        cause = f"this needs nmt's {extra} extra ({error})."
+        raise NmtError(cause, f'In a clone: pip install ".[{extra}]"') from None
 
 
 @contextmanager
@@ -79,4 +78,27 @@ def explaining_lack_of_memory(message: str) -> Iterator[None]:
     except (RuntimeError, MemoryError) as error:
         if is_lack_of_memory(error):
             raise NmtError(message) from None
+        raise
+
+
+@contextmanager
+def as_user_errors() -> Iterator[None]:
+    """What the system refuses is the user's to fix too. Any other exception is a bug, and keeps its traceback."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = error.strerror or str(error)
+        raise NmtError(f"{error.filename}: {cause}" if error.filename else cause) from None
+    except ModuleNotFoundError as error:  # as in an install for ONNX alone
+        raise NmtError(
+            f"this needs {error.name}, which is not installed.", "In a clone: pip install ."
+        ) from None
+    except (RuntimeError, MemoryError) as error:
+        if is_lack_of_memory(error):
+            fix = "Lower `batch_size` or `beam` where the command has them, or use another `device`."
+            raise NmtError("too little memory.", fix) from None
+        if str(error).startswith("Symlink loop"):  # pathlib's
+            raise NmtError(str(error)) from None
         raise

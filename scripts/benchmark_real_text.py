@@ -15,7 +15,7 @@ from statistics import median
 import yaml
 
 from nmt import NmtError, Translator
-from nmt.cli.options import tune_for_search
+from nmt.commands.process import OwnProcess
 from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
 from nmt.store import load_model
@@ -51,7 +51,7 @@ def pattern(word: str) -> str:
 
 class Benchmark:
     def __init__(self, model: Path, threads: int | None) -> None:
-        self.translator = Translator.load(model, workers=tune_for_search(threads))
+        self.translator = Translator.load(model, workers=OwnProcess().share_threads(threads))
         pairs = held_out_text(model, "valid", load_model(model).facts.corpus_fingerprint)
         self.sources, self.references = ([pair[side].strip() for pair in pairs] for side in (0, 1))
         self.plain = self.translate(self.sources)

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from nmt.errors import NmtError
-from nmt.files.archives import single_file, without_compression_suffix
+from nmt.files.archives import enclosing_file, single_file, without_compression_suffix
 from nmt.files.lines import read_line_blocks
+from nmt.files.structure import MAX_DOCUMENT_BYTES
 from nmt.text.languages import base_language
 
 STDIN = Path("-")
@@ -29,14 +30,21 @@ def input_name(path: Path) -> str:
     return "stdin" if path == STDIN else str(path)
 
 
-def input_file(path: Path) -> Path:
-    """The file on disk behind an input, which may be a member of an archive."""
-    if path == STDIN and sys.stdin is None:
-        raise NmtError("stdin is closed. Name a file to translate.")
-    file = path if path == STDIN else single_file(path).path
-    if path != STDIN and (file.is_dir() or not file.exists()):
-        raise NmtError(f"{path} {'is a folder' if file.is_dir() else 'does not exist'}. Name a text file.")
-    return file
+def check_input(path: Path) -> None:
+    if path == STDIN:
+        if sys.stdin is None:
+            raise NmtError("stdin is closed.", "Name a file to translate.")
+        return
+    file = _on_disk(path)
+    if file.is_dir():
+        raise NmtError(f"{path} is a folder.", "Name a text file.")
+    if not file.exists():
+        raise NmtError(f"{path} does not exist.", "Name a text file.")
+
+
+def _on_disk(path: Path) -> Path:
+    """The file behind an input, which may be a member of an archive."""
+    return enclosing_file(path) or path
 
 
 def open_input(path: Path) -> AbstractContextManager[Any]:
@@ -50,13 +58,22 @@ def suffix_of(path: Path) -> str:
 def line_blocks(path: Path, encoding: str | None) -> Iterator[list[str]]:
     """As large as can be had without waiting: large blocks sort well, and small ones answer."""
     with open_input(path) as stream:
-        eager = _Eager(stream, never_waits=path != STDIN and input_file(path).is_file())
+        eager = _Eager(stream, never_waits=path != STDIN and _on_disk(path).is_file())
         yield from read_line_blocks(eager, input_name(path), encoding)  # type: ignore[arg-type]
+
+
+def document_bytes(path: Path) -> bytes:
+    with open_input(path) as stream:
+        content = stream.read(MAX_DOCUMENT_BYTES + 1)
+    if len(content) > MAX_DOCUMENT_BYTES:
+        cause = f"{input_name(path)} is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for a document."
+        raise NmtError(cause, "Split it up.")
+    return content
 
 
 def count_lines(path: Path) -> int | None:
     """For a progress bar; None for what can be read only once."""
-    if path == STDIN or not input_file(path).is_file():
+    if path == STDIN or not _on_disk(path).is_file():
         return None
     with single_file(path).open() as stream:
         return sum(block.count(b"\n") for block in iter(lambda: stream.read(_BLOCK_BYTES), b"")) or None
@@ -66,7 +83,9 @@ class _Eager(io.BufferedIOBase):
     """Each read waits for one byte at most, and then takes whatever else is ready."""
 
     def __init__(self, stream: Any, never_waits: bool) -> None:
-        self._stream, self._never_waits, self._ended = stream, never_waits, False
+        self._stream = stream
+        self._never_waits = never_waits
+        self._ended = False
 
     def read1(self, size: int = -1) -> bytes:
         data = bytearray()
@@ -77,39 +96,43 @@ class _Eager(io.BufferedIOBase):
         return bytes(data)
 
     def _is_ready(self, read: int) -> bool:
+        if self._never_waits:
+            return True
+        wait = _BULK_WAIT if read >= _BULK_BYTES else 0
         try:
-            return self._never_waits or bool(
-                select.select([self._stream], [], [], _BULK_WAIT * (read >= _BULK_BYTES))[0]
-            )
+            ready, _, _ = select.select([self._stream], [], [], wait)
         except (OSError, ValueError):  # a decompressor, or a pipe on Windows
             return False
+        return bool(ready)
 
 
 def destinations(
-    inputs: Sequence[Path], output: str, languages: tuple[str, str], as_jsonl: bool
-) -> list[Path]:
-    """`output` is a folder if it is one, ends in a slash, or has to hold several files."""
+    inputs: Sequence[Path], output: str | None, languages: tuple[str, str], as_jsonl: bool
+) -> Sequence[Path | None]:
+    """`output` is a folder if it is one, ends in a slash, or has to hold several files. None is stdout."""
+    if output in (None, "-", "/dev/stdout"):
+        return [None] * len(inputs)
     if not output:
-        raise NmtError("-o is empty. Name a file or a folder.")
+        raise NmtError("this is empty.", "Name a file or a folder.", option="output")
     path = Path(output)
     if len(inputs) == 1 and not path.is_dir() and not output.endswith(("/", os.sep)):
         return [path]
     if path.exists() and not path.is_dir():
-        raise NmtError(f"-o {output} is a file, and a folder is needed here. Name a folder.")
+        raise NmtError(f"{output} is a file, and a folder is needed here.", "Name a folder.", option="output")
     taken: dict[str, Path] = {}
     outputs = []
     for source in inputs:
         name = _output_name(source, languages, as_jsonl)
         if name.casefold() in taken:  # some file systems ignore case
             raise NmtError(
-                f"{taken[name.casefold()]} and {source} would both be written to {path / name}. "
-                "Translate them one at a time, or rename one."
+                f"{taken[name.casefold()]} and {source} would both be written to {path / name}.",
+                "Translate them one at a time, or rename one.",
             )
         beside = source != STDIN and source.parent.resolve() == path.resolve()
         if beside and name != source.name and (path / name).exists():
             raise NmtError(
-                f"{path / name} exists beside {source} and may be its reference, so it is left alone. "
-                "Name another folder with -o, or name the file itself."
+                f"{path / name} exists beside {source} and may be its reference, so it is left alone.",
+                "Name another folder with `output`, or name the file itself.",
             )
         taken[name.casefold()] = source
         outputs.append(path / name)
@@ -126,7 +149,7 @@ def _output_name(source: Path, languages: tuple[str, str], as_jsonl: bool) -> st
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Iterable[Path], models: Iterable[Path]) -> None:
     """Files are compared by identity, which sees through links and redirections. None is stdout."""
-    protected = {_identity(0 if path == STDIN else path): "an input" for path in inputs}
+    protected = {_identity(0 if path == STDIN else _on_disk(path)): "an input" for path in inputs}
     for model in models:
         for pattern in _MODEL_FILES:
             protected |= {_identity(path): f"part of the model {model}" for path in model.glob(pattern)}
@@ -135,7 +158,7 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Iterable[Path], models
         if identity and identity in protected:
             name = output or "the standard output"
             raise NmtError(
-                f"{name} is {protected[identity]}, and would be written over. Name another with -o."
+                f"{name} is {protected[identity]}, and would be written over.", "Name another with `output`."
             )
         if output and identity:
             protected[identity] = f"the same file as {output}"

@@ -1,0 +1,66 @@
+"""From a class of options to the flags that typer parses."""
+
+import inspect
+import signal
+import sys
+from collections.abc import Callable
+from inspect import Parameter
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+from pydantic.fields import FieldInfo
+
+from nmt.commands.options import Options, Train
+from nmt.errors import as_flag
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """For `command(options, process, ...)`. Any further parameters are flags that only choose how to print."""
+    first, _, *printing = inspect.signature(command).parameters.values()
+    kind: type[Options] = first.annotation
+
+    def parsed(**values: Any) -> None:
+        from nmt.commands.process import OwnProcess
+
+        chosen = {parameter.name: values.pop(parameter.name) for parameter in printing}
+        if kind is not Train:  # a trainer saves on SIGTERM instead
+            # As an exception, SIGTERM clears a half-written output away, as Ctrl-C does.
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        with OwnProcess() as process:
+            command(kind.checked(**values), process, **chosen)
+
+    # A command's own options come before those that it shares.
+    names = [name for group in kind.__mro__ for name in inspect.get_annotations(group)]
+    parameters = [_parameter(name, kind.model_fields[name]) for name in names if name in kind.model_fields]
+    parameters += [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in printing]
+    parsed.__name__, parsed.__doc__ = command.__name__, command.__doc__
+    parsed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    parsed.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return parsed
+
+
+def _parameter(name: str, field: FieldInfo) -> Parameter:
+    kind: Any = field.annotation
+    metavar, flags = field.title, [as_flag(name)]
+    if get_origin(kind) is Literal:
+        metavar = "|".join(get_args(kind))
+        kind = str
+    if kind in (bool, bool | None):
+        metavar = None
+    if kind == bool | None:
+        flags = [f"{as_flag(name)}/{as_flag(f'no_{name}')}"]
+    if name == "output":
+        flags.append("-o")
+
+    default = field.default
+    if field.is_required():
+        default = Parameter.empty
+    elif default == []:
+        default = None
+    shown: dict[str, Any] = {
+        "metavar": metavar,
+        "help": field.description,
+        "show_default": default is not None,
+    }
+    spelling = typer.Argument(**shown) if field.kw_only is False else typer.Option(*flags, **shown)
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, spelling])

@@ -1,0 +1,45 @@
+"""`nmt align`."""
+
+from collections.abc import Iterator
+
+from nmt.alignment.aligner import Aligner
+from nmt.alignment.links import Link, error_rate, read_gold
+from nmt.backends.devices import choose_device
+from nmt.commands.options import Align
+from nmt.commands.process import Process
+from nmt.corpus.sources import read_corpus
+from nmt.errors import NmtError
+from nmt.formats.pairs import Pair
+from nmt.progress import progress
+from nmt.store import load_model
+
+
+def align(options: Align, process: Process) -> Iterator[tuple[Pair, list[Link]]]:
+    aligner, pairs = _aligner_and_pairs(options, process)
+    yield from progress(aligner.align(pairs), unit="pair")
+
+
+def score_alignment(options: Align, process: Process) -> dict[str, float]:
+    """AER, precision and recall against the gold links."""
+    assert options.gold
+    aligner, stream = _aligner_and_pairs(options, process)
+    pairs = list(stream)
+    gold = read_gold(options.gold, pairs, options.encoding)
+    aligned = progress(aligner.align(pairs), total=len(pairs), unit="pair")
+    return error_rate((links for _, links in aligned), gold)
+
+
+def _aligner_and_pairs(options: Align, process: Process) -> tuple[Aligner, Iterator[Pair]]:
+    if options.symmetrize and not options.reverse:
+        raise NmtError(
+            "this needs a model of the other direction.", "Add `reverse=MODEL`.", option="symmetrize"
+        )
+    process.use_threads(options.threads)
+    device = choose_device(options.device)
+    model = load_model(options.model)
+    reverse = load_model(options.reverse) if options.reverse else None
+    aligner = Aligner(model, reverse, options.method, options.symmetrize or "path", options.threshold, device)
+    pairs = read_corpus(
+        options.corpus, *model.direction, columns=options.columns, encoding=options.encoding, split="test"
+    )
+    return aligner, pairs

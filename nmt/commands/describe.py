@@ -1,0 +1,49 @@
+"""`nmt info` and `nmt configs`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from nmt.corpus import prepared, summary
+from nmt.files import packaged, stored_kind
+from nmt.store import MODEL_FILE, RUN_FILE, RunIndex, is_run, load_model
+
+
+def describe(path: Path) -> dict[str, Any]:
+    """What a prepared corpus, a run, a checkpoint or an export is."""
+    if (path / prepared.MANIFEST).exists():
+        return {"format": prepared.FORMAT, **summary.as_json(prepared.PreparedCorpus.open(path))}
+    marker = RUN_FILE if is_run(path) else MODEL_FILE
+    facts: dict[str, Any] = {"format": stored_kind(path / marker), "out": str(path)}
+    if is_run(path):
+        index = RunIndex.read(path)
+        facts |= asdict(index)
+        if not index.best and not index.last:
+            return facts
+    model = load_model(path)
+    tokenizer = model.tokenizer
+    return facts | {
+        "source_language": model.direction.source,
+        "target_language": model.direction.target,
+        "model": model.config.model.description,
+        "weights": model.parameter_count,
+        "vocabulary": {
+            "kind": tokenizer.kind,
+            "joint": tokenizer.joint,
+            "source": len(tokenizer.source),
+            "target": len(tokenizer.target),
+        },
+        **model.facts.model_dump(include={"step", "pairs", "longest_source"}),
+        **model.facts.scores,
+    }
+
+
+def shipped_configs() -> dict[str, str]:
+    """Each config's name, and the comment on its first line."""
+    folder = packaged("configs")
+    configs = {}
+    for path in sorted(folder.rglob("*.yaml"), key=lambda path: (path.parent, path.name)):
+        name = path.relative_to(folder).with_suffix("").as_posix()
+        first_line, _, _ = path.read_text("utf-8").partition("\n")
+        configs[name] = first_line.removeprefix("# ")
+    return configs

@@ -1,0 +1,42 @@
+"""`nmt evaluate`."""
+
+from nmt.commands.options import Evaluate
+from nmt.commands.process import Process
+from nmt.commands.translating import FaultCounts, load_translator, search_options, with_terms
+from nmt.errors import NmtError
+from nmt.evaluation.comparison import Comparison, compare
+from nmt.evaluation.held_out import TestChoice, gather_test_set
+from nmt.evaluation.metrics import Scorer
+from nmt.evaluation.outputs import translate_and_score
+from nmt.evaluation.systems import TestSet, Text, short_names
+
+
+def evaluate(options: Evaluate, process: Process) -> Comparison:
+    search = search_options(options)
+    if not options.models and not options.hyp:
+        raise NmtError(
+            "There is nothing to score.", "Name a model, or give `hyp=FILE`, `ref=FILE` and `tgt=LANG`."
+        )
+    if not (options.models or options.tgt or options.tokenize):
+        raise NmtError(
+            "this needs its language, which chooses BLEU's tokenizer.", "Add `tgt=LANG`.", option="hyp"
+        )
+    files = [Text.read(path, options.encoding) for path in options.hyp]
+    source = Text.read(options.source, options.encoding) if options.source else None
+    given = TestSet(source, [Text.read(path, options.encoding) for path in options.ref])
+    choice = TestChoice(options.test, options.split, options.columns, options.encoding)
+    test, language = gather_test_set(options.models, choice, given, options.src, options.tgt)
+    test.check(files)
+    scorer = Scorer(language, options.tokenize, options.lowercase)
+
+    systems = []
+    for model, name in zip(options.models, short_names(options.models), strict=True):
+        translator = load_translator(options, model, process)
+        own_search = with_terms(search, options, translator.model.direction)
+        output = translate_and_score(translator, test, scorer, own_search, name)
+        faults = FaultCounts()
+        for number, translation in enumerate(output.translations, 1):
+            faults.add(number, translation.hypotheses[0].faults)
+        faults.warn(name)
+        systems.append(Text(str(model), output.text.lines))
+    return compare(systems + files, test, scorer, options.ter)

@@ -1,0 +1,269 @@
+"""Every command's options, each declared once. The flags, their help and the Python keywords are made from these.
+
+This module imports nothing heavy, since `nmt --help` waits for it.
+"""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from nmt.decoding.options import DecodingOptions
+from nmt.errors import NmtError, did_you_mean
+from nmt.files import DEFAULT_PREPARED
+
+
+def option(default: Any, metavar: str, help: str, **limits: Any) -> Any:
+    """`...` as the default makes it required."""
+    return Field(default, title=metavar, description=help, **limits)
+
+
+def switch(help: str) -> Any:
+    return Field(False, description=help)
+
+
+def argument(metavar: str, help: str, default: Any = ..., **limits: Any) -> Any:
+    return option(default, metavar, help, kw_only=False, **limits)
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """A value of None stands for the default."""
+        for name in values.keys() - cls.model_fields.keys():
+            raise NmtError(f"'{name}' is not an option.", did_you_mean(name, cls.model_fields))
+        try:
+            return cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            demand = fault["msg"].replace("Input should", "It should")
+            raise NmtError(
+                f"{fault['input']!r} will not do. {demand}.", option=str(fault["loc"][0])
+            ) from None
+
+
+# Groups that several commands share
+
+_MODEL = "A run, one of its checkpoints, or an export."
+_CORPUS = "A prefix (train for train.en and train.de), two files as A,B, or one file with both sides."
+_DATA = option(DEFAULT_PREPARED, "DIR", "The prepared corpus.")
+_FORCE = switch("Replace the output folder, if nmt made it.")
+_ENSEMBLE = option([], "MODEL", "Another model to average with; repeatable.")
+_GLOSSARY = option(None, "FILE", "A table of source terms and the translations that they must get.")
+_VERBATIM = switch("Give each line to the model as it stands.")
+_BEAM = option(DecodingOptions.beam, "N", "Hypotheses kept for each sentence; 1 is greedy.")
+
+
+class Threads(Options):
+    threads: int | None = option(None, "N", "CPU threads. Default: every core.", ge=1, le=1024)
+
+
+class Hardware(Threads):
+    device: str = option("auto", "NAME", "auto, cpu, cuda, cuda:N or mps.")
+
+
+class Encoding(Options):
+    encoding: str | None = option(None, "NAME", "The input's encoding, where it is not UTF-8 and has no BOM.")
+
+
+class CorpusReading(Encoding):
+    columns: str | None = option(
+        None, "A,B", "The languages of a table's first columns, or the two header names to use."
+    )
+
+
+class Split(Options):
+    split: Literal["test", "valid"] = option("test", "", "Which of the model's own splits to score on.")
+
+
+class Scoring(Split, CorpusReading):
+    test: str | None = option(None, "CORPUS", "The pairs to score on. Default: the model's own test split.")
+    tokenize: str | None = option(
+        None, "NAME", "BLEU's tokenizer, such as 13a, intl, zh, char or none. Default: by the language."
+    )
+    lowercase: bool = switch("Ignore case in BLEU and chrF.")
+    ter: bool | None = option(None, "", "Compute TER. Default: unless it would be slow.")
+
+
+# DecodingOptions declares these, and checks their ranges.
+DECODING_FLAGS: dict[str, Any] = {
+    field.name: (
+        field.type,
+        option(field.default, "X" if field.type is float else "N", field.metadata["help"]),
+    )
+    for field in dataclasses.fields(DecodingOptions)
+    if field.metadata.get("help")
+}
+if TYPE_CHECKING:
+    Decoding = Options
+else:
+    Decoding = create_model("Decoding", __base__=Options, **DECODING_FLAGS)
+
+
+class Translating(Decoding, Hardware, Encoding):
+    verbatim: bool = _VERBATIM
+    glossary: Path | None = _GLOSSARY
+    dictionary: Path | None = option(
+        None, "FILE", "For a word-level model's unknown words: a source and a target word on each line."
+    )
+    ensemble: list[Path] = _ENSEMBLE
+    fast: bool = switch("The quickest settings for this machine and model, for a little BLEU.")
+    precision: Literal["float32", "int8"] = option("float32", "", "int8 is faster, on the CPU.")
+    shortlist: bool = switch("Score only the pieces likely for each sentence, which is faster.")
+    engine: Literal["fast", "reference"] = option("fast", "", "reference runs the plain model, slowly.")
+
+
+# The commands
+
+_SIZE = "Pairs to hold out as the {} set; 0 for none. Default: 5%, at most 1,000."
+
+
+class Prepare(CorpusReading, Threads):
+    corpora: list[str] = argument("CORPUS...", f"{_CORPUS} demo and multi30k are built in.", min_length=1)
+    src: str | None = option(None, "LANG", "The language to translate from.")
+    tgt: str | None = option(None, "LANG", "The language to translate into.")
+    out: Path = option(DEFAULT_PREPARED, "DIR", "The folder to write.")
+    train_only: list[str] = option(
+        [], "CORPUS", "More pairs, such as synthetic ones, that are never held out; repeatable."
+    )
+    valid: str | None = option(None, "CORPUS", "The validation set, which is never filtered.")
+    test: str | None = option(None, "CORPUS", "The test set, which is never filtered.")
+    valid_size: int | None = option(None, "N", _SIZE.format("validation"), ge=0)
+    test_size: int | None = option(None, "N", _SIZE.format("test"), ge=0)
+    repeat: str | None = option(None, "N,N", "How many times to use each corpus.")
+    max_words: int = option(250, "N", "Drop pairs with a longer side; 0 for no limit.", ge=0)
+    max_ratio: float = option(4.0, "X", "Drop pairs with one side over X times the other; 0 for no limit.")
+    keep_duplicates: bool = switch("Keep every copy of a pair.")
+    ignore_health: bool = switch(
+        "Go on even where the sides are surely swapped, the lines misaligned or the text garbled."
+    )
+    tokenizer: str = option("bpe", "KIND", "bpe, unigram, word or char.")
+    vocab_size: int = option(8000, "N", "The most pieces in a vocabulary.", le=1_000_000)
+    separate_vocab: bool = switch("One vocabulary for each language, not one for both.")
+    tokenizer_from: Path | None = option(
+        None, "MODEL", "Use this model's tokenizer, to fine-tune it; or a prepared folder's."
+    )
+    seed: int = option(1, "N", "Fixes the held-out sets and the tokenizer's sample.", ge=0)
+    force: bool = _FORCE
+
+
+class Train(Hardware):
+    config: list[str] = option(
+        [],
+        "NAME",
+        "A YAML file: a path, else in ./configs, else one of nmt's own. Default: that of --init-from.",
+    )
+    data: Path = _DATA
+    out: Path | None = option(None, "DIR", "The run folder. Default: runs/<config name>.")
+    set: list[str] = option([], "KEY=VALUE", "Change a config key; repeatable.")
+    resume: bool = switch("Carry on from the last checkpoint, or start if there is none.")
+    init_from: Path | None = option(None, "MODEL", "Fine-tune: start from this model's weights.")
+    force: bool = _FORCE
+    dry_run: bool = switch("Give the weights, the steps and an estimate of the time, and write nothing.")
+
+
+class Translate(Translating):
+    model: Path = argument("MODEL", _MODEL)
+    files: list[Path] = argument("[FILE...]", "Text files or documents. Default: stdin.", [])
+    output: str | None = option(None, "PATH", "A file, or a folder for several files. Default: stdout.")
+    format: Literal["text", "jsonl"] = option("text", "", "jsonl adds scores, faults and further hypotheses.")
+    n_best: int = option(1, "N", "Hypotheses for each line, in jsonl.")
+    attention: bool = switch("Add attention weights, in jsonl.")
+    links: bool = switch("Add links between words, in jsonl.")
+    input_format: str | None = option(
+        None, "KIND", "text, or a document's usual suffix, such as srt or html. Default: by the file's name."
+    )
+
+
+class Evaluate(Scoring, Translating):
+    models: list[Path] = argument("[MODEL...]", "Runs, checkpoints or exports to translate with.", [])
+    hyp: list[Path] = option([], "FILE", "A system's output; repeatable.")
+    ref: list[Path] = option([], "FILE", "References, beside any of the test set's; repeatable.")
+    source: Path | None = option(None, "FILE", "The source sentences of --ref, in place of a test set.")
+    src: str | None = option(None, "LANG", "The source language, for --hyp with --test.")
+    tgt: str | None = option(None, "LANG", "The language of --hyp.")
+
+
+class Compare(Split, Hardware):
+    configs: list[str] = argument(
+        "CONFIG...", "The designs to train. The first is the baseline.", min_length=1
+    )
+    data: Path = _DATA
+    out: Path = option(Path("runs/compare"), "DIR", "The folder for the runs and report.html.")
+    set: list[str] = option([], "KEY=VALUE", "Change a key of every config; repeatable.")
+    vary: list[str] = option([], "KEY=A,B", "Train with each of these values; repeatable.")
+    seeds: int = option(1, "N", "Runs of each system, from training.seed upwards.", ge=1, le=100)
+    jobs: int | None = option(None, "N", "Runs at once. Default: one for each core, or one on a GPU.", ge=1)
+    beam: int = _BEAM
+    format: Literal["text", "markdown", "csv", "latex"] = option("text", "", "The table's format.")
+
+
+class Score(CorpusReading, Hardware):
+    model: Path = argument("MODEL", _MODEL)
+    corpus: str = argument("CORPUS", _CORPUS)
+    per_piece: bool = switch("Divide by the target's length, as translate's scores are.")
+    ensemble: list[Path] = _ENSEMBLE
+    batch_size: int = option(256, "N", "The most pairs scored at once.", ge=1)
+
+
+class Export(Hardware):
+    model: Path = argument("MODEL", _MODEL)
+    output: Path = option(..., "DIR", "The folder to write.")
+    format: Literal["safetensors", "onnx"] = option("safetensors", "", "onnx runs without torch.")
+    average: int = option(1, "N", "Average the weights of a run's N best checkpoints.", ge=1)
+    force: bool = _FORCE
+
+
+class Serve(Translating):
+    models: list[Path] = argument("MODEL...", "Runs, checkpoints or exports.")
+    host: str = option("127.0.0.1", "ADDRESS", "The address to listen on; 0.0.0.0 is all of them.")
+    port: int = option(5000, "N", "The port; 0 takes a free one.", ge=0, le=65535)
+    api_key: str | None = option(None, "KEY", "What every request must give. Default: $NMT_API_KEY.")
+
+
+class Align(CorpusReading, Hardware):
+    model: Path = argument("MODEL", _MODEL)
+    corpus: str = argument("CORPUS", _CORPUS)
+    reverse: Path | None = option(None, "MODEL", "A model of the other direction, to symmetrise with.")
+    gold: Path | None = option(None, "FILE", "People's links: print AER, precision and recall instead.")
+    method: str = option(
+        "posterior",
+        "NAME",
+        "posterior; attention, of the step that predicts a word; or attention-next, of the step that reads it.",
+    )
+    symmetrize: str | None = option(
+        None, "RULE", "With --reverse: path, mutual, intersect, union or grow. Default: path."
+    )
+    threshold: float = option(0.0, "X", "Drop links that weigh no more than X.", ge=0, lt=1)
+
+
+class Plot(Hardware):
+    models: list[Path] = argument("MODEL...", "One model, or several side by side.")
+    sentence: str = argument("SENTENCE", "The source sentence, in quotes.")
+    output: Path = option(Path("attention.png"), "FILE", "A .png, .svg or .pdf file.")
+    translation: str | None = option(None, "TEXT", "Follow this translation, not the model's own.")
+    pieces: bool = switch("Show the model's pieces, not words.")
+    method: str = option("attention", "NAME", "attention, attention-next or posterior, as for align.")
+    beam: int = _BEAM
+    glossary: Path | None = _GLOSSARY
+    verbatim: bool = _VERBATIM
+
+
+class Report(Scoring, Hardware):
+    runs: list[Path] = argument("RUN...", "Run folders. The first is the baseline.")
+    output: Path = option(Path("report.html"), "FILE", "The page to write.")
+    title: str = option("Translation report", "TEXT", "The page's heading.")
+    samples: int = option(8, "N", "Sentences to show.", ge=1, le=200)
+    beam: int = _BEAM
+    verbatim: bool = _VERBATIM
+
+
+class Configs(Options):
+    name: str | None = argument("[NAME]", "A config to print, with every key.", None)
+
+
+class Info(Options):
+    path: Path = argument("PATH", "A prepared corpus, a run, a checkpoint or an export.")

@@ -1,0 +1,25 @@
+"""`nmt prepare`."""
+
+import logging
+
+from nmt.commands.options import Prepare
+from nmt.corpus.cleaning import Limits
+from nmt.corpus.options import PrepareOptions
+from nmt.corpus.pipeline import prepare_corpus
+from nmt.corpus.prepared import PreparedCorpus
+from nmt.errors import NmtError
+
+logger = logging.getLogger(__name__)
+
+_TOKENIZER_OPTIONS = {"tokenizer", "vocab_size", "separate_vocab"}
+
+
+def prepare(options: Prepare) -> PreparedCorpus:
+    if options.max_ratio != 0 and not 1 <= options.max_ratio <= 1e6:
+        cause = f"{options.max_ratio:g} is not from 1 to 1,000,000."
+        raise NmtError(cause, "Use 0 for no limit.", option="max_ratio")
+    if options.tokenizer_from and options.model_dump(include=_TOKENIZER_OPTIONS, exclude_defaults=True):
+        logger.warning("The tokenizer is borrowed, so the options for a new one are ignored.")
+    same = options.model_dump(exclude={"max_words", "max_ratio", "separate_vocab"})
+    limits = Limits(options.max_words, options.max_ratio)
+    return prepare_corpus(PrepareOptions(**same, limits=limits, joint=not options.separate_vocab))

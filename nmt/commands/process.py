@@ -1,0 +1,112 @@
+"""The process that a command runs in. The command line owns its process, and a Python call only borrows one."""
+
+import gc
+import logging
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from tqdm import tqdm
+
+from nmt.batching import usable_cores
+from nmt.errors import NmtError, as_user_errors, printable
+
+_MOST_WORKERS = 8  # they take turns at Python's lock, so further cores go to each worker's products
+
+
+class Process(ExitStack):
+    """Within its `with` block, the log is shown and a user's mistake is an NmtError.
+
+    Whatever a command sets is put back when the block ends.
+    """
+
+    def __enter__(self) -> Self:
+        try:
+            Path.cwd()
+        except FileNotFoundError:
+            raise NmtError("the current folder has been removed.", "Change to another.") from None
+        self.enter_context(_showing_log())
+        self.enter_context(as_user_errors())
+        return self
+
+    def use_threads(self, threads: int | None, tf32: bool = False) -> None:
+        """Call before any tensor work."""
+        import torch
+
+        self.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(threads or self.default_threads)
+        cuda: Any = torch.backends.cuda
+        self.callback(cuda.enable_cudnn_sdp, cuda.cudnn_sdp_enabled())
+        cuda.enable_cudnn_sdp(False)
+        if tf32 and torch.cuda.is_available() and not cuda.matmul.allow_tf32:
+            self.callback(setattr, cuda.matmul, "allow_tf32", False)
+            cuda.matmul.allow_tf32 = True
+
+    @cached_property  # asked before the number is changed
+    def default_threads(self) -> int:
+        import torch
+
+        return min(torch.get_num_threads(), usable_cores())
+
+    def share_threads(self, threads: int | None, model: Path | None = None) -> int:
+        """Gives the number of search workers: a single-threaded one for each core beats shared products."""
+        from nmt.store import is_onnx
+
+        if model and is_onnx(model):
+            return threads or usable_cores()
+        threads = threads or self.default_threads
+        each = math.ceil(threads / _MOST_WORKERS)
+        self.use_threads(each)
+        return threads // each
+
+
+class OwnProcess(Process):
+    """A process that ends with its command, so that it can be tuned in ways that cannot be undone."""
+
+    def use_threads(self, threads: int | None, tf32: bool = False) -> None:
+        _import_torch()
+        from nmt.backends.devices import tune_process
+
+        tune_process(threads, tf32)
+
+    @cached_property
+    def default_threads(self) -> int:
+        _import_torch()
+        return super().default_threads
+
+
+def _import_torch() -> None:
+    """Importing torch makes no garbage, and looking for some takes a quarter of its time."""
+    gc.disable()
+    import torch  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
+
+
+class _LogAboveBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        with suppress(OSError):  # Ctrl-C also ends a `| tee`, and the trainer must still reach its save
+            tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def _showing_log() -> Iterator[None]:
+    """A level or a handler that the caller has chosen is respected."""
+    logger = logging.getLogger("nmt")
+    with ExitStack() as undo:
+        if logger.level == logging.NOTSET:
+            logger.setLevel(logging.INFO)
+            undo.callback(logger.setLevel, logging.NOTSET)
+        if not logger.hasHandlers():
+            handler = _LogAboveBars()
+            logger.addHandler(handler)
+            undo.callback(logger.removeHandler, handler)
+            undo.callback(setattr, logger, "propagate", logger.propagate)
+            logger.propagate = False
+        yield

@@ -1,0 +1,23 @@
+"""`nmt score`."""
+
+from collections.abc import Iterator
+
+from nmt.commands.options import Score
+from nmt.commands.process import Process
+from nmt.corpus.sources import read_corpus
+from nmt.translation.scoring import score_pairs
+from nmt.translation.translator import Translator
+
+
+def score(options: Score, process: Process) -> Iterator[float]:
+    workers = process.share_threads(options.threads, options.model)
+    translator = Translator.load(
+        options.model, ensemble=options.ensemble, device=options.device, workers=workers
+    )
+    languages = translator.model.direction
+    pairs = read_corpus(
+        options.corpus, *languages, columns=options.columns, encoding=options.encoding, split="test"
+    )
+    texts = ((pair.source, pair.target) for pair in pairs)
+    for log_prob, pieces in score_pairs(translator, texts, options.batch_size):
+        yield log_prob / pieces if options.per_piece else log_prob

@@ -1,0 +1,71 @@
+"""`nmt train`."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt.commands.options import Train
+from nmt.commands.process import Process
+from nmt.config import Config
+from nmt.config.loading import find_config, load_config
+from nmt.errors import NmtError
+from nmt.store import CONFIG_FILE, is_run, load_model
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    out: Path
+    signal: int = 0  # the one that paused the run, if any did
+    estimate: dict[str, float] | None = None  # of a dry run
+
+
+def train(options: Train, process: Process) -> TrainResult:
+    if options.resume and options.force:
+        raise NmtError("A run cannot be both carried on and replaced.", "Give `resume` or `force`.")
+    config, out = _config_and_folder(options)
+    process.use_threads(options.threads, tf32=config.training.precision != "float32")
+
+    from nmt.training import job  # with torch, so only after the quick checks
+
+    planned = job.Job(
+        config,
+        options.data,
+        out,
+        options.device,
+        options.resume,
+        options.force,
+        options.init_from,
+        options.set,
+    )
+    if options.dry_run:
+        return TrainResult(out, estimate=job.estimate(planned))
+    return TrainResult(out, signal=job.train(planned))
+
+
+def _config_and_folder(options: Train) -> tuple[Config, Path]:
+    out = options.out
+    if options.config:
+        *unused, name = options.config
+        if unused:
+            logger.warning(
+                "Only the last config is used, and not %s. A config can extend another.", ", ".join(unused)
+            )
+        path = find_config(name)
+        if out is None and is_run(path.parent):
+            if not options.resume:
+                raise NmtError(
+                    f"{path} belongs to a run.", "Add `resume` to carry that on, or name a new `out`."
+                )
+            out = path.parent
+        return load_config(name, options.set), out or Path("runs", path.stem)
+    if options.init_from:
+        config = load_config(load_model(options.init_from).config, options.set)
+        return config, out or Path("runs", f"{options.init_from.resolve().name}-tuned")
+    if options.resume and out and is_run(out):
+        return load_config(str(out / CONFIG_FILE), options.set), out
+    raise NmtError(
+        "There is nothing to train.",
+        "Name a config, as in `config=luong_general.yaml`, or a model to fine-tune with `init_from`.",
+    )

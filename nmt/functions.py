@@ -1,0 +1,96 @@
+"""The commands as Python functions, for notebooks and scripts. A keyword is a flag, with _ for -."""
+
+import json
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar, get_origin
+
+from nmt.commands import options as of
+from nmt.commands.process import Process
+from nmt.errors import NmtError
+
+PathName = str | os.PathLike[str]
+Kind = TypeVar("Kind", bound=of.Options)
+
+
+class Result(dict[str, Any]):
+    """What --json prints. A field is also an attribute."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+def prepare(*corpora: PathName | Sequence[PathName], **flags: Any) -> Result:
+    """`nmt prepare`, as in prepare("pairs.tsv", src="en", tgt="de", vocab_size=4000)."""
+    from nmt.commands.prepare import prepare
+    from nmt.corpus.summary import as_json
+
+    with Process():
+        return _result(as_json(prepare(_options(of.Prepare, {"corpora": corpora, **flags}))))
+
+
+def train(config: PathName | None = None, **flags: Any) -> Result:
+    """`nmt train`, as in train("luong_general", set={"training.max_steps": 1000})."""
+    from nmt.commands.describe import describe
+    from nmt.commands.train import train
+
+    with Process() as process:
+        result = train(_options(of.Train, {"config": config, **flags}), process)
+        if result.signal:  # the run is saved, so the signal may now have its usual effect
+            signal.raise_signal(result.signal)
+            raise NmtError(f"{result.out} was stopped and saved.", "Add `resume=True` to carry on.")
+        return _result(result.estimate or describe(result.out))
+
+
+def evaluate(*models: PathName | Sequence[PathName], **flags: Any) -> Result:
+    """`nmt evaluate`, as in evaluate("runs/luong_general", split="valid").systems[0].bleu."""
+    from nmt.commands.evaluate import evaluate
+    from nmt.evaluation.comparison import as_json
+
+    if flags.pop("no_ter", False):
+        flags["ter"] = False
+    with Process() as process:
+        return _result(as_json(evaluate(_options(of.Evaluate, {"models": models, **flags}), process)))
+
+
+def compare(*configs: PathName | Sequence[PathName], **flags: Any) -> Result:
+    """`nmt compare`, as in compare("luong_dot", "bahdanau", vary={"model.dropout": [0.1, 0.3]}, seeds=2)."""
+    from nmt.commands.compare import compare
+
+    with Process() as process:
+        result = compare(_options(of.Compare, {"configs": configs, **flags}), process)
+    result.check()
+    return _result(result.as_json())
+
+
+def _result(fields: Mapping[str, Any]) -> Result:
+    return json.loads(json.dumps(fields), object_hook=Result)
+
+
+def _options(kind: type[Kind], flags: Mapping[str, Any]) -> Kind:
+    """Each value is read as the command line would read its text, so a Path or a device serves for a string."""
+    values: dict[str, Any] = {}
+    for name, value in flags.items():
+        field = kind.model_fields.get(name)
+        if name == "json":  # a result always is
+            continue
+        if field is None or value is None or field.annotation in (bool, bool | None):
+            values[name] = value
+        elif value is False:
+            values[name] = None
+        elif get_origin(field.annotation) is list:
+            values[name] = _words(value)
+        else:
+            values[name] = ",".join(_words(value))
+    return kind.checked(**values)
+
+
+def _words(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return [f"{key}={','.join(_words(values))}" for key, values in value.items()]
+    if isinstance(value, list | tuple):
+        return [word for each in value for word in _words(each)]
+    return ["null" if value is None else str(value)]
