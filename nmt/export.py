@@ -12,9 +12,11 @@ import numpy as np
 import yaml
 
 from nmt.decoding.searcher import Searcher
-from nmt.errors import NmtError, import_extra
+from nmt.errors import NmtError, as_flag, import_extra
 from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
+from nmt.evaluation.outputs import translate_and_score
+from nmt.evaluation.systems import TestSet
 from nmt.files.atomic import check_replaceable
 from nmt.store import (
     CARD_FILE,
@@ -41,7 +43,7 @@ logger = logging.getLogger(__name__)
 _MOST_ONNX_WEIGHTS = 500_000_000
 
 
-class Result(NamedTuple):
+class SplitScores(NamedTuple):
     split: str
     pairs: int
     beam: int
@@ -58,7 +60,7 @@ def export_model(
         )
 
     if source.resolve().is_relative_to(out.resolve()) and source.exists():
-        raise NmtError(f"-o {out} would replace {source} itself. Name another folder.")
+        raise NmtError(f"{out} would replace {source} itself.", "Name another folder.", option="output")
     check_out()
     if out.suffix.lower() == ".onnx" and not as_onnx:
         logger.warning("%s will be a folder of safetensors, and not ONNX. For that, add --format onnx.", out)
@@ -69,7 +71,8 @@ def export_model(
         steps = [model.facts.step]
     model.check_not_onnx()
     if as_onnx:
-        model, device = in_onnx(model), "cpu"
+        model = in_onnx(model)
+        device = "cpu"
 
     model, results = _scored(model, source, Translator.load(model, device=device))
     card = model_card(model, steps, results).encode("utf-8", "backslashreplace")
@@ -88,17 +91,17 @@ def in_onnx(model: StoredModel) -> StoredModel:
 
     import_extra("onnx", "onnx")
     if model.parameter_count > _MOST_ONNX_WEIGHTS:
-        raise NmtError(f"ONNX holds 2 GB, or {_MOST_ONNX_WEIGHTS:,} weights. Leave out --format onnx.")
+        raise NmtError(f"ONNX holds 2 GB, or {_MOST_ONNX_WEIGHTS:,} weights.", "Leave out `format=onnx`.")
     exported = replace(model, weights={"output.predictable": model.predictable}, graphs=trace(model))
     random = np.random.default_rng(0)
-    sources, targets = (
-        [random.integers(EOS + 1, len(side), length).tolist() for length in random.permutation(20) + 1]
-        for side in (model.tokenizer.source, model.tokenizer.target)
-    )
-    plain, traced = (
-        searcher.score(sources, targets, len(sources))
-        for searcher in (Searcher([model], engine="reference"), Searcher([exported]))
-    )
+
+    def sentences(pieces: int) -> list[list[int]]:
+        return [random.integers(EOS + 1, pieces, length).tolist() for length in random.permutation(20) + 1]
+
+    sources = sentences(len(model.tokenizer.source))
+    targets = sentences(len(model.tokenizer.target))
+    plain = Searcher([model], engine="reference").score(sources, targets, len(sources))
+    traced = Searcher([exported]).score(sources, targets, len(sources))
     # Rounding may move a local or hard window by a word, in a pair or two.
     if np.isclose(plain, traced, rtol=1e-4, atol=1e-3).mean() < 0.9:
         raise NmtError("the ONNX graphs do not give the model's own scores, so nothing was written.")
@@ -107,15 +110,22 @@ def in_onnx(model: StoredModel) -> StoredModel:
 
 def _averaged(run: Path, count: int) -> tuple[StoredModel, list[int]]:
     if not is_run(run):
-        raise NmtError(f"--average needs a run folder, and {run} is not one. Name the run, or leave it out.")
+        raise NmtError(
+            f"this needs a run folder, and {run} is not one.",
+            "Name the run, or leave it out.",
+            option="average",
+        )
     index = RunIndex.read(run)
     names = (index.best or index.last)[:count]  # a run without validation has no best
     if len(names) < 2:
-        raise NmtError(f"{run} has kept too few checkpoints to average ({len(names)}). Leave out --average.")
+        raise NmtError(
+            f"{run} has kept too few checkpoints to average ({len(names)}).", "Leave out `average`."
+        )
     if len(names) < count:
         logger.warning("%s has kept only %d checkpoints to average (training.keep_best).", run, len(names))
     model, *others = (load_folder(checkpoint_folder(run, name)) for name in names)
-    steps, weights = [each.facts.step for each in (model, *others)], dict(model.weights)
+    steps = [each.facts.step for each in (model, *others)]
+    weights = dict(model.weights)
     for key, first in weights.items():
         if first.dtype != bool:
             total = sum((other.weights[key] for other in others), first.astype(np.float64))
@@ -125,7 +135,9 @@ def _averaged(run: Path, count: int) -> tuple[StoredModel, list[int]]:
     return replace(model, weights=weights, facts=facts), sorted(steps)
 
 
-def _scored(model: StoredModel, source: Path, translator: Translator) -> tuple[StoredModel, list[Result]]:
+def _scored(
+    model: StoredModel, source: Path, translator: Translator
+) -> tuple[StoredModel, list[SplitScores]]:
     """Score these very weights on the held-out text, if there is any, with validation's BLEU tokenizer."""
     splits = {
         split: held_out_text(source, split, model.facts.corpus_fingerprint) for split in ("valid", "test")
@@ -135,16 +147,15 @@ def _scored(model: StoredModel, source: Path, translator: Translator) -> tuple[S
     try:
         scorer = Scorer(model.direction.target, model.config.validation.tokenize)
     except NmtError as error:
-        logger.warning("%s The export is not scored anew.", error)
+        logger.warning("%s The export is not scored anew.", error.worded(as_flag))
         return model, []
-    options, results = SearchOptions(), []
+    options = SearchOptions()
+    results = []
     for split, pairs in splits.items():
         if pairs:
-            texts = [each.text for each in translator.stream([pair[0] for pair in pairs], options)]
-            references = [[pair[1] for pair in pairs]]
-            bleu, chrf = scorer.bleu(texts, references), scorer.chrf(texts, references)
-            logger.info("%s: BLEU %.2f, chrF %.2f", split, bleu, chrf)
-            results.append(Result(split, len(pairs), options.beam, bleu, chrf))
+            output = translate_and_score(translator, TestSet.of_pairs(split, pairs), scorer, options, split)
+            results.append(SplitScores(split, len(pairs), options.beam, output.bleu, output.chrf))
+            logger.info("%s: BLEU %.2f, chrF %.2f", split, results[-1].bleu, results[-1].chrf)
 
     scores = {}
     if splits["valid"]:
@@ -155,7 +166,7 @@ def _scored(model: StoredModel, source: Path, translator: Translator) -> tuple[S
     return replace(model, facts=facts), results
 
 
-def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[Result]) -> str:
+def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[SplitScores]) -> str:
     """In Markdown. Whatever a user wrote stands inside a code block, where it is only text."""
     tokenizer, facts = model.tokenizer, model.facts
     summary = {
@@ -188,7 +199,7 @@ def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[Resul
     return "\n\n".join(sections) + "\n"
 
 
-def _scores(model: StoredModel, results: Sequence[Result]) -> list[str]:
+def _scores(model: StoredModel, results: Sequence[SplitScores]) -> list[str]:
     facts = model.facts
     if results:
         rows = [f"| {r.split} | {r.pairs:,} | {r.beam} | {r.bleu:.2f} | {r.chrf:.2f} |" for r in results]

@@ -6,12 +6,12 @@ import signal
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar, get_origin
 
-from nmt.commands import options as of
+from nmt.commands.options import CompareFlags, EvaluateFlags, Options, PrepareFlags, TrainFlags
 from nmt.commands.process import Process
 from nmt.errors import NmtError
 
 PathName = str | os.PathLike[str]
-Kind = TypeVar("Kind", bound=of.Options)
+Kind = TypeVar("Kind", bound=Options)
 
 
 class Result(dict[str, Any]):
@@ -29,7 +29,7 @@ def prepare(*corpora: PathName | Sequence[PathName], **flags: Any) -> Result:
     from nmt.corpus.summary import as_json
 
     with Process():
-        return _result(as_json(prepare(_options(of.Prepare, {"corpora": corpora, **flags}))))
+        return _result(as_json(prepare(_options(PrepareFlags, {"corpora": corpora, **flags}))))
 
 
 def train(config: PathName | None = None, **flags: Any) -> Result:
@@ -38,7 +38,7 @@ def train(config: PathName | None = None, **flags: Any) -> Result:
     from nmt.commands.train import train
 
     with Process() as process:
-        result = train(_options(of.Train, {"config": config, **flags}), process)
+        result = train(_options(TrainFlags, {"config": config, **flags}), process)
         if result.signal:  # the run is saved, so the signal may now have its usual effect
             signal.raise_signal(result.signal)
             raise NmtError(f"{result.out} was stopped and saved.", "Add `resume=True` to carry on.")
@@ -53,7 +53,7 @@ def evaluate(*models: PathName | Sequence[PathName], **flags: Any) -> Result:
     if flags.pop("no_ter", False):
         flags["ter"] = False
     with Process() as process:
-        return _result(as_json(evaluate(_options(of.Evaluate, {"models": models, **flags}), process)))
+        return _result(as_json(evaluate(_options(EvaluateFlags, {"models": models, **flags}), process)))
 
 
 def compare(*configs: PathName | Sequence[PathName], **flags: Any) -> Result:
@@ -61,7 +61,7 @@ def compare(*configs: PathName | Sequence[PathName], **flags: Any) -> Result:
     from nmt.commands.compare import compare
 
     with Process() as process:
-        result = compare(_options(of.Compare, {"configs": configs, **flags}), process)
+        result = compare(_options(CompareFlags, {"configs": configs, **flags}), process)
     result.check()
     return _result(result.as_json())
 

@@ -3,6 +3,7 @@
 Importing torch takes longer than most commands, so one process imports it and is forked for each command.
 """
 
+import gc
 import multiprocessing
 import os
 import subprocess
@@ -18,21 +19,22 @@ _FORKS.set_forkserver_preload(
     [
         "pytest",
         "torch._dynamo",  # torch's optimizers import it when they are first made
-        "sacrebleu",
         "nmt.cli",
         "nmt.backends.pytorch",
-        "nmt.corpus.pipeline",
-        "nmt.formats.documents",
+        "nmt.commands.evaluate",
+        "nmt.commands.export",
+        "nmt.commands.prepare",
+        "nmt.commands.translate",
         "nmt.training.job",
-        "nmt.translation.translator",
     ]
 )
 
 
-def nmt(*args, cwd=None, stdin="", env=None, code=0, fresh=False):
+def nmt(*args, cwd=None, stdin="", env=None, code=0, fresh=False, without=()):
     """Run nmt, check its exit code and that it showed no traceback, and return the finished process.
 
     `fresh` starts a new interpreter. So does `env`, since libraries read the environment as they are imported.
+    `without` names modules that a forked command cannot import.
     """
     words = [str(arg) for arg in args]
     data = stdin.encode() if isinstance(stdin, str) else stdin
@@ -40,7 +42,7 @@ def nmt(*args, cwd=None, stdin="", env=None, code=0, fresh=False):
         done = subprocess.run([*NMT, *words], cwd=cwd, input=data, env=env, capture_output=True)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     else:
-        with Forked(*words, cwd=cwd, stdin=data) as process:
+        with Forked(*words, cwd=cwd, stdin=data, without=without) as process:
             process.wait()
             done = subprocess.CompletedProcess(words, process.returncode, process.stdout, process.stderr)
     assert done.returncode == code, done.stderr
@@ -51,7 +53,7 @@ def nmt(*args, cwd=None, stdin="", env=None, code=0, fresh=False):
 class Forked:
     """A command that runs beside the test, which may signal it. Leaving the `with` block kills it."""
 
-    def __init__(self, *args, cwd=None, stdin=b""):
+    def __init__(self, *args, cwd=None, stdin=b"", without=()):
         self._folder = TemporaryDirectory()
         self._streams = [Path(self._folder.name, name) for name in ("stdout", "stderr")]
         for path in self._streams:
@@ -59,7 +61,7 @@ class Forked:
         reader, writer = _FORKS.Pipe(duplex=False)
         words = [str(arg) for arg in args]
         self._process = _FORKS.Process(
-            target=_run, args=(words, cwd, dict(os.environ), reader, self._streams)
+            target=_run, args=(words, cwd, dict(os.environ), reader, self._streams, without)
         )
         self._process.start()
         self.pid = self._process.pid
@@ -99,9 +101,10 @@ class Forked:
         self._folder.cleanup()
 
 
-def _run(words, cwd, environment, stdin, streams):
+def _run(words, cwd, environment, stdin, streams, without):
     from nmt.cli import main
 
+    gc.freeze()  # or the first collection copies every page of the parent
     os.environ.clear()
     os.environ.update(environment)
     if cwd:
@@ -110,5 +113,6 @@ def _run(words, cwd, environment, stdin, streams):
     for number, path in enumerate(streams, start=1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    sys.modules.update(dict.fromkeys(without))
     sys.argv = ["nmt", *words]
     main()

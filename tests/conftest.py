@@ -1,4 +1,6 @@
+import gc
 import os
+import re
 
 import pytest
 
@@ -12,6 +14,22 @@ pytest_plugins = ["model_fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the collector need not look through torch's objects again and again
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs a browser and gettext, so there a test that skips for want of one fails."""
+    report = yield
+    if os.environ.get("NMT_REQUIRE_TOOLS") and report.skipped and not hasattr(report, "wasxfail"):
+        _, _, reason = report.longrepr
+        if re.search("chromium|browser|playwright|msgfmt|gettext", reason, re.IGNORECASE):
+            report.outcome = "failed"
+            report.longrepr = f"NMT_REQUIRE_TOOLS is set, and yet: {reason}"
+    return report
 
 
 @pytest.fixture

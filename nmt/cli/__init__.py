@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +21,8 @@ for command in COMMANDS:
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"nmt {version('nmt')}")
         raise typer.Exit
 

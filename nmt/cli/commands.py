@@ -11,7 +11,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nmt.commands import options as of
+from nmt.commands.options import (
+    AlignFlags,
+    CompareFlags,
+    ConfigsFlags,
+    EvaluateFlags,
+    ExportFlags,
+    InfoFlags,
+    PlotFlags,
+    PrepareFlags,
+    ReportFlags,
+    ScoreFlags,
+    ServeFlags,
+    TrainFlags,
+    TranslateFlags,
+)
 from nmt.errors import NmtError, as_flag, command_line, printable
 
 if TYPE_CHECKING:
@@ -20,7 +34,7 @@ if TYPE_CHECKING:
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def prepare(options: of.Prepare, _: "OwnProcess", as_json: Json = False) -> None:
+def prepare(options: PrepareFlags, _: "OwnProcess", as_json: Json = False) -> None:
     """Clean and split a parallel corpus, learn its tokenizer, and encode it for training."""
     from nmt.commands.prepare import prepare
     from nmt.corpus import summary
@@ -29,7 +43,7 @@ def prepare(options: of.Prepare, _: "OwnProcess", as_json: Json = False) -> None
     print(json.dumps(summary.as_json(corpus)) if as_json else summary.as_text(corpus, options.tokenizer_from))
 
 
-def train(options: of.Train, process: "OwnProcess", as_json: Json = False) -> None:
+def train(options: TrainFlags, process: "OwnProcess", as_json: Json = False) -> None:
     """Train a model on a prepared corpus."""
     from nmt.commands.describe import describe
     from nmt.commands.train import train
@@ -56,7 +70,7 @@ def _resume_command() -> str:
     return f"torchrun {launch} -m {command}"
 
 
-def translate(options: of.Translate, process: "OwnProcess") -> None:
+def translate(options: TranslateFlags, process: "OwnProcess") -> None:
     """Translate files or stdin: a line out for each line in, or a document in its own format."""
     from nmt.commands.translate import translate
 
@@ -67,7 +81,7 @@ def translate(options: of.Translate, process: "OwnProcess") -> None:
         raise typer.Exit(2)
 
 
-def evaluate(options: of.Evaluate, process: "OwnProcess", as_json: Json = False) -> None:
+def evaluate(options: EvaluateFlags, process: "OwnProcess", as_json: Json = False) -> None:
     """Score models or their outputs by BLEU, chrF and TER, and test each against the first."""
     from nmt.commands.evaluate import evaluate
     from nmt.evaluation import comparison
@@ -76,7 +90,7 @@ def evaluate(options: of.Evaluate, process: "OwnProcess", as_json: Json = False)
     print(json.dumps(comparison.as_json(result)) if as_json else comparison.as_text(result))
 
 
-def compare(options: of.Compare, process: "OwnProcess", as_json: Json = False) -> None:
+def compare(options: CompareFlags, process: "OwnProcess", as_json: Json = False) -> None:
     """Train several configs at one budget, and compare them in a table and a report. Run it again to resume."""
     from nmt.commands.compare import compare, rows_of
     from nmt.evaluation.tables import as_table
@@ -91,7 +105,7 @@ def compare(options: of.Compare, process: "OwnProcess", as_json: Json = False) -
     result.check()
 
 
-def score(options: of.Score, process: "OwnProcess") -> None:
+def score(options: ScoreFlags, process: "OwnProcess") -> None:
     """Print each pair's log-probability, one a line. No pair is dropped."""
     from nmt.commands.score import score
     from nmt.progress import progress
@@ -103,7 +117,7 @@ def score(options: of.Score, process: "OwnProcess") -> None:
             print(f"{value:.6f}")
 
 
-def export(options: of.Export, process: "OwnProcess") -> None:
+def export(options: ExportFlags, process: "OwnProcess") -> None:
     """Write a small folder to hand on: weights, tokenizer, settings and a model card."""
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # tracing warns of every packed sequence
     from nmt.commands.export import export
@@ -111,14 +125,14 @@ def export(options: of.Export, process: "OwnProcess") -> None:
     export(options, process)
 
 
-def serve(options: of.Serve, process: "OwnProcess") -> None:
+def serve(options: ServeFlags, process: "OwnProcess") -> None:
     """Translate over HTTP, in LibreTranslate's protocol, with a page that shows attention."""
     from nmt.commands.serve import serve
 
     serve(options, process)
 
 
-def align(options: of.Align, process: "OwnProcess", as_json: Json = False) -> None:
+def align(options: AlignFlags, process: "OwnProcess", as_json: Json = False) -> None:
     """Link the words of each sentence pair, as i-j: source then target, counted from 0."""
     from nmt.commands.align import align, score_alignment
 
@@ -133,21 +147,21 @@ def align(options: of.Align, process: "OwnProcess", as_json: Json = False) -> No
             print(" ".join(f"{source}-{target}" for source, target in links))
 
 
-def plot(options: of.Plot, process: "OwnProcess") -> None:
+def plot(options: PlotFlags, process: "OwnProcess") -> None:
     """Draw a sentence's attention as a heat map, and print its translation."""
     from nmt.commands.plot import plot
 
     print("\n".join(plot(options, process)))
 
 
-def report(options: of.Report, process: "OwnProcess") -> None:
+def report(options: ReportFlags, process: "OwnProcess") -> None:
     """Compare runs on one HTML page: scores, learning curves, and translations with their attention."""
     from nmt.commands.report import report
 
     report(options, process)
 
 
-def configs(options: of.Configs, _: "OwnProcess") -> None:
+def configs(options: ConfigsFlags, _: "OwnProcess") -> None:
     """List the shipped configs, or print one as it resolves."""
     from nmt.commands.describe import shipped_configs
     from nmt.config import load_config
@@ -159,7 +173,7 @@ def configs(options: of.Configs, _: "OwnProcess") -> None:
         print(f"{name:24}{about}")
 
 
-def info(options: of.Info, _: "OwnProcess", as_json: Json = False) -> None:
+def info(options: InfoFlags, _: "OwnProcess", as_json: Json = False) -> None:
     """Say what a stored folder is."""
     from nmt.commands.describe import describe
 

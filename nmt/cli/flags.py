@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
-from nmt.commands.options import Options, Train
+from nmt.commands.options import Options, TrainFlags
 from nmt.errors import as_flag
 
 
@@ -23,7 +23,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         from nmt.commands.process import OwnProcess
 
         chosen = {parameter.name: values.pop(parameter.name) for parameter in printing}
-        if kind is not Train:  # a trainer saves on SIGTERM instead
+        if kind is not TrainFlags:  # a trainer saves on SIGTERM instead
             # As an exception, SIGTERM clears a half-written output away, as Ctrl-C does.
             signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         with OwnProcess() as process:

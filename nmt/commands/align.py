@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nmt.alignment.aligner import Aligner
 from nmt.alignment.links import Link, error_rate, read_gold
 from nmt.backends.devices import choose_device
-from nmt.commands.options import Align
+from nmt.commands.options import AlignFlags
 from nmt.commands.process import Process
 from nmt.corpus.sources import read_corpus
 from nmt.errors import NmtError
@@ -14,12 +14,12 @@ from nmt.progress import progress
 from nmt.store import load_model
 
 
-def align(options: Align, process: Process) -> Iterator[tuple[Pair, list[Link]]]:
+def align(options: AlignFlags, process: Process) -> Iterator[tuple[Pair, list[Link]]]:
     aligner, pairs = _aligner_and_pairs(options, process)
     yield from progress(aligner.align(pairs), unit="pair")
 
 
-def score_alignment(options: Align, process: Process) -> dict[str, float]:
+def score_alignment(options: AlignFlags, process: Process) -> dict[str, float]:
     """AER, precision and recall against the gold links."""
     assert options.gold
     aligner, stream = _aligner_and_pairs(options, process)
@@ -29,7 +29,7 @@ def score_alignment(options: Align, process: Process) -> dict[str, float]:
     return error_rate((links for _, links in aligned), gold)
 
 
-def _aligner_and_pairs(options: Align, process: Process) -> tuple[Aligner, Iterator[Pair]]:
+def _aligner_and_pairs(options: AlignFlags, process: Process) -> tuple[Aligner, Iterator[Pair]]:
     if options.symmetrize and not options.reverse:
         raise NmtError(
             "this needs a model of the other direction.", "Add `reverse=MODEL`.", option="symmetrize"

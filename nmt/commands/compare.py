@@ -9,7 +9,7 @@ from statistics import stdev
 from typing import Any, NamedTuple
 
 from nmt.batching import usable_cores
-from nmt.commands.options import Compare, Train
+from nmt.commands.options import CompareFlags, TrainFlags
 from nmt.commands.process import Process
 from nmt.commands.report import write_report
 from nmt.commands.trainers import train_side_by_side
@@ -71,7 +71,7 @@ class CompareResult:
             raise NmtError(f"{names} failed.", "Fix that and run this again: the other runs are kept.")
 
 
-def compare(options: Compare, process: Process) -> CompareResult:
+def compare(options: CompareFlags, process: Process) -> CompareResult:
     systems = plan(options)
     search = SearchOptions(beam=options.beam)
     corpus = PreparedCorpus.open(options.data)
@@ -100,7 +100,7 @@ def compare(options: Compare, process: Process) -> CompareResult:
         return _score(systems, errors, settings, options.out / "report.html")
 
 
-def plan(options: Compare) -> dict[str, list[PlannedRun]]:
+def plan(options: CompareFlags) -> dict[str, list[PlannedRun]]:
     """Each system's runs, one for each seed. A system is a config with one combination of the varied values."""
     systems: dict[str, list[PlannedRun]] = {}
     budgets = defaultdict(set)
@@ -160,12 +160,12 @@ def _check_reusable(run: PlannedRun, corpus: PreparedCorpus) -> None:
             )
 
 
-def _train(systems: dict[str, list[PlannedRun]], options: Compare, on_cpu: bool) -> dict[Path, str]:
+def _train(systems: dict[str, list[PlannedRun]], options: CompareFlags, on_cpu: bool) -> dict[Path, str]:
     # Seed by seed, so that an early stop leaves every system with as many.
     runs = list(chain.from_iterable(zip(*systems.values(), strict=True)))
     cores = options.threads or usable_cores()
     jobs = min(options.jobs or (cores if on_cpu else 1), len(runs))
-    shared = Train(data=options.data, device=options.device, threads=max(1, cores // jobs), resume=True)
+    shared = TrainFlags(data=options.data, device=options.device, threads=max(1, cores // jobs), resume=True)
     trainings = {
         run.folder: shared.model_copy(
             update={"config": [run.config_name], "set": run.overrides, "out": run.folder}

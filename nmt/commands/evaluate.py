@@ -1,6 +1,6 @@
 """`nmt evaluate`."""
 
-from nmt.commands.options import Evaluate
+from nmt.commands.options import EvaluateFlags
 from nmt.commands.process import Process
 from nmt.commands.translating import FaultCounts, load_translator, search_options, with_terms
 from nmt.errors import NmtError
@@ -11,7 +11,7 @@ from nmt.evaluation.outputs import translate_and_score
 from nmt.evaluation.systems import TestSet, Text, short_names
 
 
-def evaluate(options: Evaluate, process: Process) -> Comparison:
+def evaluate(options: EvaluateFlags, process: Process) -> Comparison:
     search = search_options(options)
     if not options.models and not options.hyp:
         raise NmtError(

@@ -1,11 +1,11 @@
 """`nmt export`."""
 
-from nmt.commands.options import Export
+from nmt.commands.options import ExportFlags
 from nmt.commands.process import Process
 from nmt.export import export_model
 
 
-def export(options: Export, process: Process) -> None:
+def export(options: ExportFlags, process: Process) -> None:
     process.use_threads(options.threads)
     settings = options.model_dump(include={"average", "force", "device"})
     export_model(options.model, options.output, as_onnx=options.format == "onnx", **settings)

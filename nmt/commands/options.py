@@ -98,7 +98,9 @@ DECODING_FLAGS: dict[str, Any] = {
     if field.metadata.get("help")
 }
 if TYPE_CHECKING:
-    Decoding = Options
+
+    class Decoding(Options): ...
+
 else:
     Decoding = create_model("Decoding", __base__=Options, **DECODING_FLAGS)
 
@@ -121,7 +123,7 @@ class Translating(Decoding, Hardware, Encoding):
 _SIZE = "Pairs to hold out as the {} set; 0 for none. Default: 5%, at most 1,000."
 
 
-class Prepare(CorpusReading, Threads):
+class PrepareFlags(CorpusReading, Threads):
     corpora: list[str] = argument("CORPUS...", f"{_CORPUS} demo and multi30k are built in.", min_length=1)
     src: str | None = option(None, "LANG", "The language to translate from.")
     tgt: str | None = option(None, "LANG", "The language to translate into.")
@@ -150,7 +152,7 @@ class Prepare(CorpusReading, Threads):
     force: bool = _FORCE
 
 
-class Train(Hardware):
+class TrainFlags(Hardware):
     config: list[str] = option(
         [],
         "NAME",
@@ -165,7 +167,7 @@ class Train(Hardware):
     dry_run: bool = switch("Give the weights, the steps and an estimate of the time, and write nothing.")
 
 
-class Translate(Translating):
+class TranslateFlags(Translating):
     model: Path = argument("MODEL", _MODEL)
     files: list[Path] = argument("[FILE...]", "Text files or documents. Default: stdin.", [])
     output: str | None = option(None, "PATH", "A file, or a folder for several files. Default: stdout.")
@@ -178,7 +180,7 @@ class Translate(Translating):
     )
 
 
-class Evaluate(Scoring, Translating):
+class EvaluateFlags(Scoring, Translating):
     models: list[Path] = argument("[MODEL...]", "Runs, checkpoints or exports to translate with.", [])
     hyp: list[Path] = option([], "FILE", "A system's output; repeatable.")
     ref: list[Path] = option([], "FILE", "References, beside any of the test set's; repeatable.")
@@ -187,7 +189,7 @@ class Evaluate(Scoring, Translating):
     tgt: str | None = option(None, "LANG", "The language of --hyp.")
 
 
-class Compare(Split, Hardware):
+class CompareFlags(Split, Hardware):
     configs: list[str] = argument(
         "CONFIG...", "The designs to train. The first is the baseline.", min_length=1
     )
@@ -201,7 +203,7 @@ class Compare(Split, Hardware):
     format: Literal["text", "markdown", "csv", "latex"] = option("text", "", "The table's format.")
 
 
-class Score(CorpusReading, Hardware):
+class ScoreFlags(CorpusReading, Hardware):
     model: Path = argument("MODEL", _MODEL)
     corpus: str = argument("CORPUS", _CORPUS)
     per_piece: bool = switch("Divide by the target's length, as translate's scores are.")
@@ -209,7 +211,7 @@ class Score(CorpusReading, Hardware):
     batch_size: int = option(256, "N", "The most pairs scored at once.", ge=1)
 
 
-class Export(Hardware):
+class ExportFlags(Hardware):
     model: Path = argument("MODEL", _MODEL)
     output: Path = option(..., "DIR", "The folder to write.")
     format: Literal["safetensors", "onnx"] = option("safetensors", "", "onnx runs without torch.")
@@ -217,14 +219,14 @@ class Export(Hardware):
     force: bool = _FORCE
 
 
-class Serve(Translating):
+class ServeFlags(Translating):
     models: list[Path] = argument("MODEL...", "Runs, checkpoints or exports.")
     host: str = option("127.0.0.1", "ADDRESS", "The address to listen on; 0.0.0.0 is all of them.")
     port: int = option(5000, "N", "The port; 0 takes a free one.", ge=0, le=65535)
     api_key: str | None = option(None, "KEY", "What every request must give. Default: $NMT_API_KEY.")
 
 
-class Align(CorpusReading, Hardware):
+class AlignFlags(CorpusReading, Hardware):
     model: Path = argument("MODEL", _MODEL)
     corpus: str = argument("CORPUS", _CORPUS)
     reverse: Path | None = option(None, "MODEL", "A model of the other direction, to symmetrise with.")
@@ -240,7 +242,7 @@ class Align(CorpusReading, Hardware):
     threshold: float = option(0.0, "X", "Drop links that weigh no more than X.", ge=0, lt=1)
 
 
-class Plot(Hardware):
+class PlotFlags(Hardware):
     models: list[Path] = argument("MODEL...", "One model, or several side by side.")
     sentence: str = argument("SENTENCE", "The source sentence, in quotes.")
     output: Path = option(Path("attention.png"), "FILE", "A .png, .svg or .pdf file.")
@@ -252,7 +254,7 @@ class Plot(Hardware):
     verbatim: bool = _VERBATIM
 
 
-class Report(Scoring, Hardware):
+class ReportFlags(Scoring, Hardware):
     runs: list[Path] = argument("RUN...", "Run folders. The first is the baseline.")
     output: Path = option(Path("report.html"), "FILE", "The page to write.")
     title: str = option("Translation report", "TEXT", "The page's heading.")
@@ -261,9 +263,9 @@ class Report(Scoring, Hardware):
     verbatim: bool = _VERBATIM
 
 
-class Configs(Options):
+class ConfigsFlags(Options):
     name: str | None = argument("[NAME]", "A config to print, with every key.", None)
 
 
-class Info(Options):
+class InfoFlags(Options):
     path: Path = argument("PATH", "A prepared corpus, a run, a checkpoint or an export.")

@@ -1,7 +1,7 @@
 """`nmt plot`."""
 
 from nmt.alignment.aligner import check_choice, require_attention
-from nmt.commands.options import Plot
+from nmt.commands.options import PlotFlags
 from nmt.commands.process import Process
 from nmt.commands.terms import read_terms
 from nmt.errors import NmtError
@@ -13,7 +13,7 @@ from nmt.store import load_model
 from nmt.translation.options import SearchOptions
 
 
-def plot(options: Plot, process: Process) -> list[str]:
+def plot(options: PlotFlags, process: Process) -> list[str]:
     """Gives each model's translation."""
     format_of(options.output)
     check_choice("--method", options.method, METHODS)

@@ -2,7 +2,7 @@
 
 import logging
 
-from nmt.commands.options import Prepare
+from nmt.commands.options import PrepareFlags
 from nmt.corpus.cleaning import Limits
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.pipeline import prepare_corpus
@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 _TOKENIZER_OPTIONS = {"tokenizer", "vocab_size", "separate_vocab"}
 
 
-def prepare(options: Prepare) -> PreparedCorpus:
+def prepare(options: PrepareFlags) -> PreparedCorpus:
     if options.max_ratio != 0 and not 1 <= options.max_ratio <= 1e6:
         cause = f"{options.max_ratio:g} is not from 1 to 1,000,000."
         raise NmtError(cause, "Use 0 for no limit.", option="max_ratio")

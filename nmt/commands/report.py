@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from nmt.commands.options import Report
+from nmt.commands.options import ReportFlags
 from nmt.commands.process import Process
 from nmt.commands.streams import check_outputs
 from nmt.corpus.locate import possible_paths
@@ -17,7 +17,7 @@ from nmt.translation.options import SearchOptions
 logger = logging.getLogger(__name__)
 
 
-def report(options: Report, process: Process) -> list[Group]:
+def report(options: ReportFlags, process: Process) -> list[Group]:
     search = SearchOptions(beam=options.beam, verbatim=options.verbatim)
     check_outputs([options.output], possible_paths(options.test) if options.test else [], options.runs)
     settings = Settings(

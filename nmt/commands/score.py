@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from nmt.commands.options import Score
+from nmt.commands.options import ScoreFlags
 from nmt.commands.process import Process
 from nmt.corpus.sources import read_corpus
 from nmt.translation.scoring import score_pairs
 from nmt.translation.translator import Translator
 
 
-def score(options: Score, process: Process) -> Iterator[float]:
+def score(options: ScoreFlags, process: Process) -> Iterator[float]:
     workers = process.share_threads(options.threads, options.model)
     translator = Translator.load(
         options.model, ensemble=options.ensemble, device=options.device, workers=workers

@@ -3,14 +3,14 @@
 import os
 
 from nmt.batching import usable_cores
-from nmt.commands.options import Serve
+from nmt.commands.options import ServeFlags
 from nmt.commands.process import OwnProcess
 from nmt.commands.translating import load_translator, search_options, with_terms
 from nmt.errors import import_extra, printable
 from nmt.store import is_onnx
 
 
-def serve(options: Serve, process: OwnProcess) -> None:
+def serve(options: ServeFlags, process: OwnProcess) -> None:
     """Returns once the server has been stopped."""
     for module in ("fastapi", "uvicorn", "python_multipart"):
         import_extra(module, "serve")

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.commands.options import Train
+from nmt.commands.options import TrainFlags
 from nmt.commands.process import Process
 from nmt.config import Config
 from nmt.config.loading import find_config, load_config
@@ -21,7 +21,7 @@ class TrainResult:
     estimate: dict[str, float] | None = None  # of a dry run
 
 
-def train(options: Train, process: Process) -> TrainResult:
+def train(options: TrainFlags, process: Process) -> TrainResult:
     if options.resume and options.force:
         raise NmtError("A run cannot be both carried on and replaced.", "Give `resume` or `force`.")
     config, out = _config_and_folder(options)
@@ -44,7 +44,7 @@ def train(options: Train, process: Process) -> TrainResult:
     return TrainResult(out, signal=job.train(planned))
 
 
-def _config_and_folder(options: Train) -> tuple[Config, Path]:
+def _config_and_folder(options: TrainFlags) -> tuple[Config, Path]:
     out = options.out
     if options.config:
         *unused, name = options.config

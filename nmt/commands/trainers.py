@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
-from nmt.commands.options import Train
+from nmt.commands.options import TrainFlags
 from nmt.commands.process import OwnProcess
 from nmt.commands.train import train
 from nmt.errors import NmtError, as_flag, printable
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 _TRAINER = [sys.executable, "-P", "-m", "nmt.commands.trainers"]
 
 
-def train_side_by_side(runs: Mapping[Path, Train], jobs: int) -> dict[Path, str]:
+def train_side_by_side(runs: Mapping[Path, TrainFlags], jobs: int) -> dict[Path, str]:
     """Gives the cause for each run that did not finish. A run's log lies beside its folder."""
     errors: dict[Path, str] = {}
     running: list[subprocess.Popen[bytes]] = []

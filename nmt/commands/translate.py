@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 from tqdm import tqdm
 
 from nmt.commands import streams
-from nmt.commands.options import Translate
+from nmt.commands.options import TranslateFlags
 from nmt.commands.process import Process
 from nmt.commands.translating import FaultCounts, load_translator, search_options, with_terms
 from nmt.errors import NmtError, as_user_errors
@@ -28,7 +28,7 @@ from nmt.translation.translator import Translator, translate_in_chunks, translat
 logger = logging.getLogger(__name__)
 
 
-def translate(options: Translate, process: Process, stdout: BinaryIO) -> list[NmtError]:
+def translate(options: TranslateFlags, process: Process, stdout: BinaryIO) -> list[NmtError]:
     """Gives the reason for each file that was refused. All the others are translated."""
     search = search_options(options, n_best=options.n_best, attention=options.attention or options.links)
     _check_formats(options)
@@ -60,7 +60,7 @@ def translate(options: Translate, process: Process, stdout: BinaryIO) -> list[Nm
     return refusals
 
 
-def _check_formats(options: Translate) -> None:
+def _check_formats(options: TranslateFlags) -> None:
     if options.input_format not in (None, "text", *READERS):
         cause = f"{options.input_format!r} is not a format."
         raise NmtError(cause, f"Use text, {', '.join(READERS)}.", option="input_format")
@@ -75,7 +75,7 @@ def _check_formats(options: Translate) -> None:
         )
 
 
-def _kind_of(path: Path, options: Translate) -> str:
+def _kind_of(path: Path, options: TranslateFlags) -> str:
     """A key of READERS, or anything else for lines of text."""
     streams.check_input(path)
     kind = options.input_format or ("text" if options.verbatim else streams.suffix_of(path))
@@ -108,7 +108,7 @@ class _FileJob:
     kind: str
     translator: Translator
     search: SearchOptions
-    options: Translate
+    options: TranslateFlags
 
     @property
     def name(self) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,13 @@ class Score:
     value: float
     margin: float  # half the width of the 95% confidence interval
     p_value: float | None  # against the first system
+    resampled: np.ndarray = field(repr=False, compare=False)  # the value on each bootstrap sample
+
+    @classmethod
+    def of(cls, value: float, resampled: np.ndarray, baseline: "Score | None") -> "Score":
+        _, margin = estimate_ci(resampled)
+        score = cls(value, float(margin), None, resampled)
+        return replace(score, p_value=paired_p_value(score, baseline)) if baseline else score
 
     @property
     def significant(self) -> bool:
@@ -66,22 +73,21 @@ def compare(systems: Sequence[Text], test: TestSet, scorer: Scorer, ter: bool | 
     """Score each system, and test it against the first. By default TER is left out where it would be slow."""
     test.check(systems)
     warn_of_doubtful_text(systems, test, scorer.tokenize)
-    if ter is None and not (ter := _ter_is_quick(systems, test)):
-        logger.info("TER is left out, as it is slow on this much text. --ter asks for it.")
+    if ter is None:
+        ter = _ter_is_quick(systems, test)
+        if not ter:
+            logger.info("TER is left out, as it is slow on this much text. --ter asks for it.")
     metrics = [metric for metric in METRIC_NAMES if ter or metric != "ter"]
     lengths, unit = lengths_of(test.source.lines if test.source else [])
     buckets = length_buckets(lengths)
 
     scored: list[ScoredSystem] = []
-    baseline: dict[str, tuple[float, np.ndarray]] = {}
     for system in progress(systems, desc="scoring", unit="system"):
         counts = {metric: scorer.statistics(metric, system.lines, test.reference_lines) for metric in metrics}
         scores = {}
         for metric, rows in counts.items():
-            value, resampled = scorer.score(metric, rows), resample(scorer, metric, rows)
-            p_value = paired_p_value(value, resampled, *baseline[metric]) if scored else None
-            baseline.setdefault(metric, (value, resampled))
-            scores[metric] = Score(value, float(estimate_ci(resampled)[1]), p_value)
+            baseline = scored[0].scores[metric] if scored else None
+            scores[metric] = Score.of(scorer.score(metric, rows), resample(scorer, metric, rows), baseline)
         by_length = [scorer.score("bleu", counts["bleu"][bucket.members]) for bucket in buckets]
         by_sentence = [scorer.score_totals("chrf", row) for row in counts["chrf"]]
         scored.append(ScoredSystem(system.name, scores, by_length, by_sentence))
@@ -90,7 +96,8 @@ def compare(systems: Sequence[Text], test: TestSet, scorer: Scorer, ter: bool | 
 
 def _ter_is_quick(systems: Sequence[Text], test: TestSet) -> bool:
     lengths = np.array([lengths_of(text.lines)[0] for text in (*systems, *test.references)], dtype=float)
-    return bool((lengths.max(axis=0) ** 3).sum() * len(test.references) < _TER_WORK_LIMIT)
+    work = (lengths.max(axis=0) ** 3).sum() * len(test.references)
+    return bool(work < _TER_WORK_LIMIT)
 
 
 def resample(scorer: Scorer, metric: str, rows: np.ndarray) -> np.ndarray:
@@ -98,19 +105,19 @@ def resample(scorer: Scorer, metric: str, rows: np.ndarray) -> np.ndarray:
 
     Its own PairedTest holds all the samples at once, 72 kB for each sentence, and cannot share its counts.
     """
-    generator, size = np.random.default_rng(SEED), len(rows)
+    generator = np.random.default_rng(SEED)
+    size = len(rows)
     draws = (np.bincount(generator.choice(size, size), minlength=size) for _ in range(RESAMPLES))
     return np.array([scorer.score_totals(metric, times_drawn @ rows) for times_drawn in draws])
 
 
-def paired_p_value(
-    value: float, resampled: np.ndarray, base_value: float, base_resampled: np.ndarray
-) -> float:
+def paired_p_value(score: Score, other: Score) -> float:
     """How often chance alone gives a gap this wide (Koehn 2004)."""
-    if value == base_value:
+    if score.value == other.value:
         return 1.0  # sacreBLEU would call two identical outputs different, at p = 0.001
-    gaps = np.abs(resampled - base_resampled)
-    return (int((gaps - gaps.mean() > abs(value - base_value)).sum()) + 1) / (len(gaps) + 1)
+    gaps = np.abs(score.resampled - other.resampled)
+    as_wide = np.count_nonzero(gaps - gaps.mean() > abs(score.value - other.value))
+    return (int(as_wide) + 1) / (len(gaps) + 1)
 
 
 def length_buckets(lengths: Sequence[int]) -> list[Bucket]:
@@ -120,15 +127,19 @@ def length_buckets(lengths: Sequence[int]) -> list[Bucket]:
     sizes = np.array(lengths)
     usual_longest = np.percentile(sizes, 95)
     width = 5 if usual_longest <= 30 else 10 * int(np.ceil(usual_longest / 100))
-    ends, enough = [-1], np.clip(len(sizes) // 6, 5, 20)
-    for end in range(width, sizes.max(), width):
-        if min(((sizes > ends[-1]) & (sizes <= end)).sum(), (sizes > end).sum()) >= enough:
-            ends.append(end)
-    starts = [int(sizes.min()), *(end + 1 for end in ends[1:])]
-    return [
-        Bucket(start, end, np.flatnonzero((sizes >= start) & (sizes <= end)))
-        for start, end in zip(starts, [*ends[1:], int(sizes.max())], strict=True)
-    ]
+    enough = np.clip(len(sizes) // 6, 5, 20)
+
+    def bucket(shortest: int, longest: int) -> Bucket:
+        return Bucket(shortest, longest, np.flatnonzero((sizes >= shortest) & (sizes <= longest)))
+
+    buckets = []
+    start = min(lengths)
+    for end in range(width, max(lengths), width):
+        candidate = bucket(start, end)
+        if len(candidate.members) >= enough and np.count_nonzero(sizes > end) >= enough:
+            buckets.append(candidate)
+            start = end + 1
+    return [*buckets, bucket(start, max(lengths))]
 
 
 def as_json(comparison: Comparison) -> dict[str, Any]:
@@ -170,5 +181,7 @@ def as_text(comparison: Comparison) -> str:
 
 
 def _cell(score: Score) -> str:
-    test = "" if score.p_value is None else f" (p = {score.p_value:.3f}){'*' * score.significant}"
-    return f"{score.value:.2f} ± {score.margin:.2f}{test}"
+    cell = f"{score.value:.2f} ± {score.margin:.2f}"
+    if score.p_value is not None:
+        cell += f" (p = {score.p_value:.3f})"
+    return cell + "*" if score.significant else cell

@@ -26,7 +26,7 @@ class TestChoice:
 
     def __post_init__(self) -> None:
         if self.split not in ("test", "valid"):
-            raise NmtError(f"--split {self.split}: use test or valid.")
+            raise NmtError(f"{self.split!r} is not a split.", "Use test or valid.", option="split")
 
     @property
     def name(self) -> str:
@@ -49,11 +49,11 @@ class TestChoice:
         pairs = held_out_text(path, self.split, model.facts.corpus_fingerprint)
         return TestSet.of_pairs(self.name, pairs) if pairs else None
 
-    def missing(self, model: StoredModel) -> str:
-        """Why `for_model` found nothing, and the mend; it follows the model's name."""
+    def lacking(self, path: Path, model: StoredModel) -> NmtError:
+        """Why `for_model` found nothing."""
         other = "valid" if self.split == "test" else "test"
-        hint = f", or try --split {other}" if model.facts.pairs.get(other) else ""
-        return f"does not have {self.name} at hand. Name one with --test CORPUS{hint}."
+        hint = f", or try `split={other}`" if model.facts.pairs.get(other) else ""
+        return NmtError(f"{path} does not have {self.name} at hand.", f"Name one with `test=CORPUS`{hint}.")
 
 
 def gather_test_set(
@@ -61,15 +61,19 @@ def gather_test_set(
 ) -> tuple[TestSet, str]:
     """The test set that all the systems share, and its target language. `files` is --source and --ref."""
     if files.source and (choice.corpus or not files.references):
-        raise NmtError("--source goes with --ref, in place of --test.")
+        raise NmtError(
+            "this stands in place of a test set.", "Give it with `ref`, and without `test`.", option="source"
+        )
     if models:
         test, tgt = _shared_by(models, None if files.source else choice, src, tgt)
     elif choice.corpus:
         if not src or not tgt:
-            raise NmtError("--hyp with --test needs the corpus's languages. Add --src LANG --tgt LANG.")
+            raise NmtError("The test set's languages are not known.", "Add `src=LANG` `tgt=LANG`.")
         test = choice.read(Direction(src, tgt))
     elif not files.references:
-        raise NmtError("--hyp needs something to be scored against. Add --ref FILE or --test CORPUS.")
+        raise NmtError(
+            "this needs something to be scored against.", "Add `ref=FILE` or `test=CORPUS`.", option="hyp"
+        )
     else:
         test = None
     if test is None:
@@ -87,19 +91,20 @@ def _shared_by(
     for path in paths:
         model = load_model(path)
         own = model.direction
-        src, tgt = src or own[0], tgt or own[1]
+        src = src or own.source
+        tgt = tgt or own.target
         if own.label != Direction(src, tgt).label:
             raise NmtError(
-                f"{path} translates {own.label}, not {Direction(src, tgt).label}. Evaluate it by itself."
+                f"{path} translates {own.label}, not {Direction(src, tgt).label}.", "Evaluate it by itself."
             )
         if choice is None or (choice.corpus and test):
             continue
         if (found := choice.for_model(path, model)) is None:
-            raise NmtError(f"{path} {choice.missing(model)}")
+            raise choice.lacking(path, model)
         if test and found != test:
             raise NmtError(
-                f"{paths[0]} and {path} were prepared with different sentences as {choice.name}. "
-                "Name one set for both with --test CORPUS."
+                f"{paths[0]} and {path} were prepared with different sentences as {choice.name}.",
+                "Name one set for both with `test=CORPUS`.",
             )
         test = found
     return test, tgt or ""
@@ -117,7 +122,7 @@ def held_out_text(model: Path, split: str, corpus_fingerprint: str) -> list[tupl
         try:
             return stored_pairs(paths)
         except ValueError:
-            raise NmtError(f"{paths[0]} or {paths[1]} is damaged. Name the pairs with --test.") from None
+            raise NmtError(f"{paths[0]} or {paths[1]} is damaged.", "Name the pairs with `test`.") from None
     try:
         corpus = PreparedCorpus.open(DEFAULT_PREPARED)
     except NmtError:

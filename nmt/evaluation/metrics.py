@@ -67,14 +67,14 @@ def _stripped(lines: Iterable[str]) -> list[str]:
 
 def _bleu_metric(tokenize: str, lowercase: bool) -> Any:
     if tokenize not in BLEU.TOKENIZERS:
-        raise NmtError(f"'{tokenize}' is not a BLEU tokenizer. {did_you_mean(tokenize, BLEU.TOKENIZERS)}")
+        raise NmtError(f"'{tokenize}' is not a BLEU tokenizer.", did_you_mean(tokenize, BLEU.TOKENIZERS))
     try:
         return BLEU(tokenize=tokenize, lowercase=lowercase, force=True)
     except (RuntimeError, ImportError, OSError) as error:
         if tokenize in _EXTRAS:
             raise NmtError(
-                f"BLEU's '{tokenize}' tokenizer is not installed. Run: pip install "
-                f"'sacrebleu[{_EXTRAS[tokenize]}]'. Or count characters instead: --tokenize char to evaluate "
-                "or report, --set validation.tokenize=char to train."
+                f"BLEU's '{tokenize}' tokenizer is not installed.",
+                f"Run: pip install 'sacrebleu[{_EXTRAS[tokenize]}]'. Or count characters instead, with "
+                "`tokenize=char` or, in a config, validation.tokenize=char.",
             ) from None
         raise NmtError(f"sacreBLEU could not set up its '{tokenize}' tokenizer: {error}") from None

@@ -56,8 +56,8 @@ class TestSet:
         for other in others:
             if len(other.lines) != len(first.lines):
                 raise NmtError(
-                    f"{other.name} has {len(other.lines)} lines and {first.name} has {len(first.lines)}. "
-                    "They must match line for line."
+                    f"{other.name} has {len(other.lines)} lines and {first.name} has {len(first.lines)}.",
+                    "They must match line for line.",
                 )
         for reference in self.references:
             if not any(line.strip() for line in reference.lines):

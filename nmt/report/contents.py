@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.config import Config, load_config
-from nmt.errors import NmtError
+from nmt.errors import NmtError, as_flag
 from nmt.evaluation.comparison import Comparison
 from nmt.evaluation.held_out import TestChoice
 from nmt.evaluation.metrics import Scorer
@@ -184,7 +184,7 @@ def _add_run(system: ReportedSystem, path: Path, groups: list[_Unscored], settin
     system.weights = model.parameter_count
     test = settings.choice.for_model(path, model)
     if test is None or test.source is None:
-        logger.warning("%s %s", path, settings.choice.missing(model))
+        logger.warning("%s", settings.choice.lacking(path, model).worded(as_flag))
         system.note = "No sentences to score on"
         return
     group = _group_for(groups, test, model.direction, settings)

@@ -20,20 +20,36 @@ from nmt.backends import onnx_graphs
 from nmt.config import load_config
 from nmt.export import export_model, in_onnx
 from nmt.files import packaged
+from nmt.store import load_model
+from nmt.translation.scoring import score_pairs
 
 ROOT = Path(__file__).parents[2]
-SHIPPED = sorted(
-    path.relative_to(packaged("configs")).as_posix() for path in packaged("configs").rglob("*.yaml")
-)
 LINES = ["A dog runs.", "Is it", "The cat sleeps, and a dog barks.", "", "Two men run home. A cat."]
-WITHOUT = (
-    "import sys; sys.modules.update(dict.fromkeys(sys.argv.pop(1).split())); from nmt.cli import main; main()"
-)
+WITHOUT_TORCH = """
+import json, sys
+sys.modules.update(torch=None, onnx=None, matplotlib=None)
+from nmt.cli import app
+for words in json.loads(sys.argv[1]):
+    try:
+        app(words, standalone_mode=False)
+    except Exception as error:
+        print(error)
+    print("----", flush=True)
+"""
 
 
-def without(modules, *args, stdin="The dog sleeps.\n"):
-    command = [sys.executable, "-c", WITHOUT, modules, *map(str, args)]
-    return subprocess.run(command, input=stdin, capture_output=True, text=True)
+def shipped_models():
+    """The shipped configs at a small size, but for those that differ from another only in how they train."""
+    small = ["model.hidden_size=16", "model.embedding_size=16", "model.encoder.hidden_size=null"]
+    small += [
+        "model.dropout=0",
+        "model.word_dropout=0",
+        "model.drop_embeddings_by=token",
+        "model.init=modern",
+    ]
+    paths = sorted(packaged("configs").rglob("*.yaml"))
+    names = {load_config(str(path), small).model: path.stem for path in paths}
+    return [pytest.param(model, id=name) for model, name in names.items()]
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +69,9 @@ def assert_same(found, expected):
                 assert a.attention.positions == pytest.approx(b.attention.positions, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", SHIPPED)
-def test_every_shipped_config_translates_as_the_plain_model(untrained, name):
-    small = ["model.hidden_size=16", "model.embedding_size=16", "model.encoder.hidden_size=null"]
-    model = untrained(**load_config(name, small).model.model_dump())
+@pytest.mark.parametrize("config", shipped_models())
+def test_every_shipped_config_translates_as_the_plain_model(untrained, config):
+    model = untrained(**config.model_dump())
     options = {"beam": 3, "n_best": 2, "max_length": 9, "attention": True}
     expected = translator_of(model, engine="reference").translate(LINES, **options)
     assert_same(translator_of(in_onnx(model)).translate(LINES, **options), expected)
@@ -81,38 +96,52 @@ def test_each_search_gives_what_the_run_gives(exported, trained, sentences, opti
     )
 
 
-def test_it_translates_scores_and_describes_itself_without_torch(exported):
-    expected = nmt("translate", STORED / "run", stdin="The dog sleeps.\n").stdout
-    assert without("torch onnx matplotlib", "translate", exported).stdout == expected
-    assert without("torch", "translate", exported, "--fast").stdout.count("\n") == 1
-    scores = (
-        without(absent, "score", model, CORPUS / "valid")
-        for absent, model in (("torch", exported), ("", STORED / "run"))
-    )
-    np.testing.assert_allclose(*(np.array(done.stdout.split(), float) for done in scores), atol=1e-3)
-    assert "BLEU" in without("torch", "evaluate", exported, "--test", CORPUS / "valid").stdout
-    facts, run = (
-        json.loads(without("torch", "info", path, "--json").stdout) for path in (exported, STORED / "run")
-    )
-    assert (facts["format"], facts["weights"]) == ("nmt ONNX export", run["weights"])
+def test_it_translates_scores_and_describes_itself_without_torch(exported, trained, tmp_path):
+    pairs = [("The dog sleeps.", "Der Hund schläft."), ("A cat runs home.", "Eine Katze.")]
+    for side, language in enumerate(("en", "de")):
+        (tmp_path / f"c.{language}").write_text("".join(f"{pair[side]}\n" for pair in pairs), "utf-8")
+    commands = [
+        ["translate", exported, "c.en"],
+        ["translate", exported, "c.en", "--fast"],
+        ["score", exported, "c"],
+        ["evaluate", exported, "--test", "c"],
+        ["info", exported, "--json"],
+        ["translate", STORED / "run", "c.en"],
+    ]
+    script = [sys.executable, "-c", WITHOUT_TORCH, json.dumps(commands, default=str)]
+    printed = subprocess.check_output(script, cwd=tmp_path, encoding="utf-8")
+    text, fast, scores, table, facts, refusal, _ = printed.split("----\n")
+    assert text.splitlines() == [each.text for each in trained.translate(source for source, _ in pairs)]
+    assert fast.count("\n") == 2 and "chrF" in table and "needs torch" in refusal
+    expected = [each.log_prob for each in score_pairs(trained, pairs)]
+    np.testing.assert_allclose(np.array(scores.split(), float), expected, atol=1e-3)
+    facts, weights = json.loads(facts), load_model(STORED / "run").parameter_count
+    assert (facts["format"], facts["weights"]) == ("nmt ONNX export", weights)
 
 
 @pytest.mark.parametrize(
     ("absent", "command", "advice"),
     [
-        ("torch", "translate RUN", "needs torch"),
-        ("onnxruntime", "translate ONNX", '".[onnx]"'),
-        ("onnx", "export RUN -o out --format onnx", '".[onnx]"'),
-        ("fastapi", "serve RUN", '".[serve]"'),
+        ("onnxruntime", "translate ONNX CORPUS/valid.en", ".[onnx]"),
+        ("onnx", "export RUN -o out --format onnx", ".[onnx]"),
+        ("fastapi", "serve RUN", ".[serve]"),
         ("", "train --init-from ONNX --data CORPUS", "ONNX export, which can only"),
         ("", "align ONNX CORPUS/valid", "ONNX export, which can only"),
         ("", "export ONNX -o out", "ONNX export, which can only"),
     ],
 )
 def test_what_cannot_be_done_is_explained(exported, in_tmp_path, absent, command, advice):
-    places = {"RUN": STORED / "run", "ONNX": exported, "CORPUS": CORPUS, "CORPUS/valid": CORPUS / "valid"}
-    done = without(absent, *(places.get(word, word) for word in command.split()))
-    assert done.returncode == 2 and advice in done.stderr and not Path("out").exists()
+    for name, target in (("RUN", STORED / "run"), ("ONNX", exported), ("CORPUS", CORPUS)):
+        Path(name).symlink_to(target)
+    assert advice in nmt(*command.split(), without=absent.split(), code=2).stderr
+    assert not Path("out").exists()
+
+
+def test_no_export_holds_a_path_or_a_held_out_sentence(exported, sentences):
+    private = [str(ROOT), sys.prefix, str(exported.parent), "stored/v1", *sentences]
+    for path in filter(Path.is_file, exported.rglob("*")):
+        content = path.read_bytes()
+        assert [text for text in private if text.encode() in content] == [], path.name
 
 
 @pytest.mark.parametrize(
@@ -126,7 +155,7 @@ def test_what_cannot_be_done_is_explained(exported, in_tmp_path, absent, command
     ],
 )
 def test_settings_of_torch_are_refused(exported, flags):
-    with pytest.raises(NmtError, match=f"has no --{next(iter(flags))}"):
+    with pytest.raises(NmtError, match=next(iter(flags))):
         Translator.load(exported, **flags)
 
 

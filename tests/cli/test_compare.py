@@ -1,118 +1,161 @@
-"""compare, the commands that describe things, and the Python functions, through real processes."""
+"""compare. Only two tests start its trainers; the others train in this process."""
 
 import csv
-import json
+import os
+import shutil
+import signal
+import time
 from statistics import stdev
 
+import psutil
 import pytest
-import yaml
-from commands import nmt
-from runs import CORPUS, STORED, TINY, arguments, assert_same_weights, metrics, overrides, snapshot
+from commands import Forked, nmt
+from runs import CORPUS, TINY, metrics, overrides, snapshot
 
 import nmt as api
-from nmt.config import load_config
-from nmt.evaluation.tables import as_table
-from nmt.experiment import plan
+from nmt.commands import compare as command
+from nmt.commands.options import CompareFlags
+from nmt.commands.process import Process
+from nmt.commands.train import train
+from nmt.files.atomic import locked
+
+SETTINGS = TINY | {"validation.tokenize": "char", "training.made_pairs": 0}
+SHARED = {"data": CORPUS, "set": SETTINGS, "split": "valid", "beam": 1, "device": "cpu"}
 
 
-def test_compare_resumes_scores_every_seed_and_outlives_a_failed_run(tmp_path):
-    (tmp_path / "bad.yaml").write_text("extends: base\ntraining: {max_length: 1}\n")
-    settings = TINY | {"validation.tokenize": "char"}
-    shared = {"data": CORPUS, "out": tmp_path, "set": settings, "split": "valid", "beam": 1}
-    [system] = api.compare("no_attention", seeds=2, **shared).systems
+def flags(out, settings=SETTINGS):
+    sets = [f"--set={each}" for each in overrides(settings)]
+    return ["--data", CORPUS, "--out", out, "--split", "valid", "--beam", 1, "--device", "cpu", *sets]
+
+
+def train_in_this_process(runs, jobs):
+    for options in runs.values():
+        with Process() as process:
+            train(options, process)
+    return {}
+
+
+@pytest.fixture(scope="module")
+def compared(tmp_path_factory):
+    out = tmp_path_factory.mktemp("compare")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(command, "train_side_by_side", train_in_this_process)
+        return out, api.compare("no_attention", "bahdanau", seeds=2, out=out, **SHARED)
+
+
+def test_every_seed_is_scored_as_evaluate_scores_it(compared):
+    _, result = compared
+    system = result.systems[1]
     scored = api.evaluate(system.runs, split="valid", beam=1, tokenize="char", ter=False)
     assert system.seeds == [each.bleu for each in scored.systems] and system.seeds[0] != system.seeds[1]
     assert (system.bleu, system.spread) == pytest.approx((sum(system.seeds) / 2, stdev(system.seeds)))
 
-    finished = snapshot(tmp_path / "no_attention")
-    flags = ["--data", CORPUS, "--out", tmp_path, "--split", "valid", "--beam", 1, "--format", "csv"]
-    flags += [f"--set={each}" for each in overrides(settings)]
-    done = nmt("compare", "no_attention", tmp_path / "bad.yaml", "bahdanau", *flags, code=2)
-    first, failed, last = csv.DictReader(done.stdout.splitlines())
-    assert (first["BLEU"], first["p"], failed["seeds"]) == (f"{system.seeds[0]:.2f}", "", "failed")
-    assert 0 < float(last["p"]) <= 1 and "training.max_length" in done.stderr
-    assert snapshot(tmp_path / "no_attention") == finished
+
+def test_the_winner_is_tested_against_the_runner_up(compared):
+    _, result = compared
+    best, second = sorted(result.systems, key=lambda system: -system.bleu)
+    assert result.lead == {
+        "winner": best.name,
+        "runner_up": second.name,
+        "p_value": result.systems[1].p_value,
+    }
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"training.max_steps": 4}, "max_steps was 8 and is now 4"),
+        ({"training.max_steps": 16}, "max_steps was 8 and is now 16"),
+        ({"training.max_minutes": 1}, "max_minutes was None"),
+        ({"training.seed": 2}, "seed was 1"),
+        ({"model.layers": 2}, "layers was 1"),
+    ],
+    ids=str,
+)
+def test_a_run_with_another_budget_or_setting_is_refused(compared, changes, message):
+    out, _ = compared
+    before = snapshot(out)
+    with pytest.raises(api.NmtError, match=message):
+        api.compare("bahdanau", out=out, **SHARED | {"set": SETTINGS | changes})
+    assert snapshot(out) == before
+
+
+def test_a_run_on_other_data_is_refused(compared, tmp_path):
+    api.prepare(CORPUS / "valid", tokenizer_from=CORPUS, valid_size=2, out=tmp_path)
+    with pytest.raises(api.NmtError, match="other data"):
+        api.compare("bahdanau", out=compared[0], **SHARED | {"data": tmp_path})
+
+
+def test_two_comparisons_do_not_share_a_folder(tmp_path):
+    with locked(tmp_path / ".compare.lock"), pytest.raises(api.NmtError, match="another comparison"):
+        api.compare("bahdanau", out=tmp_path, **SHARED)
+
+
+def test_a_finished_run_is_kept_and_a_failed_one_stops_no_other(compared, tmp_path):
+    out, result = compared
+    finished = snapshot(shutil.copytree(out / "bahdanau", tmp_path / "bahdanau"))
+    (tmp_path / "bad.yaml").write_text("extends: base\ntraining: {max_length: 1}\n")
+    done = nmt("compare", tmp_path / "bad.yaml", "bahdanau", *flags(tmp_path), "--format", "csv", code=2)
+    failed, kept = csv.DictReader(done.stdout.splitlines())
+    assert (failed["seeds"], kept["BLEU"], kept["p"]) == ("failed", f"{result.systems[1].seeds[0]:.2f}", "")
+    assert "training.max_length" in done.stderr and snapshot(tmp_path / "bahdanau") == finished
     assert "Bahdanau · concat" in (tmp_path / "report.html").read_text("utf-8")
-    assert "other settings" in nmt("compare", "bahdanau", *flags, "--set=model.layers=2", code=2).stderr
 
 
-def test_every_combination_is_a_system_and_mistakes_show_first(tmp_path):
-    systems = plan(["luong_dot.yaml", "bahdanau"], [], ["model.dropout=0.1,0.3"], 2, tmp_path)
-    assert [system.name for system in systems] == [
+def test_no_trainer_outlives_a_killed_comparison(tmp_path):
+    run = tmp_path / "no_attention"
+    with Forked(
+        "compare", "no_attention", *flags(tmp_path, SETTINGS | {"training.max_steps": 10**6})
+    ) as process:
+        while not metrics(run):
+            assert process.poll() is None, process.stderr
+            time.sleep(0.05)
+        [trainer] = psutil.Process(process.pid).children()
+        try:
+            process.send_signal(signal.SIGKILL)
+            deadline = time.monotonic() + 30
+            while is_alive(trainer):
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+        finally:
+            if is_alive(trainer):
+                os.kill(trainer.pid, signal.SIGKILL)
+    api.train("no_attention", data=CORPUS, out=run, set=SETTINGS, resume=True, device="cpu")
+    assert metrics(run)[-1]["step"] == 8
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_every_combination_is_a_system():
+    options = CompareFlags(configs=["luong_dot.yaml", "bahdanau"], vary=["model.dropout=0.1,0.3"], seeds=2)
+    systems = command.plan(options)
+    assert list(systems) == [
         f"{name}+dropout={rate}" for name in ("luong_dot", "bahdanau") for rate in (0.1, 0.3)
     ]
-    last = load_config(*systems[-1].runs[-1][1:])
-    assert (last.model.decoder, last.model.dropout, last.training.seed) == ("bahdanau", 0.3, 2)
-    for configs, vary, message in (
+    last = systems["bahdanau+dropout=0.3"][-1]
+    assert last.folder.name == "bahdanau+dropout=0.3+seed=2"
+    assert (last.config.model.decoder, last.config.model.dropout, last.config.training.seed) == (
+        "bahdanau",
+        0.3,
+        2,
+    )
+
+
+@pytest.mark.parametrize(
+    ("configs", "vary", "message"),
+    [
         (["bahdanau", "bahdanau_paper"], [], "budgets differ"),
         (["bahdanau", "bahdanau.yaml"], [], "same name"),
-        (["bahdanau"], ["model.dropout=0.1,2"], "model.dropout"),
-    ):
-        with pytest.raises(api.NmtError, match=message):
-            plan(configs, [], vary, 1, tmp_path)
-
-
-def test_a_name_stays_text_in_every_table():
-    rows = [["system", "BLEU"], ["=a_b|<i>%", "1"]]
-    assert as_table(rows, "csv").splitlines()[1] == " =a_b|<i>%,1"
-    assert as_table(rows, "markdown").splitlines()[2] == r"| =a\_b\|\<i\>% | 1 |"
-    assert as_table(rows, "latex").splitlines()[3] == r"=a\_b$|$$<$i$>$\% & 1 \\"
-
-
-def test_the_functions_do_what_the_commands_do(tmp_path):
-    assert {"prepare", "train", "evaluate", "compare", "Translator"} <= set(dir(api))
-    result = api.train("luong_general", data=CORPUS, out=tmp_path / "a", set=TINY, device="cpu")
-    nmt(*arguments(tmp_path / "b"))
-    assert_same_weights(tmp_path / "a", tmp_path / "b")
-    assert (result.step, result.valid_bleu) == (8, metrics(tmp_path / "b")[-1]["valid_bleu"])
-    for flags, message in (
-        ({"out": tmp_path / "a", "data": CORPUS}, "already holds a run"),
-        ({"epoch": 3}, "--epoch"),
-    ):
-        with pytest.raises(api.NmtError, match=message):
-            api.train("luong_general", **flags)
-
-
-def test_train_only_pairs_are_never_held_out(tmp_path):
-    for name, count in (("real", 10), ("made", 200)):
-        (tmp_path / f"{name}.tsv").write_text(
-            "".join(f"{name} {n} here\t{name} {n} hier\n" for n in range(count))
-        )
-    result = api.prepare(
-        tmp_path / "real.tsv",
-        train_only=[tmp_path / "made.tsv"],
-        repeat=[2, 1],
-        src="en",
-        tgt="de",
-        valid_size=3,
-        test_size=3,
-        out=tmp_path / "out",
-    )
-    assert result.pairs == {"train": 208, "valid": 3, "test": 3}
-    assert "made" not in (tmp_path / "out/valid.en").read_text() + (tmp_path / "out/test.en").read_text()
-
-
-def test_a_dry_run_counts_what_the_real_one_does_and_writes_nothing(tmp_path):
-    settings = {
-        "training.max_steps": None,
-        "training.epochs": 1,
-        "training.batch_tokens": 2000,
-        "training.accumulate": 2,
-    }
-    estimate = json.loads(nmt(*arguments(tmp_path / "run", settings, "--dry-run", "--json")).stdout)
-    assert not (tmp_path / "run").exists()
-    assert " left\n" in nmt(*arguments(tmp_path / "run", settings)).stderr
-    facts = yaml.safe_load(nmt("info", tmp_path / "run").stdout)
-    assert (facts["format"], facts["weights"], facts["step"]) == (
-        "nmt run",
-        estimate["weights"],
-        estimate["steps"],
-    )
-
-
-def test_configs_and_stored_folders_describe_themselves():
-    assert "luong_aoa               Attention over attention" in nmt("configs").stdout
-    assert yaml.safe_load(nmt("configs", "bahdanau").stdout) == load_config("bahdanau").model_dump()
-    for name, kind in (("corpus", "nmt prepared corpus"), ("export", "nmt export")):
-        facts = json.loads(nmt("info", STORED / name, "--json").stdout)
-        assert (facts["format"], facts["target_language"], facts["pairs"]["train"]) == (kind, "de", 2000)
+        (["bahdanau"], {"model.dropout": [0.1, 2]}, "model.dropout"),
+        (["bahdanau"], "model.dropout", "no values"),
+    ],
+)
+def test_mistakes_show_before_any_training(configs, vary, message, tmp_path):
+    with pytest.raises(api.NmtError, match=message):
+        api.compare(configs, vary=vary, data=CORPUS, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()

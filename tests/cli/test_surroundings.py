@@ -31,7 +31,10 @@ def test_a_files_name_is_no_formula_in_dropped_tsv():
 
 
 def test_a_repeated_config_and_an_onnx_name_are_warned_of():
-    assert "not luong_general" in nmt(*arguments("run", None, "--config", "bahdanau", "--dry-run")).stderr
+    assert (
+        "not luong_general"
+        in nmt(*arguments("run", None, "--config", "bahdanau", data="missing"), code=2).stderr
+    )
     assert "not ONNX" in nmt("export", STORED / "run", "-o", "model.onnx").stderr
 
 

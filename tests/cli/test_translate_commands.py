@@ -1,40 +1,93 @@
-"""translate, score and export as real processes, and what they may write over."""
+"""translate, score and export, and what they may write over."""
 
 import gzip
 import json
 import os
 import shutil
-import subprocess
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
-from commands import NMT, nmt
+from commands import Forked, nmt
 
 from nmt import NmtError, Translator
 from nmt.backends.weights import network_of, weights_of
-from nmt.cli.streams import check_outputs, destinations
+from nmt.commands.streams import check_outputs, destinations
 from nmt.evaluation.metrics import Scorer
 from nmt.export import export_model, model_card
+from nmt.files.structure import MAX_DOCUMENT_BYTES
 from nmt.store import RunIndex, checkpoint_folder, load_model
+from nmt.translation.results import FAULT_MESSAGES, Fault
 
 
-def test_a_pipe_is_answered_line_by_line(stored_run, trained, sentences):
-    command = [*NMT, "translate", stored_run, "--format", "jsonl", "--n-best", "2", "--attention", "--links"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        for line in (sentences[0], "", "a\u2028b"):
-            process.stdin.write(line.encode() + b"\n")
-            process.stdin.flush()
-            [answer] = map(json.loads, process.stdout.readline().decode().splitlines())
-            [expected] = trained.translate([line], n_best=2, attention=True)
-            assert answer["source"] == line
-            assert [each["text"] for each in answer["hypotheses"]] == [h.text for h in expected.hypotheses]
-            best = answer["hypotheses"][0]
-            assert best["score"] == pytest.approx(expected.score, abs=1e-4)
-            assert best["attention"]["target_pieces"] == expected.hypotheses[0].attention.target_pieces
-            assert [word for _, word in best["links"]] == list(range(len(expected.text.split())))
-    assert process.returncode == 0
+def test_a_pipe_is_answered_line_by_line(stored_run, trained, sentences, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    flags = ["--format", "jsonl", "--n-best", 2, "--attention", "--links"]
+    with Forked("translate", stored_run, tmp_path / "pipe", *flags) as process:
+        with (tmp_path / "pipe").open("wb", buffering=0) as pipe:
+            for count, line in enumerate((sentences[0], "", "a\u2028b"), 1):
+                pipe.write(line.encode() + b"\n")
+                while process.stdout.count("\n") < count:
+                    assert process.poll() is None, process.stderr
+                    time.sleep(0.01)
+                answer = json.loads(process.stdout.splitlines()[-1])
+                [expected] = trained.translate([line], n_best=2, attention=True)
+                assert answer["source"] == line
+                assert [each["text"] for each in answer["hypotheses"]] == [
+                    h.text for h in expected.hypotheses
+                ]
+                best = answer["hypotheses"][0]
+                assert best["score"] == pytest.approx(expected.score, abs=1e-4)
+                assert best["faults"] == list(expected.hypotheses[0].faults)
+                assert best["attention"]["target_pieces"] == expected.hypotheses[0].attention.target_pieces
+                assert [word for _, word in best["links"]] == list(range(len(expected.text.split())))
+        assert process.wait() == 0
+
+
+def test_each_kind_of_fault_is_one_warning_for_a_file(stored_run, sentences, tmp_path):
+    (tmp_path / "a.txt").write_text(f"{sentences[0]}\n" + "Привет, мир.\n" * 1200, "utf-8")
+    cues = f"1\n00:00:01,000 --> 00:00:02,000\n{sentences[0]}\n\n2\n00:00:03,000 --> 00:00:04,000\nПривет, мир.\n"
+    (tmp_path / "b.srt").write_text(cues, "utf-8")
+    done = nmt("translate", stored_run, "a.txt", "b.srt", "-o", "out", cwd=tmp_path)
+    assert [line for line in done.stderr.splitlines() if "script" in line] == [
+        f"warning: a.txt, lines 2, 3, 4, 5, 6 (1,200 times in all): {FAULT_MESSAGES[Fault.FOREIGN]}.",
+        f"warning: b.srt, line 7: {FAULT_MESSAGES[Fault.FOREIGN]}.",
+    ]
+
+
+def test_a_refused_file_stops_no_other(stored_run, trained, tmp_path):
+    (tmp_path / "broken.po").write_text('msgid "A dog."\nnonsense\n')
+    (tmp_path / "long.txt").write_text("A dog.\n" + "a dog " * 1500 + "\n")
+    (tmp_path / "huge.html.gz").write_bytes(gzip.compress(b" " * (MAX_DOCUMENT_BYTES + 1), 1))
+    (tmp_path / "good.txt").write_text("A dog.\n")
+    refused = ["missing.txt", "broken.po", "huge.html.gz"]
+    done = nmt("translate", stored_run, *refused, "good.txt", "-o", "out", cwd=tmp_path, code=2)
+    errors = [line for line in done.stderr.splitlines() if line.startswith("error: ")]
+    assert all(name in error for name, error in zip(refused, errors, strict=True)) and "limit" in errors[2]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["good.txt"]
+    assert (tmp_path / "out/good.txt").read_text("utf-8") == trained.translate(["A dog."])[0].text + "\n"
+
+    flags = ["--format", "jsonl", "--links"]
+    done = nmt("translate", stored_run, "long.txt", "broken.po", "good.txt", *flags, cwd=tmp_path, code=2)
+    assert "error: long.txt, line 2" in done.stderr and "error: broken.po is a document" in done.stderr
+    assert json.loads(done.stdout)["source"] == "A dog."
+
+
+def test_a_glossary_and_verbatim_reach_the_search(stored_run, trained, sentences, tmp_path):
+    (tmp_path / "terms.csv").write_text("de,en\nGrizzly,guest\n")
+    assert (
+        "Grizzly"
+        in nmt("translate", stored_run, "--glossary", tmp_path / "terms.csv", stdin=sentences[0]).stdout
+    )
+    line = "  <b>THE DOG</b>"
+    [plain], [verbatim] = trained.translate([line]), trained.translate([line], verbatim=True)
+    assert (
+        nmt("translate", stored_run, "--verbatim", stdin=line).stdout
+        == verbatim.text + "\n"
+        != plain.text + "\n"
+    )
 
 
 def test_files_go_to_a_folder_whole_or_not_at_all(stored_run, trained, sentences, tmp_path):
@@ -50,20 +103,31 @@ def test_files_go_to_a_folder_whole_or_not_at_all(stored_run, trained, sentences
     (tmp_path / "bad.txt").write_bytes(b"A dog.\n\xff\n")
     (tmp_path / "out").mkdir()
     (tmp_path / "out/bad.txt").write_text("kept")
-    files = ("news.en.gz", "empty.txt", "bad.txt")
+    files = ("news.en.gz", "bad.txt", "empty.txt")
     done = nmt("translate", stored_run, *files, "-o", "out", "--threads", 2, cwd=tmp_path, code=2)
-    assert "news.en.gz, line 3 is longer" in done.stderr and "bad.txt, line 2" in done.stderr
+    assert "news.en.gz, line 3: a sentence is longer" in done.stderr and "bad.txt, line 2" in done.stderr
     written = {path.name: path.read_text(encoding="utf-8") for path in (tmp_path / "out").iterdir()}
     expected = "".join(each.text + "\n" for each in trained.translate(lines))
     assert written == {"news.de": expected, "empty.txt": "", "bad.txt": "kept"}
 
 
+def test_a_file_behind_stdin_is_never_written_over(tmp_path):
+    (tmp_path / "in.txt").write_text("A dog.\n")
+    before = os.dup(0)
+    try:
+        with (tmp_path / "in.txt").open() as file, pytest.raises(NmtError, match="is an input"):
+            os.dup2(file.fileno(), 0)
+            check_outputs([tmp_path / "in.txt"], [Path("-")], [])
+    finally:
+        os.dup2(before, 0)
+        os.close(before)
+
+
 def test_the_input_is_never_written_over(stored_run, tmp_path):
     (tmp_path / "in.txt").write_text("A dog.\n")
-    with (tmp_path / "in.txt").open() as stdin:
-        command = [*NMT, "translate", stored_run, "-o", tmp_path / "in.txt"]
-        done = subprocess.run(command, stdin=stdin, capture_output=True, text=True)
-    assert done.returncode == 2 and "is an input" in done.stderr
+    assert (
+        "is an input" in nmt("translate", stored_run, "in.txt", "-o", "in.txt", cwd=tmp_path, code=2).stderr
+    )
     assert (tmp_path / "in.txt").read_text() == "A dog.\n"
 
 
@@ -121,7 +185,7 @@ def test_export_replaces_only_another_export(stored_run, tmp_path):
     export(tmp_path / "first", tmp_path / "second")
     assert load_model(tmp_path / "second").facts == load_model(tmp_path / "first").facts
     for source, out, options, message in (
-        (stored_run, tmp_path / "first", {}, "--force"),
+        (stored_run, tmp_path / "first", {}, "force"),
         (stored_run, tmp_path, {"force": True}, "will not replace"),
         (tmp_path / "first", tmp_path / "first", {"force": True}, "itself"),
         (tmp_path / "first", tmp_path / "third", {"average": 2}, "needs a run"),

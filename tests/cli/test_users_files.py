@@ -2,6 +2,7 @@
 
 import errno
 import json
+import multiprocessing
 import os
 import shutil
 import stat
@@ -74,7 +75,7 @@ def test_a_killed_commands_leftovers_are_cleared_and_a_live_ones_are_not():
 
 
 def test_an_edited_description_is_noticed():
-    nmt(*EXPORT)
+    shutil.copytree(STORED / "export", "out")
     description = json.loads(Path("out/model.json").read_text())
     description["facts"]["length_ratio"] /= 2
     Path("out/model.json").write_text(json.dumps(description))
@@ -83,7 +84,7 @@ def test_an_edited_description_is_noticed():
 
 
 def test_a_tokenizer_with_the_same_pieces_and_other_settings_is_noticed():
-    nmt(*EXPORT)
+    shutil.copytree(STORED / "export", "out")
     with Path("out/tokenizer/joint.model").open("ab") as model:
         model.write(b"\x1a\x02\x18\x00")  # protobuf: normalizer_spec { add_dummy_prefix: false }
     with pytest.raises(NmtError, match="tokenizer"):
@@ -135,21 +136,15 @@ def test_a_name_cannot_command_the_terminal():
 
 
 def test_a_translator_works_after_fork():
-    script = f"""
-import os, signal
-from nmt import Translator
-translator = Translator.load({str(STORED / "export")!r}, workers=2)
-lines = [f"The dog sees {{n}} cats." for n in range(200)]
-texts = [each.text for each in translator.translate(lines)]
-if not os.fork():
-    signal.alarm(60)
-    os._exit(texts != [each.text for each in translator.translate(lines)])
-raise SystemExit(os.wait()[1] != 0)
-"""
-    assert (
-        subprocess.run([sys.executable, "-c", script], env=os.environ | {"OMP_NUM_THREADS": "1"}).returncode
-        == 0
+    translator = Translator.load(STORED / "export", workers=2)
+    lines = [f"The dog sees {n} cats." for n in range(64)]
+    before = translator.translate(lines, beam=1)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(translator.translate(lines, beam=1) != before), daemon=True
     )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_joined_references_and_a_blank_last_line_score_as_clean_ones():

@@ -132,7 +132,7 @@ def test_every_spelling_of_chinese_is_scored_by_characters(code):
 def test_a_missing_extra_shows_at_once_with_a_way_on(code, extra, module):
     if find_spec(module):
         pytest.skip("the extra is installed")
-    with pytest.raises(NmtError, match=rf"sacrebleu\[{extra}\].*--tokenize char"):
+    with pytest.raises(NmtError, match=rf"sacrebleu\[{extra}\].*tokenize=char"):
         Scorer(code)
     assert Scorer(code, "char").bleu(["あいうえお"], [["あいうえお"]]) == pytest.approx(100)
 
