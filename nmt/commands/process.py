@@ -37,8 +37,10 @@ class Process(ExitStack):
         """Call before any tensor work."""
         import torch
 
-        self.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(threads or self.default_threads)
+        threads = threads or self.default_threads
+        if threads != torch.get_num_threads():
+            self.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(threads)
         cuda: Any = torch.backends.cuda
         self.callback(cuda.enable_cudnn_sdp, cuda.cudnn_sdp_enabled())
         cuda.enable_cudnn_sdp(False)

@@ -55,7 +55,7 @@ def shipped_models():
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("onnx") / "model"
-    assert "arning" not in nmt("export", STORED / "run", "-o", folder, "--format", "onnx").stderr
+    assert "arning" not in nmt("export", STORED / "run", "-o", folder, "--format", "onnx", fresh=True).stderr
     return folder
 
 

@@ -2,7 +2,6 @@
 
 import errno
 import json
-import multiprocessing
 import os
 import shutil
 import stat
@@ -23,7 +22,8 @@ from nmt.files.atomic import atomic_file, atomic_folder
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 PREPARE = ("prepare", CORPUS / "valid", "--src", "en", "--tgt", "de", "--out", "out")
 EXPORT = ("export", STORED / "run", "-o", "out")
-SAMPLING = {"training.subword_sampling": 0.1, "training.batch_tokens": 4000}
+QUICK = {"training.made_pairs": 0}
+SAMPLING = QUICK | {"training.subword_sampling": 0.1, "training.batch_tokens": 4000, "training.max_steps": 3}
 
 
 def plant(*names):
@@ -47,9 +47,9 @@ def test_force_keeps_the_folder_and_all_that_is_the_users(command):
 
 
 def test_a_new_run_keeps_the_users_files():
-    train_here(Path("run"))
+    train_here(Path("run"), QUICK)
     are_kept = plant("run/notes.txt", "run/tensorboard/notes.txt", "run/checkpoints/step-00000008/notes.txt")
-    train_here(Path("run"), force=True)
+    train_here(Path("run"), QUICK, force=True)
     assert are_kept() and Translator.load("run").translate(["A dog."])
 
 
@@ -75,7 +75,7 @@ def test_a_killed_commands_leftovers_are_cleared_and_a_live_ones_are_not():
 
 
 def test_an_edited_description_is_noticed():
-    shutil.copytree(STORED / "export", "out")
+    nmt(*EXPORT)
     description = json.loads(Path("out/model.json").read_text())
     description["facts"]["length_ratio"] /= 2
     Path("out/model.json").write_text(json.dumps(description))
@@ -136,15 +136,21 @@ def test_a_name_cannot_command_the_terminal():
 
 
 def test_a_translator_works_after_fork():
-    translator = Translator.load(STORED / "export", workers=2)
-    lines = [f"The dog sees {n} cats." for n in range(64)]
-    before = translator.translate(lines, beam=1)
-    child = multiprocessing.get_context("fork").Process(
-        target=lambda: sys.exit(translator.translate(lines, beam=1) != before), daemon=True
+    script = f"""
+import os, signal
+from nmt import Translator
+translator = Translator.load({str(STORED / "export")!r}, workers=2)
+lines = [f"The dog sees {{n}} cats." for n in range(64)]
+texts = [each.text for each in translator.translate(lines)]
+if not os.fork():
+    signal.alarm(60)
+    os._exit(texts != [each.text for each in translator.translate(lines)])
+raise SystemExit(os.wait()[1] != 0)
+"""
+    assert (
+        subprocess.run([sys.executable, "-c", script], env=os.environ | {"OMP_NUM_THREADS": "1"}).returncode
+        == 0
     )
-    child.start()
-    child.join(60)
-    assert child.exitcode == 0
 
 
 def test_joined_references_and_a_blank_last_line_score_as_clean_ones():
