@@ -29,9 +29,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         with OwnProcess() as process:
             command(kind.checked(**values), process, **chosen)
 
-    # A command's own options come before those that it shares.
-    names = [name for group in kind.__mro__ for name in inspect.get_annotations(group)]
-    parameters = [_parameter(name, kind.model_fields[name]) for name in names if name in kind.model_fields]
+    parameters = [_parameter(name, field) for name, field in fields_of(kind).items()]
     parameters += [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in printing]
     parsed.__name__, parsed.__doc__ = command.__name__, command.__doc__
     parsed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -39,28 +37,41 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     return parsed
 
 
-def _parameter(name: str, field: FieldInfo) -> Parameter:
-    kind: Any = field.annotation
-    metavar, flags = field.title, [as_flag(name)]
-    if get_origin(kind) is Literal:
-        metavar = "|".join(get_args(kind))
-        kind = str
-    if kind in (bool, bool | None):
-        metavar = None
-    if kind == bool | None:
-        flags = [f"{as_flag(name)}/{as_flag(f'no_{name}')}"]
-    if name == "output":
-        flags.append("-o")
+def fields_of(kind: type[Options]) -> dict[str, FieldInfo]:
+    """A command's own options come before those that it shares."""
+    names = [name for group in kind.__mro__ for name in inspect.get_annotations(group)]
+    return {name: kind.model_fields[name] for name in names if name in kind.model_fields}
 
+
+def flags_of(name: str, field: FieldInfo) -> list[str]:
+    """An argument has none."""
+    if field.kw_only is False:
+        return []
+    if field.annotation == bool | None:
+        return [f"{as_flag(name)}/{as_flag(f'no_{name}')}"]
+    return ["-o", "--output"] if name == "output" else [as_flag(name)]
+
+
+def metavar_of(field: FieldInfo) -> str | None:
+    if get_origin(field.annotation) is Literal:
+        return "|".join(get_args(field.annotation))
+    return None if field.annotation in (bool, bool | None) else field.title
+
+
+def _parameter(name: str, field: FieldInfo) -> Parameter:
+    kind: Any = (
+        str if get_origin(field.annotation) is Literal else field.annotation
+    )  # `checked` knows the choices
+    flags = flags_of(name, field)
     default = field.default
     if field.is_required():
         default = Parameter.empty
     elif default == []:
         default = None
     shown: dict[str, Any] = {
-        "metavar": metavar,
+        "metavar": metavar_of(field),
         "help": field.description,
         "show_default": default is not None,
     }
-    spelling = typer.Argument(**shown) if field.kw_only is False else typer.Option(*flags, **shown)
+    spelling = typer.Option(*flags, **shown) if flags else typer.Argument(**shown)
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, spelling])

@@ -54,7 +54,6 @@ _FORCE = switch("Replace the output folder, if nmt made it.")
 _ENSEMBLE = option([], "MODEL", "Another model to average with; repeatable.")
 _GLOSSARY = option(None, "FILE", "A table of source terms and the translations that they must get.")
 _VERBATIM = switch("Give each line to the model as it stands.")
-_BEAM = option(DecodingOptions.beam, "N", "Hypotheses kept for each sentence; 1 is greedy.")
 
 
 class Threads(Options):
@@ -97,6 +96,8 @@ DECODING_FLAGS: dict[str, Any] = {
     for field in dataclasses.fields(DecodingOptions)
     if field.metadata.get("help")
 }
+_, _BEAM = DECODING_FLAGS["beam"]
+
 if TYPE_CHECKING:
 
     class Decoding(Options): ...

@@ -1,12 +1,11 @@
 """`nmt plot`."""
 
-from nmt.alignment.aligner import check_choice, require_attention
+from nmt.alignment.aligner import require_attention
 from nmt.commands.options import PlotFlags
 from nmt.commands.process import Process
 from nmt.commands.terms import read_terms
 from nmt.errors import NmtError
 from nmt.evaluation.systems import short_names
-from nmt.model.alignment import METHODS
 from nmt.report.attention import attention_of
 from nmt.report.figure import MAX_PANELS, format_of, save_heat_maps
 from nmt.store import load_model
@@ -16,7 +15,6 @@ from nmt.translation.options import SearchOptions
 def plot(options: PlotFlags, process: Process) -> list[str]:
     """Gives each model's translation."""
     format_of(options.output)
-    check_choice("--method", options.method, METHODS)
     for path in options.models[1:]:
         if not path.exists():
             raise NmtError(
