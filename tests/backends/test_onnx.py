@@ -216,4 +216,5 @@ def test_the_manuals_install_lacks_only_torch_and_plots():
     listed = re.search(
         r"pip install onnxruntime (.*?)pip install", (ROOT / "docs/serving.md").read_text("utf-8"), re.S
     )[1]
-    assert {re.split("[<>=]", each)[0] for each in needed} - set(listed.split()) == {"torch", "matplotlib"}
+    installed = {*listed.split(), "protobuf"}  # onnxruntime brings that
+    assert {re.split("[<>=]", each)[0] for each in needed} - installed == {"torch", "matplotlib"}
