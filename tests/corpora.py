@@ -1,13 +1,35 @@
 """Small corpora, written into the current folder and read back."""
 
+import re
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
+import pytest
+
+from nmt.corpus.demo import SentenceWriter
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.pipeline import prepare_corpus
 from nmt.corpus.sources import read_corpus
+from nmt.errors import NmtError, as_flag
 
 PAIRS = [("The lamp is on.", "Die Lampe ist an."), ("You are late.", "Du bist spät.")]
 ENGLISH, GERMAN = ("".join(pair[side] + "\n" for pair in PAIRS) for side in (0, 1))
+
+
+@cache
+def sentence_pairs():
+    """600 pairs of the demo's grammar, for far less work than the whole demo."""
+    writer = SentenceWriter(seed=1)
+    return [writer.sentence() for _ in range(600)]
+
+
+@contextmanager
+def refused(pattern):
+    """Expect an error whose message, as the command line words it, has this pattern."""
+    with pytest.raises(NmtError) as raised:
+        yield
+    assert re.search(pattern, raised.value.worded(as_flag)), raised.value
 
 
 def rows(pattern):

@@ -4,8 +4,10 @@ The ledger's text waits on disk; memory holds 17 bytes a pair.
 """
 
 import marshal
+import os
+import unicodedata
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
@@ -20,8 +22,6 @@ from nmt.text.languages import width
 
 RATIO_EXEMPT_WIDTH = 80  # a glossary may well pair "UN" with its name in full
 WIDTH_PER_WORD = 10
-
-
 DEFAULT_HELD_OUT_SHARE = 0.05
 DEFAULT_HELD_OUT_MOST = 1_000
 
@@ -48,9 +48,9 @@ class Outcome(IntEnum):
 
 DROP_REASONS = {
     Outcome.EMPTY: "one side or both are blank",
-    Outcome.TOO_LONG: "a side is over --max-words",
-    Outcome.LENGTH_RATIO: "one side is over --max-ratio times as long as the other",
-    Outcome.DUPLICATE: "the same pair came earlier; see --keep-duplicates",
+    Outcome.TOO_LONG: "a side has more words than the limit",
+    Outcome.LENGTH_RATIO: "one side is too many times as long as the other",
+    Outcome.DUPLICATE: "the same pair came earlier",
     Outcome.OVERLAP: "the source sentence is in the validation or test set",
 }
 
@@ -79,6 +79,26 @@ class Limits:
         return Outcome.TRAIN
 
 
+class _Folding(dict[int, str]):
+    """A table for `str.translate` that learns each character when it first comes."""
+
+    def __missing__(self, code: int) -> str:
+        letters = unicodedata.normalize("NFKD", chr(code)).upper().casefold()  # by way of I, Turkish ı is i
+        if "GREEK" in unicodedata.name(letters[0], "") or chr(code) == "İ":
+            letters = letters[0]  # a change of case drops their accents
+        is_spelling = unicodedata.category(chr(code))[0] in "PZC" or chr(code) in "`´ʼ~～"
+        self[code] = "" if is_spelling else letters
+        return self[code]
+
+
+_FOLDING = _Folding()
+
+
+def sentence_key(text: str) -> int:
+    """Equal for normalised sentences that differ only in case, punctuation, spacing or full-width forms."""
+    return hash(text.translate(_FOLDING) or text)
+
+
 class Ledger:
     """`add` each corpus, then settle the outcomes that depend on other pairs, then go through the `blocks`."""
 
@@ -87,6 +107,7 @@ class Ledger:
         self._limits = limits
         self._blocks: list[tuple[int, int]] = []  # size in bytes, times to repeat
         self._outcomes = bytearray()
+        self._last_start = 0  # the number of the newest corpus's first row
         # 64-bit hashes. They differ from process to process, so only their equality may matter.
         self._source_keys = array("q")
         self._pair_keys = array("q")
@@ -95,9 +116,9 @@ class Ledger:
     def outcomes(self) -> np.ndarray:
         return np.frombuffer(self._outcomes, np.uint8)
 
-    def add(self, pairs: Iterable[Pair], repeat: int) -> int:
-        """Take in a corpus, judging each pair on its own. Returns the number of pairs."""
-        before = len(self._outcomes)
+    def add(self, pairs: Iterable[Pair], repeat: int, inspect: Callable[[list[Row]], None]) -> int:
+        """Take in a corpus and count it. Each pair is judged on its own, and `inspect` sees each block."""
+        self._last_start = len(self._outcomes)
         rows: list[Row] = []
         chars = 0
         for written_source, written_target, origin, line in pairs:
@@ -109,15 +130,19 @@ class Ledger:
             chars += len(written_source) + len(written_target) + 1
             if chars > _BLOCK_CHARS:
                 self._add_block(rows, repeat)
-                rows, chars = [], 0
+                inspect(rows)
+                rows = []
+                chars = 0
         self._add_block(rows, repeat)
-        return len(self._outcomes) - before
+        inspect(rows)
+        return len(self._outcomes) - self._last_start
 
     def _add_block(self, rows: list[Row], repeat: int) -> None:
         judge = self._limits.judge
         self._outcomes.extend([judge(row[0], row[1]) for row in rows])
-        self._source_keys.extend([hash(row[0]) for row in rows])
+        self._source_keys.extend([sentence_key(row[0]) for row in rows])
         self._pair_keys.extend([hash(row[:2]) for row in rows])
+        self._spool.seek(0, os.SEEK_END)
         self._blocks.append((self._spool.write(marshal.dumps(rows)), repeat))
 
     def drop_duplicates(self) -> None:
@@ -127,8 +152,8 @@ class Ledger:
         self.outcomes[firsts] = Outcome.TRAIN
 
     def drop_overlap(self, sources: Iterable[str]) -> None:
-        """Drop the training pairs whose source is among these normalised sentences."""
-        self._drop_sources(np.fromiter(map(hash, sources), np.int64))
+        """Drop the training pairs whose source is among these normalised sentences, in any spelling."""
+        self._drop_sources(np.fromiter(map(sentence_key, sources), np.int64))
 
     def hold_out(self, valid_size: int | None, test_size: int | None, seed: int, among: int) -> None:
         """Move random pairs with distinct sources, `among` the first so many, out of train.
@@ -144,8 +169,8 @@ class Ledger:
         if valid + test >= len(candidates):
             raise NmtError(
                 f"Holding out {valid:,} validation and {test:,} test pairs would leave nothing to train on: "
-                f"the cleaned corpus has {len(candidates):,} different source sentences. "
-                "Lower --valid-size or --test-size."
+                f"the cleaned corpus has {len(candidates):,} different source sentences.",
+                "Lower `valid_size` or `test_size`.",
             )
         # From opposite ends, so that resizing one split leaves the other as it was.
         np.random.default_rng(seed).shuffle(candidates)
@@ -166,8 +191,9 @@ class Ledger:
             yield rows, self._outcomes[start : start + len(rows)], repeat
             start += len(rows)
 
-    def row_at(self, number: int) -> Row:
-        return next(islice((row for rows, *_ in self.blocks() for row in rows), number, None))
+    def row_of_last_corpus(self, number: int) -> Row:
+        rows = (row for rows, *_ in self.blocks() for row in rows)
+        return next(islice(rows, self._last_start + number, None))
 
     def _kept(self) -> np.ndarray:
         return np.flatnonzero(self.outcomes == Outcome.TRAIN)

@@ -48,14 +48,15 @@ def multi30k_file(split: str, language: str, languages: tuple[str, str]) -> Path
         cause = f"Could not download {url} ({error})."
     except OSError as error:
         raise NmtError(
-            f"Cannot write {path} ({error.strerror or error}). Set NMT_CACHE to another folder."
+            f"Cannot write {path} ({error.strerror or error}).", "Set NMT_CACHE to another folder."
         ) from None
     except ValueError:
         cause = f"{url} does not have the expected SHA-256 sum, so it was not kept."
     names = [f"{stem}.{code}.gz" for stem in STEMS.values() for code in languages]
     raise NmtError(
-        f"{cause} Set NMT_MIRROR to the URL of a folder that has the files, or fetch these by hand "
-        f"into {path.parent}:\n" + "\n".join(f"  {HOME}/{name}" for name in names)
+        cause,
+        "Set NMT_MIRROR to the URL of a folder that has the files, or fetch these by hand "
+        f"into {path.parent}:\n" + "\n".join(f"  {HOME}/{name}" for name in names),
     )
 
 

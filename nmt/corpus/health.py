@@ -1,166 +1,126 @@
-"""Signs that a corpus is not what it seems, found before hours are spent on it. Nothing is changed for them."""
+"""Signs that a corpus is not what it seems, judged before hours are spent on it. No text is changed for them."""
 
 import math
-import re
-from array import array
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nmt.batching import best_run
-from nmt.text.languages import base_language, width
+from nmt.corpus.survey import Example, Row, Survey
 
-Row = Sequence[Any]  # the ledger's: the source and the target first, and the file and the line last
+OVERRIDE = "If the text is right as it is, add `ignore_health`."
 
-_SHORT, _MOST_FILLERS = 30, 100_000
-_FURTHEST_SLIP = 3  # lines
+_FURTHEST_LAG = 3  # lines
+_RUINOUS_SHARE = 0.1
 
-# check: (characters of which a text must hold one to be searched, what is found, the problem, the mend)
-_PATTERNS = {
-    "subwords": (
-        "@▁#",
-        r"\w@@(?: |$)|▁|\w ##\w",
-        "are already in subwords",
-        "Join the pieces: nmt learns its own.",
-    ),
-    "entities": (
-        "&",
-        r"&(?:amp|lt|gt|quot|apos|nbsp|#\d+|#x[0-9a-f]+|[a-zA-Z](?:uml|acute|grave));",
-        "have escaped entities",
-        "Unescape them, as html.unescape does.",
-    ),
-    "mojibake": (
-        "ÃÐ€¸\ufffd锟",
-        "[ÃÐ][\xa1-\xbfŸœ–‚„]|â€|ä¸|\ufffd|锟斤拷",
-        "have characters garbled by a wrong encoding",
-        "Export the text again as UTF-8, or repair it with ftfy.",
-    ),
-}
+# For each check: the share of the pairs from which it is reported, the problem, and the fix.
+_CHECKS = {
+    "shift": (0, "seem out of step, {}", "Look near there for a missing or a broken line, and align the sides again."),
+    "unrelated": (0, "have sides of unrelated lengths", "Align the sides: one may be sorted, or many lines off."),
+    "copies": (0.03, "have a target that is a copy of the source", "Remove them, or the model will learn to copy."),
+    "subwords": (0.005, "are already in subwords", "Join the pieces: nmt learns its own."),
+    "entities": (0.005, "have escaped entities", "Unescape them, as html.unescape does."),
+    "mojibake": (0.005, "are garbled by a wrong encoding", "Export them again as UTF-8, or repair them with ftfy."),
+    "filler": (0.003, "have one filler in place of a translation", "Make those lines blank, and they are dropped."),
+    "mixed_chinese": (0.03, "are in {} characters, so Simplified and Traditional Chinese are mixed",
+                      "Convert them to one with OpenCC, unless the model should know both."),
+}  # fmt: skip
+# The checks that can show a corpus to be ruined, and how many pairs it takes to be sure.
+_SURE_FROM = {"shift": 100, "unrelated": 300, "mojibake": 10}
 
 
-@dataclass
-class _Finding:
-    count: int = 0
-    example: tuple[Row, int] | None = None  # the first row, and its side
+class Finding(NamedTuple):
+    check: str
+    pairs: int
+    total: int
+    example: Example
+    detail: str = ""
 
-    def add(self, rows: Sequence[Row], side: int) -> None:
-        self.count += len(rows)
-        self.example = self.example or ((rows[0], side) if rows else None)
+    @property
+    def is_reported(self) -> bool:
+        least_share, _, _ = _CHECKS[self.check]
+        return self.pairs >= max(3, least_share * self.total)
 
+    @property
+    def is_ruinous(self) -> bool:
+        return self.pairs >= max(_SURE_FROM.get(self.check, math.inf), _RUINOUS_SHARE * self.total)
 
-def check_health(
-    blocks: Iterable[Sequence[Row]], row_at: Callable[[int], Row], languages: tuple[str, str]
-) -> list[dict[str, Any]]:
-    """`blocks` has every pair that was read, in order."""
-    found: dict[Any, _Finding] = defaultdict(_Finding)
-    fillers: dict[tuple[int, str], tuple[Row, set[int]]] = {}
-    lengths, tokenised = (array("I"), array("I")), 0
-    for rows in blocks:
-        found["copies"].add([row for row in rows if row[0] == row[1] and width(row[0]) > _SHORT / 2], 1)
-        sides = [[row[side] for row in rows] for side in (0, 1)]
-        tokenised += any(
-            sum(text.endswith((" .", " 。")) for text in texts[:100]) > len(texts[:100]) / 4
-            for texts in sides
-        )
-        joined = ["\n".join(texts) for texts in sides]
-        sizes = [np.fromiter(map(len, texts), np.uint32) for texts in sides]
-        for check, (clues, pattern, *_) in _PATTERNS.items():
-            seen: set[int] = set()
-            for side, texts in enumerate(sides):
-                starts = [
-                    match.start()
-                    for clue in clues
-                    if clue in joined[side]
-                    for match in re.finditer(clue, joined[side])
-                ]
-                suspects = set(np.searchsorted((sizes[side] + 1).cumsum(), starts, "right").tolist())
-                faulty = [n for n in sorted(suspects - seen) if re.search(pattern, texts[n])]
-                found[check].add([rows[n] for n in faulty], side)
-                seen.update(faulty)
-        for side, size in enumerate(sizes):
-            lengths[side].frombytes(size.tobytes())
-            for row in [rows[n] for n in np.flatnonzero((size > 0) & (size < _SHORT)).tolist()]:
-                has_room = (side, row[side]) in fillers or len(fillers) < _MOST_FILLERS
-                if has_room and width(row[1 - side]) > 3 * width(row[side]) + 5:
-                    fillers.setdefault((side, row[side]), (row, set()))[1].add(hash(row[1 - side]))
-            if base_language(languages[side]) == "zh":
-                for script, characters in _chinese_scripts().items():
-                    found[script].add([row for row in rows if not characters.isdisjoint(row[side])], side)
-    total, report = len(lengths[0]), []
-
-    def note(check: str, finding: _Finding, share: float, problem: str, mend: str) -> None:
-        if finding.example and finding.count >= max(3, share * total):
-            row, side = finding.example
-            place = {"file": row[-2], "line": row[-1], "example": row[side][:80]}
-            report.append({"check": check, "count": finding.count, "problem": problem, **place, "mend": mend})
-
-    if slip := _slip(*(np.log1p(np.asarray(side, dtype=np.float32)) for side in lengths)):
-        start, count, lag = slip
-        problem = (
-            f"seem out of step, with each translation {abs(lag)} line(s) too {'late' if lag > 0 else 'early'}"
-        )
-        note(
-            "shift",
-            _Finding(count, (row_at(start), 0)),
-            0,
-            problem,
-            "Look near there for a missing or a broken line, and align the sides again.",
-        )
-    note(
-        "copies",
-        found["copies"],
-        0.03,
-        "have a target that is a copy of the source",
-        "Remove the untranslated ones, or the model will learn to copy.",
-    )
-    for check, (*_, problem, mend) in _PATTERNS.items():
-        if not (check == "entities" and tokenised):  # Moses' tokenizer escapes them on purpose
-            note(check, found[check], 0.005, problem, mend)
-    if fillers:
-        (side, _), (row, others) = max(fillers.items(), key=lambda entry: len(entry[1][1]))
-        note(
-            "filler",
-            _Finding(len(others), (row, side)),
-            0.003,
-            "have one filler in place of a translation",
-            "Make those lines blank, and they are dropped.",
-        )
-    rarer = min(("Simplified", "Traditional"), key=lambda script: found[script].count)
-    note(
-        "mixed_chinese",
-        found[rarer],
-        0.03,
-        f"are in {rarer} characters, so Simplified and Traditional Chinese are mixed",
-        "Convert them to one with OpenCC, unless the model should know both.",
-    )
-    return report
+    def as_json(self) -> dict[str, Any]:
+        _, problem, fix = _CHECKS[self.check]
+        row, side = self.example
+        place = {"file": row[-2], "line": row[-1], "example": row[side][:80]}
+        return {
+            "check": self.check,
+            "count": self.pairs,
+            "problem": problem.format(self.detail),
+            **place,
+            "mend": fix,
+        }
 
 
-@cache
-def _chinese_scripts() -> dict[str, set[str]]:
-    """The characters that only one of the two scripts' classic encodings has."""
-    han = "".join(map(chr, range(0x4E00, 0xA000)))
-    simplified, traditional = (set(han.encode(codec, "ignore").decode(codec)) for codec in ("gb2312", "big5"))
-    return {"Simplified": simplified - traditional, "Traditional": traditional - simplified}
+def cause_and_fix(finding: dict[str, Any]) -> tuple[str, str]:
+    cause = "{count:,} pairs {problem}, as in {file}, line {line}: {example!r}."
+    return cause.format_map(finding), finding["mend"]
 
 
-def _slip(source: np.ndarray, target: np.ndarray) -> tuple[int, int, int] | None:
+def findings(survey: Survey, row_at: Callable[[int], Row]) -> Iterator[Finding]:
+    """All that one corpus shows, however slight. `row_at` fetches a pair of it by number."""
+    source, target = (np.log1p(np.asarray(side, dtype=np.float32)) for side in survey.lengths)
+    total = len(source)
+    if misalignment := _misalignment(source, target):
+        start, count, lag = misalignment
+        detail = f"with each translation {abs(lag)} line(s) too {'late' if lag > 0 else 'early'}"
+        yield Finding("shift", count, total, (row_at(start), 0), detail)
+    elif _are_unrelated(source, target):
+        yield Finding("unrelated", total, total, (row_at(total // 2), 0))
+    for check in ("copies", "subwords", "entities", "mojibake"):
+        is_meant = check == "entities" and survey.is_tokenised  # Moses' tokenizer escapes them on purpose
+        if survey.counts[check] and not is_meant:
+            yield Finding(check, survey.counts[check], total, survey.examples[check])
+    if survey.fillers:
+        example, others = max(survey.fillers.values(), key=lambda filler: len(filler[1]))
+        yield Finding("filler", len(others), total, example)
+
+
+def mixed_chinese(surveys: Sequence[Survey]) -> Iterator[Finding]:
+    """Over all corpora together, since each may keep to one script."""
+    counts = sum((survey.counts for survey in surveys), Counter[str]())
+    rarer = min(("Simplified", "Traditional"), key=counts.__getitem__)
+    if examples := [survey.examples[rarer] for survey in surveys if survey.counts[rarer]]:
+        total = sum(len(survey.lengths[0]) for survey in surveys)
+        yield Finding("mixed_chinese", counts[rarer], total, examples[0], rarer)
+
+
+def _misalignment(source: np.ndarray, target: np.ndarray) -> tuple[int, int, int] | None:
     """The start, length and lag of a stretch whose log lengths match better a few lines apart (Gale and Church)."""
     if len(source) < 20:
         return None
     target = target - (target.mean() - source.mean())
-    here, best, slip = np.abs(source - target), 12 + math.log(len(source)), None
-    unrelated = np.abs(source - np.roll(target, 2 * _FURTHEST_SLIP + 1)).mean() + 1e-3
-    for lag in (lag for distance in range(1, _FURTHEST_SLIP + 1) for lag in (distance, -distance)):
+    here = np.abs(source - target)
+    unrelated = np.abs(source - np.roll(target, 2 * _FURTHEST_LAG + 1)).mean() + 1e-3
+    best_evidence = 12 + math.log(len(source))  # a longer corpus has more chances to mislead
+    stretch = None
+    for lag in sorted(set(range(-_FURTHEST_LAG, _FURTHEST_LAG + 1)) - {0}, key=abs):
         there = np.abs(source - np.roll(target, -lag))
         related = np.minimum(here, there).mean() + 0.03
         # The log of the odds for this lag, if differences are Laplacian. One pair can prove only so much.
         evidence = ((here - there) * max(0, 1 / related - 1 / unrelated)).clip(-2, 2) - 0.3
         first, last = best_run(evidence)
-        if (total := evidence[first : last + 1].sum()) > best:
-            best, slip = total, (first, last + 1 - first, lag)
-    return slip
+        if (total := evidence[first : last + 1].sum()) > best_evidence:
+            best_evidence = total
+            stretch = (first, last + 1 - first, lag)
+    return stretch
+
+
+def _are_unrelated(source: np.ndarray, target: np.ndarray) -> bool:
+    """Whether log lengths vary on both sides, and not together. Those of single words prove nothing."""
+    has_both = (source > 0) & (target > 0)
+    source, target = source[has_both], target[has_both]
+    if len(source) < _SURE_FROM["unrelated"] or max(source.mean(), target.mean()) < math.log(25):
+        return False
+    if min(source.std(), target.std()) < 0.2:
+        return False
+    correlation = ((source - source.mean()) * (target - target.mean())).mean() / (source.std() * target.std())
+    return bool(abs(correlation) < 0.1)

@@ -55,23 +55,28 @@ class PrepareOptions:
     def languages(self, borrowed: Direction | None) -> Direction:
         src, tgt = self.src, self.tgt
         if usual := builtin_languages(self.builtin() or ""):
-            into_first = base_language(tgt) == usual[0] if tgt else base_language(src or usual[0]) != usual[0]
-            first, second = usual[::-1] if into_first else usual
-            src, tgt = first if src is None else src, second if tgt is None else tgt
+            first, second = usual
+            if (tgt and base_language(tgt) == first) or (not tgt and src and base_language(src) != first):
+                first, second = second, first
+            src = first if src is None else src
+            tgt = second if tgt is None else tgt
         elif borrowed and src is None and tgt is None:
             src, tgt = borrowed
         if src is None or tgt is None:
-            raise NmtError("Name the two languages with --src and --tgt, as in: --src en --tgt de")
-        for flag, code in (("--src", src), ("--tgt", tgt)):
+            raise NmtError(
+                "The two languages are not named.", "Add `src` and `tgt`, as in `src=en` `tgt=de`."
+            )
+        for option, code in (("src", src), ("tgt", tgt)):
             if not _LANGUAGE_CODE.fullmatch(code):
                 raise NmtError(
-                    f"{flag} {code!r} is not a language code. A code becomes part of file names, "
-                    "so it has up to 40 letters, digits, - and _, as in en or zh-CN."
+                    f"{code!r} is not a language code.",
+                    "A code becomes part of file names, so give up to 40 letters, digits, - and _, as in zh-CN.",
+                    option=option,
                 )
         if src.casefold() == tgt.casefold():
             raise NmtError(
-                f"--src and --tgt are both '{src}', but the two sides need different file names. "
-                f"Within one language, use codes such as {src}-old and {src}-new."
+                f"The languages are both '{src}', but the two sides need different file names.",
+                f"Within one language, use codes such as `src={src}-old` and `tgt={src}-new`.",
             )
         return Direction(src, tgt)
 
@@ -83,21 +88,19 @@ class PrepareOptions:
         repeats = [int(part) if re.fullmatch("[0-9]{1,9}", part) else 0 for part in parts]
         if len(repeats) != count or not all(1 <= times <= MAX_REPEAT for times in repeats):
             raise NmtError(
-                f"--repeat {self.repeat} does not fit: give one whole number from 1 to {MAX_REPEAT:,} "
-                f"for each corpus ({count} here), with commas between them, as in: --repeat 1,3"
+                f"'{self.repeat}' is not one whole number from 1 to {MAX_REPEAT:,} for each corpus ({count} here).",
+                "Put commas between the numbers, as in `repeat=1,3`.",
+                option="repeat",
             )
         return repeats
 
     def check_out(self) -> None:
-        if (out := self.out.resolve()).is_dir():
-            for path in self._input_paths():
-                if path.exists() and path.resolve() != out and path.resolve().is_relative_to(out):
-                    raise NmtError(
-                        f"{self.out} holds the input {path}, so nmt will not replace it. Name another --out."
-                    )
-        check_replaceable(self.out, force=self.force, marker=MANIFEST, kind=FORMAT)
-
-    def _input_paths(self) -> list[Path]:
+        out = self.out.resolve()
         corpora = [corpus for corpus in (*self.corpora, *self.train_only, self.valid, self.test) if corpus]
-        paths = [path for corpus in corpora for path in possible_paths(corpus)]
-        return paths + ([self.tokenizer_from] if self.tokenizer_from else [])
+        inputs = [path for corpus in corpora for path in possible_paths(corpus)] if out.is_dir() else []
+        for path in filter(None, [*inputs, self.tokenizer_from]):
+            if path.exists() and out in path.resolve().parents:
+                raise NmtError(
+                    f"{self.out} holds the input {path}, so nmt will not replace it.", "Name another `out`."
+                )
+        check_replaceable(self.out, force=self.force, marker=MANIFEST, kind=FORMAT)

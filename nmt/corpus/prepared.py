@@ -35,7 +35,7 @@ SPLITS = ("train", "valid", "test")
 ENCODED_SPLITS = ("train", "valid")
 CAN_DELETE_MAPPED = os.name != "nt"
 
-_MEND = "Run `nmt prepare` again, with --force."
+_PREPARE_AGAIN = "Prepare the corpus again, with `force`."
 
 
 def text_names(split: str, languages: tuple[str, str]) -> list[str]:
@@ -101,23 +101,28 @@ class PreparedCorpus:
             problem = (
                 f"has no {MANIFEST}, so it is not a prepared corpus" if folder.exists() else "does not exist"
             )
-            raise NmtError(f"{folder} {problem}. Run `nmt prepare` first, or name the folder that it wrote.")
+            raise NmtError(
+                f"{folder} {problem}.", "Run `nmt prepare` first, or name the folder that it wrote."
+            )
         manifest = read_versioned(member(folder, MANIFEST), FORMAT, FORMAT_VERSION)
         tokenizer = Tokenizer.load(member(folder, TOKENIZER))
         if tokenizer.fingerprint != manifest.get("tokenizer_fingerprint"):
             raise NmtError(
-                f"{folder / TOKENIZER} is not the tokenizer that this corpus was encoded with. {_MEND}"
+                f"{folder / TOKENIZER} is not the tokenizer that this corpus was encoded with.",
+                _PREPARE_AGAIN,
             )
         try:
             corpus = cls(folder, manifest, tokenizer)
             if not all(isinstance(manifest["pairs"][split], int) for split in SPLITS):
                 raise ValueError("a count is not a number")
         except (KeyError, TypeError, ValueError):
-            raise NmtError(f"{folder / MANIFEST} is damaged: a field is missing or wrong. {_MEND}") from None
+            raise NmtError(
+                f"{folder / MANIFEST} is damaged: a field is missing or wrong.", _PREPARE_AGAIN
+            ) from None
         for name, size in corpus._sizes.items():
             path = member(folder, name)
             if not path.is_file():
-                raise NmtError(f"{path} is missing. {_MEND}")
+                raise NmtError(f"{path} is missing.", _PREPARE_AGAIN)
             if path.stat().st_size != size:
                 raise _changed(path)
         return corpus
@@ -153,16 +158,15 @@ class PreparedCorpus:
         kind = self.tokenizer.kind
         if kind not in SAMPLERS:
             raise NmtError(
-                f"Subword sampling needs a bpe or unigram tokenizer, and {self.folder} has a {kind} one. "
-                "Turn the sampling off, or prepare the corpus with --tokenizer bpe."
+                f"Subword sampling needs a bpe or unigram tokenizer, and {self.folder} has a {kind} one.",
+                "Turn the sampling off, or prepare the corpus with `tokenizer=bpe`.",
             )
         random = np.random.default_rng(seed % 2**64)
         train = self.encoded("train")
         sides = {"source": train.source, "target": train.target}
         for side in SIDES if targets else ["source"]:
-            blocks = SAMPLERS[kind](getattr(self.tokenizer, side), strength).resample(
-                getattr(train, side), random
-            )
+            sampler = SAMPLERS[kind](getattr(self.tokenizer, side), strength)
+            blocks = sampler.resample(sides[side], random)
             stem = scratch / f"sampled.{side}"
             for path in sequence_files(stem):  # not overwritten: an earlier sample may still be mapped
                 path.unlink(missing_ok=True)
@@ -182,4 +186,4 @@ class PreparedCorpus:
 
 
 def _changed(path: Path) -> NmtError:
-    return NmtError(f"{path} is damaged, or was edited after the corpus was prepared. {_MEND}")
+    return NmtError(f"{path} is damaged, or was edited after the corpus was prepared.", _PREPARE_AGAIN)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from nmt.corpus.cleaning import DROP_REASONS, Outcome
+from nmt.corpus.health import cause_and_fix
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.prepared import DROPPED, MANIFEST, PreparedCorpus, ids_stem
 from nmt.errors import command_line, printable
 from nmt.files import DEFAULT_PREPARED
 from nmt.tokenizer import UNK, Tokenizer
-from nmt.tokenizer.sequences import ID_TYPE, SIDES, map_sequences, sequence_files
+from nmt.tokenizer.sequences import SIDES, map_sequences
 
 logger = logging.getLogger(__name__)
 
@@ -36,12 +37,12 @@ def describe_ids(folder: Path, tokenizer: Tokenizer) -> dict[str, Any]:
     """The manifest's facts on the vocabulary and on the training tokens."""
     tokens = {}
     for side in SIDES:
-        stem = folder / ids_stem("train", side)
-        lengths = map_sequences(stem).lengths
+        sentences = map_sequences(folder / ids_stem("train", side))
+        unknown = int(np.count_nonzero(sentences.ids == UNK)) if tokenizer.kind == "word" else 0
         tokens[side] = {
-            "total": int(lengths.sum()),
-            "longest": int(lengths.max()),
-            "unknown": _count_unknown(sequence_files(stem)[0]) if tokenizer.kind == "word" else 0,
+            "total": len(sentences.ids),
+            "longest": int(sentences.lengths.max()),
+            "unknown": unknown,
         }
     vocabulary = {
         "kind": tokenizer.kind,
@@ -52,29 +53,15 @@ def describe_ids(folder: Path, tokenizer: Tokenizer) -> dict[str, Any]:
     return {"vocabulary": vocabulary, "tokens": tokens}
 
 
-def _count_unknown(path: Path) -> int:
-    unknown = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 22):
-            unknown += int(np.count_nonzero(np.frombuffer(block, ID_TYPE) == UNK))
-    return unknown
-
-
 def warn_of_surprises(facts: dict[str, Any], request: PrepareOptions) -> None:
-    for each in facts["health"]:
-        logger.warning(
-            "{count:,} pairs {problem}, as in {file}, line {line}: {example!r}. {mend}".format_map(each)
-        )
-    for split, corpus, size in (
-        ("valid", request.valid, request.valid_size),
-        ("test", request.test, request.test_size),
-    ):
-        if corpus is not None and size is not None:
-            logger.warning("--%s-size was ignored, since --%s gives that set whole.", split, split)
+    for finding in facts["health"]:
+        logger.warning("%s %s", *cause_and_fix(finding))
+    for split in ("valid", "test"):
+        size = getattr(request, f"{split}_size")
+        if getattr(request, split) is not None and size is not None:
+            logger.warning("The size of the %s set was ignored, since that set is given whole.", split)
         if size is None and not facts["pairs"][split]:
-            logger.warning(
-                "Too few pairs to hold out a %s set. Use --%s or --%s-size for one.", split, split, split
-            )
+            logger.warning("Too few pairs to hold out a %s set. For one, give the set or its size.", split)
     if facts["dropped"].get(Outcome.LENGTH_RATIO.label, 0) > _WORRYING_RATIO_SHARE * facts["read"]:
         logger.warning(
             "Many pairs have sides of very different lengths. Are the lines aligned? See %s.",
@@ -83,8 +70,8 @@ def warn_of_surprises(facts: dict[str, Any], request: PrepareOptions) -> None:
     for side, tokens in facts["tokens"].items():
         if tokens["unknown"] > _WORRYING_UNKNOWN_SHARE * tokens["total"]:
             logger.warning(
-                "%.0f%% of the %s words are unknown. Raise --vocab-size, or use --tokenizer bpe, "
-                "which also suits text without spaces.",
+                "%.0f%% of the %s words are unknown. Allow a larger vocabulary, or use the bpe tokenizer, "
+                "which also suits small corpora and text without spaces.",
                 100 * tokens["unknown"] / tokens["total"],
                 side,
             )
@@ -101,26 +88,19 @@ def as_text(corpus: PreparedCorpus, borrowed_from: Path | None = None) -> str:
     rows = [("Read", f"{facts['read']:,} pairs")]
     if dropped := facts["dropped"]:
         rows.append(("Dropped", f"{sum(dropped.values()):,}, listed in {corpus.folder / DROPPED}"))
-        rows += [
-            ("", f"{count:,} {name}: {DROP_REASONS[Outcome[name.upper()]]}")
-            for name, count in dropped.items()
-        ]
-    rows.append(
-        ("Pairs", pairs + (f" ({facts['repeated']:,} of train are repeats)" if facts["repeated"] else ""))
-    )
+        for name, count in dropped.items():
+            rows.append(("", f"{count:,} {name}: {DROP_REASONS[Outcome[name.upper()]]}"))
+    if facts["repeated"]:
+        pairs += f" ({facts['repeated']:,} of train are repeats)"
+    rows.append(("Pairs", pairs))
     rows.append(("Vocabulary", _describe_vocabulary(corpus)))
     for label, side, language in zip(("Lengths", ""), SIDES, corpus.direction, strict=True):
-        rows.append(
-            (label, f"{language}: {_describe_lengths(facts['tokens'][side], facts['pairs']['train'])}")
-        )
+        lengths = _describe_lengths(facts["tokens"][side], facts["pairs"]["train"])
+        rows.append((label, f"{language}: {lengths}"))
     rows += zip(("Sample", ""), _sample_pair(corpus), strict=True)
     if found := facts.get("health"):
-        rows.append(
-            (
-                "Health",
-                ", ".join(f"{each['check']} ({each['count']:,})" for each in found) + ": see the warnings",
-            )
-        )
+        checks = ", ".join(f"{each['check']} ({each['count']:,})" for each in found)
+        rows.append(("Health", f"{checks}: see the warnings"))
     command = ["nmt", "train", "--config", "luong_general.yaml"]
     if borrowed_from and not (borrowed_from / MANIFEST).exists():
         command[2:] = ["--init-from", str(borrowed_from)]

@@ -51,7 +51,7 @@ def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
         raise NmtError(f"{path} is damaged: it has no format version.")
     if found > version:
         raise NewerFormatError(
-            f"{path.parent} has format version {found}, and this nmt reads up to {version}. Upgrade nmt."
+            f"{path.parent} has format version {found}, and this nmt reads up to {version}.", "Upgrade nmt."
         )
     return stored
 

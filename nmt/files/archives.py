@@ -58,20 +58,22 @@ def without_compression_suffix(name: str) -> str:
 def check_expansion(name: str, expanded: int, packed: int) -> None:
     if expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * packed):
         raise NmtError(
-            f"{name} expands to over {MAX_EXPANSION_RATIO} times its size, which is the limit for an "
-            "archive. If you trust it, unpack it yourself and name what it holds."
+            f"{name} expands to over {MAX_EXPANSION_RATIO} times its size, which is the limit for an archive.",
+            "If you trust it, unpack it yourself and name what it holds.",
         )
 
 
 def damaged(name: str, error: Exception) -> NmtError:
-    return NmtError(f"{name} is damaged or cut short ({error}). Download or copy it again.")
+    return NmtError(f"{name} is damaged or cut short ({error}).", "Download or copy it again.")
 
 
 class _Expanding(io.RawIOBase):
     """A decompressing stream that names the file when it is damaged or grows past the limit."""
 
     def __init__(self, stream: Any, name: str, packed_size: int | None) -> None:
-        self.stream, self.name, self.packed_size = stream, name, packed_size
+        self.stream = stream
+        self.name = name
+        self.packed_size = packed_size
         self.expanded = 0
 
     def readable(self) -> bool:
@@ -138,7 +140,7 @@ class InputFile:
             content = stream.read(MAX_HELD_BYTES + 1)
         if len(content) > MAX_HELD_BYTES:
             raise NmtError(
-                f"{self.name} expands past the limit of {MAX_HELD_BYTES >> 20} MiB. Unpack it first."
+                f"{self.name} expands past the limit of {MAX_HELD_BYTES >> 20} MiB.", "Unpack it first."
             )
         yield io.BytesIO(content)
 
@@ -149,7 +151,7 @@ class InputFile:
             return archive.open(entry)
         except RuntimeError:
             raise NmtError(
-                f"{self.name} has a password or an unusual compression method. Unpack it first."
+                f"{self.name} has a password or an unusual compression method.", "Unpack it first."
             ) from None
         except (*_DAMAGE, ValueError) as error:
             raise damaged(self.name, error) from None
@@ -157,7 +159,7 @@ class InputFile:
 
 def _open_path(path: Path) -> io.BufferedReader:
     if path.is_dir():
-        raise NmtError(f"{path} is a folder; name a file.")
+        raise NmtError(f"{path} is a folder.", "Name a file.")
     try:
         return io.BufferedReader(io.FileIO(path), BLOCK_BYTES)
     except FileNotFoundError:
@@ -184,10 +186,8 @@ def _tar_entries(path: Path) -> Generator[tuple[str, Callable[[], Any]], None, N
         with InputFile(path).open() as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
             for entry in archive:
                 if entry.isfile():
-                    yield (
-                        PurePosixPath(entry.name).as_posix().lstrip("/"),
-                        partial(archive.extractfile, entry),
-                    )
+                    name = PurePosixPath(entry.name).as_posix().lstrip("/")
+                    yield name, partial(archive.extractfile, entry)
     except tarfile.TarError as error:
         raise damaged(str(path), error) from None
 
@@ -213,7 +213,7 @@ def files_in(path: Path) -> list[InputFile]:
     if "[Content_Types].xml" in names or "mimetype" in names:  # an office document
         return [InputFile(path)]
     if len(set(names)) < len(names):
-        raise NmtError(f"{path} holds two files of the same name. Unpack it and name the one you mean.")
+        raise NmtError(f"{path} holds two files of the same name.", "Unpack it and name the one you mean.")
     return [InputFile(path, name) for name in names if len(names) == 1 or not _NOT_DATA.search(name)]
 
 
@@ -232,11 +232,13 @@ def single_file(path: Path) -> InputFile:
         raise NmtError(f"{path} does not exist; {archive} holds {list_members(files)}.")
     files = files_in(path)
     if len(files) != 1:
-        mend = f" Name one, as in {files[0].name}." if files else ""
-        raise NmtError(f"{path} holds {list_members(files)}.{mend}")
+        fix = f"Name one, as in {files[0].name}." if files else ""
+        raise NmtError(f"{path} holds {list_members(files)}.", fix)
     return files[0]
 
 
 def list_members(files: list[InputFile]) -> str:
     names = [file.member for file in files if file.member]
-    return ", ".join(names[:10]) + (", ..." if len(names) > 10 else "") or "no data files"
+    if len(names) > 10:
+        names[10:] = ["..."]
+    return ", ".join(names) or "no data files"

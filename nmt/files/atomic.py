@@ -38,7 +38,9 @@ def sync(path: Path) -> None:
 @contextmanager
 def locked(path: Path) -> Iterator[bool | None]:
     """Gives False if another process holds the lock, and None where the file system has no locks."""
-    lock, held = FileLock(path), None
+    # A soft lock is only a file. A killed job leaves it behind, and no other node can tell that it is stale.
+    lock = FileLock(path, fallback_to_soft=False)
+    held = None
     with suppress(NotImplementedError, OSError):
         try:
             lock.acquire(blocking=False)
@@ -98,7 +100,7 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
             yield stream
         return
     if path.resolve().is_dir():
-        raise NmtError(f"{path} is a folder; name a file to write.")
+        raise NmtError(f"{path} is a folder.", "Name a file to write.")
     path = path.resolve()
     with _scratch(path.parent, path.name) as scratch:
         with (scratch / "new").open("xb") as file:
@@ -127,9 +129,11 @@ def check_replaceable(path: Path, *, force: bool, marker: str, kind: str) -> Non
     if not real.exists() or is_blank(real):
         return
     if stored_kind(real / marker) != kind:
-        raise NmtError(f"{path} exists and is not an {kind}, so nmt will not replace it. Name another path.")
+        raise NmtError(
+            f"{path} exists and is not an {kind}, so nmt will not replace it.", "Name another path."
+        )
     if not force:
-        raise NmtError(f"{path} already exists. Add --force to replace it, or name another path.")
+        raise NmtError(f"{path} already exists.", "Add `force` to replace it, or name another path.")
 
 
 @contextmanager
@@ -164,7 +168,7 @@ def _swap_files(path: Path, new: Path, aside: Path, marker: str, made: Collectio
         place = member(path, file.relative_to(new).as_posix())
         if os.path.lexists(place) and place not in old_files:
             raise NmtError(
-                f"{place} is not nmt's, so it will not be replaced. Move it, or name another folder."
+                f"{place} is not nmt's, so it will not be replaced.", "Move it, or name another folder."
             )
         moves.append((file, place))
     try:

@@ -22,7 +22,13 @@ _BOMS = {  # UTF-32's begins with UTF-16's, so it comes first
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-_WIDE_TEXT = re.compile(r"(?:[^\0]\0){4}|(?:[^\0]\0\0\0){2}|\A\0*(?:[^\0]\0+)+[^\0]?\Z|\0\n\0")
+_WIDE_TEXT = re.compile(
+    r"(?:[^\0]\0){4}"  # Latin letters in UTF-16
+    r"|(?:[^\0]\0\0\0){2}"  # and in UTF-32
+    r"|\A\0*(?:[^\0]\0+)+[^\0]?\Z"  # fewer of them, and nothing else
+    r"|\0\n\0"  # a line end
+)
+_WESTERN = ("cp1252", "iso8859-1", "iso8859-15")
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
@@ -70,8 +76,8 @@ def _check_lengths(lines: list[str], name: str, before: int) -> None:
 
 def _too_long(name: str, number: int) -> NmtError:
     return NmtError(
-        f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARS:,} characters. "
-        "Put one sentence on each line."
+        f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARS:,} characters.",
+        "Put one sentence on each line.",
     )
 
 
@@ -84,27 +90,34 @@ def decode(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator
         head += more
     if kind := binary_kind(head):
         kind = "Office or zip" if kind == "zip" else kind
-        raise NmtError(f"{name} holds {kind} data, not text. Unpack it, or save it as text, first.")
+        raise NmtError(f"{name} holds {kind} data, not text.", "Unpack it, or save it as text, first.")
     if head.startswith(b"version https://git-lfs."):
-        raise NmtError(f"{name} is a Git LFS pointer, and not the file itself. Run: git lfs pull")
+        raise NmtError(f"{name} is a Git LFS pointer, and not the file itself.", "Run: git lfs pull")
     codec = next((marked for bom, marked in _BOMS.items() if head.startswith(bom)), codec)
     if codec in ("utf-16", "utf-32") and head:
-        raise NmtError(f"{name} has no byte order mark. Use --encoding {codec}-le (Windows) or {codec}-be.")
+        raise NmtError(
+            f"{name} has no byte order mark.", f"Use `encoding={codec}-le` (Windows) or {codec}-be."
+        )
 
     decoder = codecs.getincrementaldecoder(codec)()
-    line_feeds, at_start, might_be_utf8 = 0, True, not codec.startswith("utf")
-    for data in chain([head], iter(lambda: read(BLOCK_BYTES), b""), [b""]) if head else ():
+    line_feeds = 0
+    at_start = True
+    might_be_utf8 = not codec.startswith("utf")
+    if not head:
+        return
+    for data in chain([head], iter(lambda: read(BLOCK_BYTES), b""), [b""]):
+        if might_be_utf8 and not data.isascii():
+            might_be_utf8 = False
+            _check_not_utf8(data, name, codec)
         try:
             text = decoder.decode(data, final=not data)
         except UnicodeDecodeError as error:
             raise _undecodable(error, name, codec, line_feeds) from None
         if "\0" in text and (wide := _WIDE_TEXT.search(text)):
             raise _wide_text(name, line_feeds + text.count("\n", 0, wide.start()) + 1, data)
-        if might_be_utf8 and not data.isascii():
-            might_be_utf8 = False
-            _warn_if_utf8(data, name, codec)
         if at_start and text:
-            text, at_start = text.removeprefix("\ufeff"), False
+            text = text.removeprefix("\ufeff")
+            at_start = False
         line_feeds += text.count("\n")
         yield text
 
@@ -115,8 +128,9 @@ def _codec(encoding: str) -> str:
         return codecs.lookup(encoding).name.removesuffix("-sig")
     except (LookupError, ValueError):
         raise NmtError(
-            f"--encoding {encoding} is not a known encoding. "
-            "Common ones are utf-8, cp1252, gb18030, big5, shift_jis and utf-16-le."
+            f"'{encoding}' is not a known encoding.",
+            "Common ones are utf-8, cp1252, gb18030, big5, shift_jis and utf-16-le.",
+            option="encoding",
         ) from None
 
 
@@ -127,9 +141,9 @@ def _undecodable(error: UnicodeDecodeError, name: str, codec: str, line_feeds: i
     if codec == "utf-8" and (b"\0\n" in error.object or b"\n\0" in error.object):
         return _wide_text(name, line, error.object)
     return NmtError(
-        f"{name}, line {line}: byte 0x{error.object[error.start]:02X} is not valid {codec.upper()}. "
-        "Save the file as UTF-8, or name its encoding with --encoding (such as cp1252 for Western "
-        "European text from Windows, or gb18030 or big5 for Chinese)."
+        f"{name}, line {line}: byte 0x{error.object[error.start]:02X} is not valid {codec.upper()}.",
+        "Save the file as UTF-8, or name its encoding with `encoding` (such as cp1252 for Western "
+        "European text from Windows, or gb18030 or big5 for Chinese).",
     )
 
 
@@ -138,19 +152,22 @@ def _wide_text(name: str, line: int, data: bytes) -> NmtError:
     step = bits // 8
     order = "be" if data[::step].count(0) > data[step - 1 :: step].count(0) else "le"
     return NmtError(
-        f"{name}, line {line}: full of NUL bytes, as UTF-{bits} without a byte order mark (BOM) is. "
-        f"Save the file as UTF-8, or add --encoding utf-{bits}-{order}."
+        f"{name}, line {line}: full of NUL bytes, as UTF-{bits} without a byte order mark (BOM) is.",
+        f"Save the file as UTF-8, or add `encoding=utf-{bits}-{order}`.",
     )
 
 
-def _warn_if_utf8(data: bytes, name: str, codec: str) -> None:
+def _check_not_utf8(data: bytes, name: str, codec: str) -> None:
     try:
         text = codecs.getincrementaldecoder("utf-8")().decode(data)
     except UnicodeDecodeError:
         return
-    if not text.isascii():
-        logger.warning(
-            "%s looks like UTF-8, and --encoding %s will garble it. Save all the files in one encoding.",
-            name,
-            codec,
+    beyond_ascii = sum(not character.isascii() for character in text)
+    # In other than Western encodings, a short word may be valid UTF-8 by chance.
+    if beyond_ascii >= (1 if codec in _WESTERN else 6):
+        raise NmtError(
+            f"{name} is UTF-8, and reading it as {codec} would garble it.",
+            "Use `encoding=utf-8`, and save any other files of the command as UTF-8 too.",
         )
+    if beyond_ascii:
+        logger.warning("%s looks like UTF-8. If it is, reading it as %s garbles it.", name, codec)

@@ -33,24 +33,26 @@ def reader_for(file: InputFile) -> Reader:
     """Content that is unmistakable decides first, then the suffix."""
     with file.open() as stream:
         head = stream.read(2000)
-    if kind := {"zip": ".xlsx", "Parquet": ".parquet"}.get(binary_kind(head) or ""):
-        return FORMATS[kind]
+    if binary_kind(head) == "zip":
+        return read_xlsx
+    if binary_kind(head) == "Parquet":
+        return read_parquet
     start = head.decode("ascii", "ignore").replace("\0", "").lstrip()  # enough to see past any BOM or UTF-16
     if re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', start):
         return read_json
     if start.startswith("<") and re.search(r"<(\w+:)?(tmx|xliff|dataset)\b", start):
         return read_xml
     if file.suffix in (".sgm", ".sgml"):
-        raise NmtError(f"{file.name} holds one language. Name both files, as in source.sgm,reference.sgm.")
-    if FORMATS.get(file.suffix) is not read_xml and re.match(
-        r"<(\?xml|!doctype|html)\b", start, re.IGNORECASE
-    ):
+        raise NmtError(f"{file.name} holds one language.", "Name both files, as in source.sgm,reference.sgm.")
+    is_markup = re.match(r"<(\?xml|!doctype|html)\b", start, re.IGNORECASE)
+    if is_markup and FORMATS.get(file.suffix) is not read_xml:
         raise NmtError(
-            f"{file.name} is XML or HTML, but not TMX, XLIFF or WMT's. Export it as one of those or as a table."
+            f"{file.name} is XML or HTML, but not TMX, XLIFF or WMT's.",
+            "Export it as one of those or as a table.",
         )
     structure = structure_of(start.splitlines())
     if structure in ("srt", "vtt"):
         raise NmtError(
-            f"{file.name} is subtitles, and not sentence pairs. Align them first, and give a table."
+            f"{file.name} is subtitles, and not sentence pairs.", "Align them first, and give a table."
         )
     return read_catalogue if structure == "po" else FORMATS.get(file.suffix, read_delimited)

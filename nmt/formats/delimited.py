@@ -39,7 +39,7 @@ def read_delimited(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
         return (line.rstrip("\r").removeprefix("\ufeff") for line in lines_of(file, request.encoding))
 
     head = list(islice(every_line(), SAMPLE_ROWS))
-    matches = [match for match in takewhile(bool, map(_SETTING.fullmatch, head)) if match]
+    matches = list(filter(None, takewhile(bool, map(_SETTING.fullmatch, head))))
     settings = {(match[1] or match[3]).lower(): match[2] or match[4] for match in matches}
 
     def lines() -> Lines:
@@ -62,7 +62,7 @@ def _stated_separator(settings: dict[str, str], name: str) -> str | None:
     separator = stated and _NAMED_SEPARATORS.get(stated.strip().lower(), stated)
     if separator and (len(separator) != 1 or separator in '"\r'):
         raise NmtError(
-            f"{name} names {separator[:20]!r} as its separator. Use a tab, a comma or a semicolon."
+            f"{name} names {separator[:20]!r} as its separator.", "Use a tab, a comma or a semicolon."
         )
     return separator
 
@@ -76,12 +76,12 @@ def _find_separator(sample: list[str], file: InputFile, request: ReadOptions) ->
     fits = {separator: _fit(sample, separator, request) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
     # Prose has commas too, so a file that is not called CSV has to be regular to pass for one.
-    if fits[best] > (0 if is_csv else 0.3 if best == "\t" else 0.9):
+    least_fit = 0.3 if best == "\t" else 0.9
+    if fits[best] > (0 if is_csv else least_fit):
         return best
     raise NmtError(
-        f"{file.name} has only one column: no tab, comma or semicolon divides its lines alike. If each "
-        "language has a file of its own, name both, as in english.txt,german.txt (with no space), "
-        "or their common prefix."
+        f"{file.name} has only one column: no tab, comma or semicolon divides its lines alike.",
+        "If each language has a file of its own, name both, as in english.txt,german.txt (with no space).",
     )
 
 
@@ -90,12 +90,11 @@ def _fit(sample: list[str], separator: str, request: ReadOptions) -> float:
     is_bare = separator in ("\t", _TRIPLE_BAR)
     if is_bare:
         sample = _CSV_CELL.sub("text", "\n".join(sample)).split("\n")
-    lines, rows = enumerate(sample, 1), []
+    lines = enumerate(sample, 1)
+    every_row = bare_rows(lines, separator) if is_bare else quoted_rows(lines, separator, "")
+    rows: list[Row] = []
     with suppress(NmtError):  # the rows before a broken quote still count
-        for row in without_blank_rows(
-            bare_rows(lines, separator) if is_bare else quoted_rows(lines, separator, "")
-        ):
-            rows.append(row)
+        rows.extend(without_blank_rows(every_row))
     if has_header(rows, request):
         return 2
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
@@ -111,7 +110,8 @@ def _anki_rows(
     rows: Iterator[Row], settings: dict[str, str], separator: str, request: ReadOptions
 ) -> Iterator[Row]:
     """The notes' fields as plain text, with the deck, tags and other bookkeeping blanked."""
-    if "columns" in settings and has_header([header := (1, settings["columns"].split(separator))], request):
+    header = (1, settings.get("columns", "").split(separator))
+    if has_header([header], request):
         yield header
     bookkeeping = {value.strip() for key, value in settings.items() if key.endswith(" column")}
     is_html = settings.get("html", "").strip().lower() == "true"
@@ -145,8 +145,8 @@ def quoted_rows(lines: Lines, separator: str, name: str) -> Iterator[Row]:
             cells = [cell.replace(_CR, "\r") for cell in next(reader)]
         except csv.Error:
             raise NmtError(
-                f"{name}, line {number}: a cell opens with a double quote and does not end with one. "
-                'Close it, and write each quote inside it twice, as in "She said ""no""."'
+                f"{name}, line {number}: a cell opens with a double quote and does not end with one.",
+                'Close it, and write each quote inside it twice, as in "She said ""no""."',
             ) from None
         if reader.line_num > 1 and max(map(len, cells)) > MAX_LINE_CHARS:
             raise text_too_long(name, number)

@@ -19,6 +19,9 @@ _ANY_ROLE = _ROLES[0] | _ROLES[1]
 _FILLERS = re.compile(r"(text|sentence|sent|string|segment|phrase|word|term|column|col|句子|文本)s?")
 _VARIETIES = {"simplified", "traditional", "brazilian", "american", "british"}
 _NOT_TEXT = {"id", "no", "nr", "len", "url", "pos", "tag", "tags", "note", "lang", "code", "date", "type"}
+_OTHER_NAMES = re.compile(
+    r"lang|language|question|answer|meaning|definition|foreign|native|spalte|field|[a-z]|\d"
+)
 
 
 def _words(name: str) -> list[str]:
@@ -28,6 +31,13 @@ def _words(name: str) -> list[str]:
 
 def _telling_words(name: str) -> list[str]:
     return [word for word in _words(name) if not _FILLERS.fullmatch(word)]
+
+
+def is_column_name(name: str) -> bool:
+    """Whether it has only such words as head columns, as `lang1`, `Text A` and `Meaning` have."""
+    words = _telling_words(name)
+    has_word = any(len(word) > 1 for word in _words(name))
+    return has_word and all(word in _ANY_ROLE or _OTHER_NAMES.fullmatch(word) for word in words)
 
 
 def language_label(name: str, request: ReadOptions) -> str:
@@ -44,12 +54,12 @@ def language_label(name: str, request: ReadOptions) -> str:
     regions = words[1:]
     if not words or not all(re.fullmatch("[a-z]{2,4}|419", word) or word in _VARIETIES for word in regions):
         return ""
-    if _NOT_TEXT.intersection(regions) or (regions and len(words[0]) <= 3 and " " in outside.strip()):
+    is_short_phrase = regions and len(words[0]) <= 3 and " " in outside.strip()  # such as "it is"
+    if is_short_phrase or _NOT_TEXT.intersection(regions):
         return ""
     asked = (base_language(request.src), base_language(request.tgt))
-    if words[0] in asked or (
-        words[0] not in _NOT_TEXT and (base_language(words[0]) in asked or is_known_language("-".join(words)))
-    ):
+    is_language = base_language(words[0]) in asked or is_known_language("-".join(words))
+    if words[0] in asked or (is_language and words[0] not in _NOT_TEXT):
         return "-".join(words + bracketed)
     return ""
 
@@ -99,13 +109,13 @@ def candidates(names: Sequence[str], request: ReadOptions) -> tuple[list[int], l
 
 
 def column_languages(request: ReadOptions) -> Places | None:
-    """Where --columns names the two languages: the places of the source and the target in it."""
+    """Where `columns` names the two languages: the places of the source and the target in it."""
     sources, targets = by_language(request.columns or (), request)
     return (sources[0], targets[0]) if sources and targets else None
 
 
 def column_numbers(request: ReadOptions) -> Places | None:
-    """Where --columns counts columns from 1: their places."""
+    """Where `columns` counts columns from 1: their places."""
     if request.columns and all(re.fullmatch("[1-9][0-9]{0,4}", name) for name in request.columns):
         return int(request.columns[0]) - 1, int(request.columns[1]) - 1
     return None
@@ -134,8 +144,8 @@ def choose_columns(names: Sequence[str], request: ReadOptions, where: str) -> Pl
     if len(sources) > 1 or len(targets) > 1:
         rivals = [names[place] for place in (sources if len(sources) > 1 else targets)]
         raise NmtError(
-            f"{where}: {quoted(rivals)} could each be the same side. Name the two to use with --columns, "
-            f"as in --columns '{names[sources[0]]},{names[targets[0]]}'."
+            f"{where}: {quoted(rivals)} could each be the same side.",
+            f"Name the two to use, as in `columns='{names[sources[0]]},{names[targets[0]]}'`.",
         )
     return sources[0], targets[0]
 
@@ -158,12 +168,12 @@ def has_roles(names: Sequence[str], places: Places) -> Places | None:
     return None
 
 
-def no_such_columns(names: Sequence[str], request: ReadOptions, where: str) -> NmtError:
+def no_such_columns(names: Sequence[str], request: ReadOptions, where: str, more: str = "") -> NmtError:
     asked = request.columns if request.columns and not column_languages(request) else None
     first, second = asked or (request.src, request.tgt)
     return NmtError(
-        f"{where}: found {quoted(names)}, and cannot tell which are '{first}' and '{second}'. "
-        "Check --src and --tgt, or give the two names to use as --columns SOURCE,TARGET."
+        f"{where}: found {quoted(names)}, and cannot tell which are '{first}' and '{second}'.",
+        f"Check `src` and `tgt`, or give the two names to use as `columns=SOURCE,TARGET`. {more}",
     )
 
 

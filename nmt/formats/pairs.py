@@ -25,8 +25,6 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The values of --src, --tgt, --columns and --encoding."""
-
     src: str
     tgt: str
     columns: tuple[str, str] | None = None
@@ -41,6 +39,6 @@ def look_ahead(items: Iterator[T], count: int = SAMPLE_ROWS) -> tuple[list[T], I
 
 def text_too_long(name: str, line: int) -> NmtError:
     return NmtError(
-        f"{name}, line {line}: a text is longer than the limit of {MAX_LINE_CHARS:,} characters. "
-        "Split it into sentences."
+        f"{name}, line {line}: a text is longer than the limit of {MAX_LINE_CHARS:,} characters.",
+        "Split it into sentences.",
     )

@@ -2,8 +2,9 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile
@@ -42,8 +43,8 @@ def _open(file: InputFile, encoding: str | None) -> tuple[bool, Iterator[str]]:
     is_sgm = file.suffix in (".sgm", ".sgml") or bool(_SET.match("\n".join(head[:5])))
     if not is_sgm and (kind := structure_of(head)):
         raise NmtError(
-            f"{file.name} is {kind.upper()}, so its lines are not sentences. Give one file with both sides, such as a "
-            "table, TMX, XLIFF or PO, or two files with a sentence on each line."
+            f"{file.name} is {kind.upper()}, so its lines are not sentences.",
+            "Give one file with both sides, such as a table or TMX, or two files with a sentence on each line.",
         )
     return is_sgm, lines
 
@@ -51,14 +52,16 @@ def _open(file: InputFile, encoding: str | None) -> tuple[bool, Iterator[str]]:
 def _without_bookkeeping(pairs: Iterator[Pair], first: InputFile, second: InputFile) -> Iterator[Pair]:
     """Leave out an id and a tab at the start of every line, or IWSLT's lines about each talk."""
     sample, pairs = look_ahead(pairs)
-    sides = [[text for pair in sample if (text := pair[:2][side]).strip()] for side in (0, 1)]
+    sides = [[pair[:2][side] for pair in sample if pair[:2][side].strip()] for side in (0, 1)]
     if any(len(texts) > 1 and all(map(_ID_AND_TAB.match, texts)) for texts in sides):
         for pair in pairs:
-            (source_id, _, source), (target_id, _, target) = (text.partition("\t") for text in pair[:2])
+            source_id, _, source = pair.source.partition("\t")
+            target_id, _, target = pair.target.partition("\t")
             if source_id != target_id:
                 raise NmtError(
                     f"{first.name} and {second.name}, line {pair.line}: lines start with an id and a tab, but "
-                    f"here with {source_id[:30]!r} and {target_id[:30]!r}. Put them in the same order."
+                    f"here with {source_id[:30]!r} and {target_id[:30]!r}.",
+                    "Put them in the same order.",
                 )
             yield pair._replace(source=source, target=target)
     elif any(_TALK.match(text) for text in sides[0]):
@@ -70,18 +73,20 @@ def _without_bookkeeping(pairs: Iterator[Pair], first: InputFile, second: InputF
 def _line_pairs(
     sources: Iterator[str], targets: Iterator[str], first: InputFile, second: InputFile, origin: str
 ) -> Iterator[Pair]:
-    rows, ends_together = zip_longest(sources, targets), True
+    rows = zip_longest(sources, targets)
+    ends_together = True
     for line, (source, target) in enumerate(rows, 1):
         if source is None or target is None:
-            extra, has_text = 1, bool((source or target or "").strip())
-            for source_left, target_left in rows:
-                extra, has_text = extra + 1, has_text or bool((source_left or target_left or "").strip())
-            if ends_together and not has_text:  # blank lines at the end of one file shift nothing
+            left_over = Counter(
+                bool((one or other or "").strip()) for one, other in chain([(source, target)], rows)
+            )
+            if ends_together and not left_over[True]:  # blank lines at the end of one file shift nothing
                 return
-            counts = (line - 1, line - 1 + extra)[:: 1 if source is None else -1]
+            shorter, longer = line - 1, line - 1 + left_over.total()
+            in_first, in_second = (shorter, longer) if source is None else (longer, shorter)
             raise NmtError(
-                f"{first.name} has {counts[0]} lines and {second.name} has {counts[1]}. Each line must "
-                "translate the same line of the other: look for a missing line, or a sentence broken in two."
+                f"{first.name} has {in_first} lines and {second.name} has {in_second}.",
+                "Each line must translate the same line of the other: look for a missing or a broken line.",
             )
         if source.strip() or target.strip():
             ends_together = bool(source.strip() and target.strip())
@@ -95,15 +100,16 @@ def _sgm_pairs(
     for (line, source_id, source), (_, target_id, target) in zip_longest(sources, targets, fillvalue=end):
         if source_id != target_id:
             raise NmtError(
-                f"{first.name} has {source_id} where {second.name} has {target_id}. "
-                "Name the source and one reference of the same test set."
+                f"{first.name} has {source_id} where {second.name} has {target_id}.",
+                "Name the source and one reference of the same test set.",
             )
         yield Pair(source, target, origin, line)
 
 
 def _segments(lines: Iterator[str], name: str) -> Iterator[Segment]:
     """These files are not XML (& and < stand bare in them), so only the tags that matter are looked for."""
-    document, label, text, start = "", "", "", 0  # start is 0 outside a segment
+    document = label = text = ""
+    start = 0  # the line of the open segment, if there is one
     for number, line in enumerate(lines, 1):
         position = 0
         for tag in _TAG.finditer(line):
@@ -115,7 +121,9 @@ def _segments(lines: Iterator[str], name: str) -> Iterator[Segment]:
             if kind == "doc":
                 document = identifier
             elif kind == "seg":
-                label, text, start = f"segment {identifier} of document '{document}'", "", number
+                label = f"segment {identifier} of document '{document}'"
+                text = ""
+                start = number
             else:
                 text += line[position : tag.start()]
                 yield start, label, _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
@@ -128,8 +136,8 @@ def _segments(lines: Iterator[str], name: str) -> Iterator[Segment]:
     if start:
         raise _unpaired(name, start)
     if not label:
-        raise NmtError(f"{name} has no <seg> tags. If it is plain text, give it another suffix than .sgm.")
+        raise NmtError(f"{name} has no <seg> tags.", "If it is plain text, give it another suffix than .sgm.")
 
 
 def _unpaired(name: str, line: int) -> NmtError:
-    return NmtError(f"{name}, line {line}: <seg> and </seg> do not pair up. Add the missing tag.")
+    return NmtError(f"{name}, line {line}: <seg> and </seg> do not pair up.", "Add the missing tag.")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from nmt.errors import NmtError
+from nmt.errors import NmtError, import_extra
 from nmt.files.archives import InputFile, check_expansion, damaged
 from nmt.files.lines import MAX_LINE_CHARS, decode
 from nmt.formats.headers import language_columns
@@ -21,18 +21,9 @@ Record = tuple[int, Any]  # a line number and its value
 _RECORDS = re.compile(r"\[(?=\s*[\[\]{])")
 _FILLED = re.compile(r"\[\s*[\[{]")
 _KEY = re.compile(r'\s*[{,]\s*"((?:[^"\\]|\\.)*)"\s*:\s*')
-_METADATA = (
-    "authors",
-    "contributors",
-    "columns",
-    "features",
-    "fields",
-    "languages",
-    "licenses",
-    "sources",
-    "tags",
-)
+_METADATA = re.compile("authors|contributors|columns|features|fields|languages|licenses|sources|tags")
 _SPACE = re.compile(r"[\s\ufeff]*")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Numbers stay as they were written. pandas writes a missing value as NaN.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
@@ -54,7 +45,7 @@ def record_pairs(records: Iterator[Record], name: str, request: ReadOptions) -> 
     keys = list(dict.fromkeys(key for _, record in sample for key in record))
     used = [keys[place] for place in (*named_places(keys, request, name), *(language_columns(keys) or ()))]
     rows = ((line, [_text(record.get(key), name, line) for key in used]) for line, record in flat)
-    yield from select_pairs(rows, Layout((0, 1), 0, len(used), used), name, request)
+    yield from select_pairs(rows, Layout((0, 1), 0, used), name, request)
 
 
 def _flatten(record: Any, name: str, line: int) -> dict[str, Any]:
@@ -74,85 +65,88 @@ def _list_rows(records: Iterator[Record], name: str) -> Iterator[Row]:
 
 
 def _text(value: Any, name: str, line: int) -> str:
-    if not isinstance(value, str):
-        if isinstance(value, list | dict | bytes):
-            raise NmtError(f"{name}, line {line}: expected one text, and found {repr(value)[:60]}.")
-        return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    if len(value) > MAX_LINE_CHARS:
+    if value is None:
+        return ""
+    if isinstance(value, list | dict | bytes):
+        raise NmtError(f"{name}, line {line}: expected one text, and found {repr(value)[:60]}.")
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if len(text) > MAX_LINE_CHARS:
         raise text_too_long(name, line)
-    if not value.isascii():
-        try:
-            value.encode()
-        except UnicodeEncodeError as error:
-            half = f"\\u{ord(value[error.start]):04x}"
-            raise NmtError(f"{name}, line {line}: {half} is only half a character. Remove it.") from None
-    return value
+    if not text.isascii() and (half := _SURROGATE.search(text)):
+        raise NmtError(f"{name}, line {line}: {half[0]!a} is only half a character.", "Remove it.")
+    return text
 
 
-def _nests_too_deeply(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_NESTING + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        level = [
-            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
-        ]
-    return bool(containers)
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(child, levels - 1) for child in children)
 
 
 class _Scanner:
-    """Reads one record at a time, so that an array of any length fits in memory."""
+    """Reads one record at a time, so that an array of any length fits in memory.
+
+    ijson would do that too, but it gives no line numbers, refuses pandas' NaN and rewrites numbers.
+    """
 
     def __init__(self, chunks: Iterator[str], name: str) -> None:
-        self.chunks, self.name = chunks, name
-        self.text, self.position, self.line = "", 0, 1
+        self.chunks = chunks
+        self.name = name
+        self.text = ""
+        self.position = 0
+        self.line = 1
 
     def records(self) -> Iterator[Record]:
         self._peek()
         while len(self.text) - self.position < MAX_RECORD_CHARS and self._read_more():
             pass
-        is_wrapped, start = not _RECORDS.match(self.text, self.position), self._wrapped_array()
-        if is_wrapped and start is None:
+        if _RECORDS.match(self.text, self.position):
+            yield from self._array()
+        elif start := self._wrapped_array():
+            self._advance(start)
+            yield from self._array()
+            self._skip_metadata()
+        else:
             while self._peek():
                 yield self._record()
-            return
-        self._advance((start or self.position) + 1)
+        if self._peek():
+            raise self._invalid("there is more after the array")
+
+    def _array(self) -> Iterator[Record]:
+        self._expect("[")
         while self._peek() != "]":
             yield self._record()
             if self._peek() != "]":
                 self._expect(",")
         self._expect("]")
-        while is_wrapped and self._peek() == ",":  # metadata after the records
+
+    def _skip_metadata(self) -> None:
+        while self._peek() == ",":
             self._expect(",")
-            self._peek()
-            key = self._record()[1]
+            _, key = self._record()
             self._expect(":")
             self._peek()
-            if _FILLED.match(self.text, self.position) and key not in _METADATA:
-                raise self._several_lists(key)
+            if _FILLED.match(self.text, self.position) and not _METADATA.fullmatch(str(key)):
+                raise self._error(f"{key!r} is a second list of records.", "Give each a file of its own.")
             self._record()
-        if is_wrapped:
-            self._expect("}")
-        if self._peek():
-            raise self._invalid("there is more after the array")
+        self._expect("}")
 
     def _wrapped_array(self) -> int | None:
         """Where the records start, if the file is one object with a list of them beside any metadata."""
-        at, found = self.position, None
+        at = self.position
+        found = None
         with suppress(ValueError, RecursionError):  # the list goes on past the text in hand
             while key := _KEY.match(self.text, at):
-                if _FILLED.match(self.text, key.end()) and key[1] not in _METADATA:
+                if _FILLED.match(self.text, key.end()) and not _METADATA.fullmatch(key[1]):
                     found = found or key.end()
                 at = _DECODER.raw_decode(self.text, key.end())[1]
             if re.compile(r"\s*\}\s*\{").match(self.text, at):  # JSON Lines, whose records hold lists
                 return None
         return found
 
-    def _several_lists(self, key: str) -> NmtError:
-        return NmtError(
-            f"{self.name}, line {self.line}: {key!r} is a second list of records. Give each a file of its own."
-        )
-
     def _record(self) -> Record:
+        self._peek()
         while True:
             try:
                 value, end = _DECODER.raw_decode(self.text, self.position)
@@ -162,14 +156,15 @@ class _Scanner:
             except json.JSONDecodeError as error:
                 is_cut_off = self.text.find("\n", error.pos) < 0
                 if is_cut_off and len(self.text) - self.position > MAX_RECORD_CHARS:
-                    raise NmtError(
-                        f"{self.name}, line {self.line}: a record is broken, or longer than the limit of "
-                        f"{MAX_RECORD_CHARS:,} characters. Give each pair a record of its own."
-                    ) from None
+                    cause = (
+                        f"a record is broken, or longer than the limit of {MAX_RECORD_CHARS:,} characters."
+                    )
+                    raise self._error(cause, "Give each pair a record of its own.") from None
                 if not is_cut_off or not self._read_more():
                     raise self._invalid(error.msg.removesuffix(" at").lower()) from None
-        line, written = self.line, self.text[self.position : end]
-        if written.count("{") + written.count("[") > MAX_NESTING and _nests_too_deeply(value):
+        line = self.line
+        written = self.text[self.position : end]
+        if written.count("{") + written.count("[") > MAX_NESTING and _is_deeper(value, MAX_NESTING):
             raise self._too_deep()
         self._advance(end)
         return line, value
@@ -194,44 +189,37 @@ class _Scanner:
 
     def _read_more(self) -> bool:
         chunk = next(self.chunks, None)
-        self.text, self.position = self.text[self.position :] + (chunk or ""), 0
+        self.text = self.text[self.position :] + (chunk or "")
+        self.position = 0
         return chunk is not None
 
+    def _error(self, cause: str, fix: str) -> NmtError:
+        return NmtError(f"{self.name}, line {self.line}: {cause}", fix)
+
     def _invalid(self, cause: str) -> NmtError:
-        return NmtError(
-            f"{self.name}, line {self.line}: not valid JSON ({cause}). Mend or remove that record."
-        )
+        return self._error(f"not valid JSON ({cause}).", "Fix or remove that record.")
 
     def _too_deep(self) -> NmtError:
-        return NmtError(
-            f"{self.name}, line {self.line}: nested deeper than the limit of {MAX_NESTING} levels. "
-            "Flatten the records."
-        )
+        return self._error(f"nested deeper than the limit of {MAX_NESTING} levels.", "Flatten the records.")
 
 
 def read_parquet(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise NmtError(f"{file.name} is Parquet, which needs an extra: pip install pyarrow") from None
+    pyarrow = import_extra("pyarrow", "parquet")
+    parquet = import_extra("pyarrow.parquet", "parquet")
     with file.open_seekable() as stream:
         try:
-            table = pyarrow.parquet.ParquetFile(stream)
+            table = parquet.ParquetFile(stream)
             groups = map(table.metadata.row_group, range(table.num_row_groups))
-            check_expansion(
-                file.name, sum(group.total_byte_size for group in groups), file.path.stat().st_size
-            )
+            expanded = sum(group.total_byte_size for group in groups)
+            check_expansion(file.name, expanded, file.path.stat().st_size)
             batches = table.iter_batches(batch_size=1024, use_threads=False)
             # Python cannot hold a timestamp's nanoseconds, so times are read as text.
             schema = pyarrow.schema(
                 each.with_type(pyarrow.string()) if pyarrow.types.is_timestamp(each.type) else each
                 for each in table.schema_arrow
             )
-            records = (
-                record
-                for batch in batches
-                for record in pyarrow.Table.from_batches([batch]).cast(schema).to_pylist()
-            )
+            tables = (pyarrow.Table.from_batches([batch]).cast(schema) for batch in batches)
+            records = (record for part in tables for record in part.to_pylist())
             yield from record_pairs(enumerate(records, 1), file.name, request)
         except (pyarrow.ArrowException, OSError, ValueError) as error:
             raise damaged(file.name, error) from None

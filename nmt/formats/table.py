@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from statistics import mode
 
 from nmt.errors import NmtError
 from nmt.formats import headers
 from nmt.formats.headers import Places
 from nmt.formats.pairs import Pair, ReadOptions, look_ahead
-from nmt.text.languages import base_language, best_matches, spellings_of
+from nmt.text.languages import base_language, best_matches, count_scripts, spellings_of
 
 logger = logging.getLogger(__name__)
 
@@ -19,8 +20,13 @@ Row = tuple[int, list[str]]  # a line number and its cells
 
 HEADER_WITHIN_ROWS = 20
 _NAMED_COLUMNS = 500  # names are slow to judge, and one line can hold 100,000 cells
-_ANY_WIDTH = 2**31
-_ID_DATE_OR_LINK = re.compile(r"[\d\s:.,/+-]*[:/-][\d\s:.,/+-]*|[!-~]*\d[!-~]*|https?://\S+")
+_ID_DATE_OR_LINK = re.compile(
+    r"[\d\s:.,/+-]*[:/-][\d\s:.,/+-]*"  # a date or a time
+    r"|[!-~]*\d[!-~]*"  # one ASCII word with a digit in it
+    r"|https?://\S+"
+)
+_NAME = re.compile(r"[\w#/-]+( [\w()-]+){0,2}")  # up to three words, and no sentence's punctuation
+_BY_NUMBER = "choose columns by number, as in `columns=1,2`."
 _CREDIT = re.compile(r"CC[- ]BY|CC0|tatoeba\.org")
 
 
@@ -28,8 +34,8 @@ _CREDIT = re.compile(r"CC[- ]BY|CC0|tatoeba\.org")
 class Layout:
     places: Places
     skip: int  # rows of title and header
-    width: int  # a row with text beyond this many cells has been split in the wrong place
     header: Sequence[str] = ()
+    width: int | None = None  # how many cells a row should have, unless the user chose columns by number
     codes: Places | None = None  # columns that give the languages of the two `places`, row by row
 
 
@@ -62,12 +68,26 @@ def table_pairs(
         layout = replace(layout, places=(min(layout.places), max(layout.places)), codes=codes)
     else:
         layout = _find_header(sample, request, name) or _headless_layout(sample, request, name, separator)
-    if separator is None:
-        layout = replace(layout, width=_ANY_WIDTH)
-    above = sample[: layout.skip - 1] if layout.header else []
-    if lost := [line for line, cells in above if filled(cells) >= filled(layout.header)]:
-        logger.warning("%s: left out what stands above the header, from line %d on.", name, lost[0])
-    yield from select_pairs(islice(rows, layout.skip, None), layout, name, request)
+    if separator is not None and layout.width:
+        rows = _checked_rows(islice(rows, layout.skip, None), layout, separator, name)
+    else:
+        rows = islice(rows, layout.skip, None)
+    if layout.header:
+        _check_above_header(sample[: layout.skip], layout, name)
+    yield from select_pairs(rows, layout, name, request)
+
+
+def _check_above_header(top: Sequence[Row], layout: Layout, name: str) -> None:
+    """Titles are left out. Full rows that run on into the header are pairs, as when a sheet has been sorted."""
+    *above, (header_line, _) = top
+    full = [line for line, cells in above if filled(cells) >= filled(layout.header)]
+    if len(full) > 1 and full[-1] == header_line - 1:
+        raise NmtError(
+            f"{name}, line {full[0]}: there are rows of text above the header, which is on line {header_line}.",
+            "Move the header to the top. If they are notes and not pairs, put a blank line below them.",
+        )
+    if full:
+        logger.warning("%s: left out what stands above the header, from line %d on.", name, full[0])
 
 
 def named_places(names: Sequence[str], request: ReadOptions, name: str) -> Places:
@@ -82,8 +102,7 @@ def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: ReadOp
     source, target = layout.places
     sample, rows = look_ahead(rows)
     _check_roles(sample, layout, name, request)
-    usual = Counter(len(cells) for _, cells in sample).most_common(1)[0][0] if sample else 0
-    rows = _checked_widths(rows, layout.width, usual, max(layout.places) + 1, name)
+    rows = _padded(rows, max(layout.places) + 1, name)
     if layout.codes:
         yield from _by_row_language(rows, layout.places, layout.codes, name, request)
         return
@@ -92,8 +111,10 @@ def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: ReadOp
         yield from _by_row_language(rows, roles, languages, name, request)
         return
     # Where files were joined, a header comes again, perhaps in other words or another order.
-    header = [cell.strip().lower() for cell in layout.header] if layout.skip else []
-    names = {*header, *spellings_of(request.src), *spellings_of(request.tgt)} - {""} if header else set()
+    header = [cell.strip().lower() for cell in layout.header]
+    names = set()
+    if header and layout.skip:
+        names = {*header, *spellings_of(request.src), *spellings_of(request.tgt)} - {""}
     for line, cells in rows:
         cells += [""] * (max(source, target) + 1 - len(cells))
         if names and cells[source].strip().lower() in names and cells[target].strip().lower() in names:
@@ -109,16 +130,13 @@ def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: ReadOp
 def _check_roles(sample: Sequence[Row], layout: Layout, name: str, request: ReadOptions) -> None:
     """A column called `source` may say where each row is from."""
     columns = [[cells[place] for _, cells in sample if place < len(cells)] for place in layout.places]
-    if (
-        layout.header
-        and not request.columns
-        and headers.has_roles(layout.header, layout.places)
-        and sum(map(_holds_labels, columns)) == 1
-    ):
-        side = [*map(_holds_labels, columns)].index(True)
+    labels = [side for side, column in enumerate(columns) if _holds_labels(column)]
+    if len(labels) == 1 and not request.columns and headers.has_roles(layout.header, layout.places):
+        [side] = labels
         raise NmtError(
             f"{name}: '{layout.header[layout.places[side]]}' holds a few labels, such as "
-            f"{columns[side][0][:40]!r}, and not sentences. Name the two columns to use with --columns."
+            f"{columns[side][0][:40]!r}, and not sentences.",
+            "Name the two columns to use in `columns`.",
         )
 
 
@@ -132,28 +150,57 @@ def _holds_labels(values: Sequence[str]) -> bool:
     )
 
 
-def _checked_widths(rows: Iterator[Row], width: int, usual: int, needed: int, name: str) -> Iterator[Row]:
-    short, first_short = 0, 0
-    for row in rows:
-        line, cells = row
-        # A cut sentence may push only an empty cell over the edge, such as a note that was left blank.
-        if len(cells) > width and filled(cells[width - (width > needed and len(cells) > usual) :]):
+def _checked_rows(rows: Iterator[Row], layout: Layout, separator: str, name: str) -> Iterator[Row]:
+    """Refuse a row whose sentence may have been cut, at a separator or at a line break."""
+    sample, rows = look_ahead(rows)
+    width = layout.width or 0
+    needed = max(layout.places) + 1
+    lengths = [len(cells) for _, cells in sample] or [width]
+    most = max(width, min(lengths))  # every row may end in a separator that the header lacks
+    named = max((place for place, cell in enumerate(layout.header, 1) if cell.strip()), default=width)
+    usual = min(mode(lengths), named)
+    # Unless the file is typed that way, a space after a comma shows it to be a sentence's.
+    spaced = sum(_has_spaced_cell(cells[1:2]) for _, cells in sample)
+    spaces_tell = separator != "\t" and 2 * spaced <= len(sample)
+    previous_line = layout.skip
+    for line, cells in rows:
+        if len(cells) > usual:
+            is_continued = spaces_tell and _has_spaced_cell(cells[1 : needed + 1])
+            has_more_text = filled(cells[needed:]) > 0
+            # A cut pushes only empty cells over the edge where the last columns are blank.
+            if len(cells) > most:
+                is_cut = has_more_text or is_continued
+            else:
+                is_cut = filled(cells[width:]) > 0 or (has_more_text and is_continued)
+            if is_cut:
+                raise NmtError(
+                    f"{name}, line {line}: {len(cells)} cells where {min(width, len(cells) - 1)} were expected, "
+                    "so a sentence may have been cut at a separator.",
+                    f"Put it in double quotes. If the extra cells do not matter, {_BY_NUMBER}",
+                )
+        # A heading or a footnote is set off by a blank line, or marked with #.
+        if len(cells) < needed and line == previous_line + 1 and not cells[0].startswith("#"):
             raise NmtError(
-                f"{name}, line {line}: {len(cells)} cells where {width} were expected, so a sentence may "
-                "have been cut at a separator. Put it in double quotes, or, if the extra cells do not "
-                "matter, choose columns by number, as in --columns 1,2."
+                f"{name}, line {line}: too few cells, so a sentence may have been broken over two lines.",
+                f"Join the lines. If such rows only lack a translation, {_BY_NUMBER}",
             )
+        previous_line = line
+        yield line, cells
+
+
+def _has_spaced_cell(cells: Sequence[str]) -> bool:
+    return any(cell.startswith(" ") and not cell.isspace() for cell in cells)
+
+
+def _padded(rows: Iterator[Row], needed: int, name: str) -> Iterator[Row]:
+    has_warned = False
+    for line, cells in rows:
         if len(cells) < needed:
-            short, first_short = short + 1, first_short or line
-            cells.extend([""] * (needed - len(cells)))
-        yield row
-    if short:
-        logger.warning(
-            "%s: %d rows have too few cells, the first on line %d. Is a sentence broken over two lines?",
-            name,
-            short,
-            first_short,
-        )
+            cells = cells + [""] * (needed - len(cells))
+            if not has_warned:
+                logger.warning("%s: rows with too few cells, the first on line %d, lack a side.", name, line)
+                has_warned = True
+        yield line, cells
 
 
 def _by_row_language(
@@ -175,7 +222,8 @@ def _by_row_language(
     if others and not found:
         raise NmtError(
             f"{name} has no rows in '{request.src}' and '{request.tgt}', only "
-            f"{headers.quoted(list(others))}. Check --src and --tgt."
+            f"{headers.quoted(list(others))}.",
+            "Check `src` and `tgt`.",
         )
     if others:
         logger.warning("%s: left out %d rows in other languages.", name, others.total())
@@ -185,7 +233,7 @@ def _find_header(sample: Sequence[Row], request: ReadOptions, name: str) -> Layo
     for index, (line, cells) in enumerate(sample[:HEADER_WITHIN_ROWS]):
         places = headers.choose_columns(cells[:_NAMED_COLUMNS], request, f"{name}, line {line}")
         if places:
-            return Layout(places, index + 1, len(cells), cells)
+            return Layout(places, index + 1, cells, len(cells))
     return None
 
 
@@ -218,12 +266,21 @@ def _titles(sample: Sequence[Row]) -> int:
 def _numbered_layout(sample: Sequence[Row], places: Places, request: ReadOptions, name: str) -> Layout:
     widest = max(len(cells) for _, cells in sample)
     if max(places) >= widest:
-        raise NmtError(f"{name} has {widest} columns, and --columns asks for column {max(places) + 1}.")
+        raise NmtError(f"{name} has {widest} columns, so no column {max(places) + 1}.", option="columns")
     plain = replace(request, columns=None)
     for index, (_, cells) in enumerate(sample[:HEADER_WITHIN_ROWS]):
         if all(headers.candidates(cells, plain)) and has_header(sample, plain):
-            return Layout(places, index + 1, _ANY_WIDTH, cells)
-    return Layout(places, _titles(sample), _ANY_WIDTH)
+            return Layout(places, index + 1, cells)
+    skip = _titles(sample)
+    line, first = sample[skip]
+    if _is_surely_header(first, _columns(sample[skip:], len(first)), places, request):
+        logger.warning("%s: left out line %d, which is a header: %s.", name, line, headers.quoted(first))
+        return Layout(places, skip + 1, first)
+    return Layout(places, skip)
+
+
+def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
+    return [[cells[place].strip() for _, cells in rows if place < len(cells)] for place in range(width)]
 
 
 def _headless_layout(sample: Sequence[Row], request: ReadOptions, name: str, separator: str | None) -> Layout:
@@ -233,38 +290,34 @@ def _headless_layout(sample: Sequence[Row], request: ReadOptions, name: str, sep
     order = headers.column_languages(request)
     if request.columns and not order:
         raise headers.no_such_columns(first, request, f"{name}, line {line}")
-    lengths = Counter(len(cells) for _, cells in body)
+    lengths = [len(cells) for _, cells in body]
     # Sentences seldom hold a tab. Commas they hold so often that most rows may be too long.
-    width = lengths.most_common(1)[0][0] if separator in (None, "\t") else min(lengths)
-    columns = [[cells[place].strip() for _, cells in body if place < len(cells)] for place in range(width)]
-    texts = [place for place, column in enumerate(columns) if width == 2 or _is_text(column, request)]
+    width = mode(lengths) if separator in (None, "\t") else min(lengths)
+    columns = _columns(body, width)
+    texts = [place for place, column in enumerate(columns) if _is_text(column, request)]
     if len(texts) < 2:
-        used = [place for place, column in enumerate(columns) if any(column)]
-        if len(used) != 2:
+        # Among a few rows, or on both sides alike, what looks like ids may well be text.
+        used = [0, 1] if width == 2 else [place for place, column in enumerate(columns) if any(column)]
+        if len(used) != 2 or (texts and len(body) >= 10 and all(map(any, columns))):
             raise NmtError(
-                f"{name}, line {line}: found {headers.quoted(first)}, and no two columns of text. "
-                "Choose columns by number, as in --columns 1,2."
+                f"{name}, line {line}: found {headers.quoted(first)}, and no two columns of text: "
+                "the rest hold ids, numbers or labels.",
+                f"Add a header that names the languages, or {_BY_NUMBER}",
             )
+        logger.warning("%s has no header, and a column that is read seems to hold ids or numbers.", name)
         texts = used
-    if _looks_like_header(first, columns, request):
-        raise NmtError(
-            f"{headers.no_such_columns(first, request, f'{name}, line {line}')} "
-            "If that line is a pair and no header, choose columns by number, as in --columns 1,2."
-        )
     source, target = (texts[side] for side in order or (0, 1))
+    is_header = _is_surely_header(first, columns, (source, target), request)
+    if is_header or _may_be_header(columns[source], columns[target]):
+        if_a_pair = "If that line is a pair, add a header that names the languages"
+        if_a_pair += "." if is_header else f", or {_BY_NUMBER}"
+        raise headers.no_such_columns(first, request, f"{name}, line {line}", if_a_pair)
     reading = f"Reading column {source + 1} as {request.src} and column {target + 1} as {request.tgt}"
     if len(texts) > 2 and not order:
-        logger.warning(
-            "%s has no header and %d columns of text. %s; choose others by number with --columns.",
-            *(name, len(texts), reading),
-        )
-    elif not (_is_text(columns[source], request) and _is_text(columns[target], request)):
-        logger.warning(
-            "%s has no header. %s, though one of them seems to hold ids or numbers.", name, reading
-        )
+        logger.warning("%s has no header and %d columns of text. %s.", name, len(texts), reading)
     else:
         logger.info("%s has no header. %s, from line %d on.", name, reading, line)
-    return Layout((source, target), skip, width)
+    return Layout((source, target), skip, width=width)
 
 
 def _is_text(column: Sequence[str], request: ReadOptions) -> bool:
@@ -287,7 +340,9 @@ def _heads_numbers(columns: Sequence[Sequence[str]]) -> bool:
     )
 
 
-def _looks_like_header(first: Sequence[str], columns: Sequence[Sequence[str]], request: ReadOptions) -> bool:
+def _is_surely_header(
+    first: Sequence[str], columns: Sequence[Sequence[str]], places: Places, request: ReadOptions
+) -> bool:
     varied = [
         cell
         for cell, column in zip(first, columns, strict=False)
@@ -296,4 +351,25 @@ def _looks_like_header(first: Sequence[str], columns: Sequence[Sequence[str]], r
     labels = [label for cell in varied if (label := headers.language_label(cell, request))]
     named = {base_language(label) for label in labels}
     asked = {base_language(request.src), base_language(request.tgt)}
-    return len(named) > 1 or (len(labels) == 1 and named <= asked) or _heads_numbers(columns)
+    if len(named) > 1 or (len(labels) == 1 and named <= asked) or _heads_numbers(columns):
+        return True
+    names = {first[place].lower() for place in places if place < len(first)}
+    return len(names) == 2 and all(map(headers.is_column_name, names))
+
+
+def _may_be_header(source: list[str], target: list[str]) -> bool:
+    """Whether both first cells read as names, and what stands below is sentences or in another script."""
+    if not all(len(column) > 2 and _is_name(column[0]) for column in (source, target)):
+        return False
+    for first, *below in (source, target):
+        texts = list(filter(None, below))
+        names = sum(map(_is_name, texts))
+        scripts = count_scripts([first]).keys()
+        in_its_script = sum(not scripts.isdisjoint(count_scripts([text])) for text in texts)
+        if min(names, in_its_script) < 0.1 * len(texts):
+            return source[0] != target[0]
+    return False
+
+
+def _is_name(cell: str) -> bool:
+    return len(cell) <= 30 and bool(_NAME.fullmatch(cell)) and any(map(str.isalpha, cell))

@@ -40,7 +40,7 @@ def read_xlsx(file: InputFile, request: ReadOptions, sheet_name: str | None = No
             name = f"{file.name}/{sheet.title}" if len(book.worksheets) > 1 else file.name
             warned = False
             for pair in table_pairs(_rows(sheet, name), name, request):
-                if not warned and _Converted in (type(pair.source), type(pair.target)):
+                if not warned and any(isinstance(side, _Converted) for side in pair[:2]):
                     warned = True
                     logger.warning(
                         "%s, row %d: a cell is stored as a number, date or truth value, and the row reads as "
@@ -65,14 +65,14 @@ def _check_parts(stream: BinaryIO, file: InputFile) -> None:
     """Refuse what openpyxl would expand without bound: huge parts, and entities."""
 
     def refuse(*_: object) -> None:
-        raise NmtError(f"{file.name} holds a DTD, which nmt does not load. Save it again from Excel.")
+        raise NmtError(f"{file.name} holds a DTD, which nmt does not load.", "Save it again from Excel.")
 
     def stop(*_: object) -> None:
         raise expat.ExpatError  # the root element has begun, so no DTD can follow
 
     archive = zipfile.ZipFile(stream) if stream.read(2) == b"PK" else None
     if not archive or not any(re.fullmatch(r"xl/workbook\d*\.xml", name) for name in archive.namelist()):
-        raise NmtError(f"{file.name} is not an .xlsx workbook. Unpack it, or save it as .xlsx or as CSV.")
+        raise NmtError(f"{file.name} is not an .xlsx workbook.", "Unpack it, or save it as .xlsx or as CSV.")
     check_expansion(file.name, sum(part.file_size for part in archive.infolist()), file.path.stat().st_size)
     for part in archive.infolist():
         parser = expat.ParserCreate()
@@ -96,17 +96,13 @@ def _choose_sheets(sheets: list[Any], wanted: str | None, name: str, request: Re
     if not chosen and len(tables) > 1:
         raise NmtError(
             f"{name} has the sheets {quoted([sheet.title for sheet in tables])}, and none has a header that "
-            f"names {request.src} and {request.tgt}. Name the sheet, as in '{name}/{tables[0].title}'."
+            f"names {request.src} and {request.tgt}.",
+            f"Name the sheet, as in '{name}/{tables[0].title}'.",
         )
     chosen = chosen or tables or used[:1]
     if others := [sheet.title for sheet in used if sheet not in chosen]:
-        logger.warning(
-            "%s: left out the sheets %s. To read one, name it: '%s/%s'.",
-            name,
-            quoted(others),
-            name,
-            others[0],
-        )
+        example = f"{name}/{others[0]}"
+        logger.warning("%s: left out the sheets %s. To read one, name it: %r.", name, quoted(others), example)
     return chosen
 
 
@@ -123,7 +119,7 @@ def _rows(sheet: Any, name: str) -> Iterator[Row]:
         if not block:
             return
         if block[-1][0] > _LAST_ROW:
-            raise NmtError(f"{name} has more than the {_LAST_ROW:,} rows of a sheet. Save it as CSV.")
+            raise NmtError(f"{name} has more than the {_LAST_ROW:,} rows of a sheet.", "Save it as CSV.")
         width = max(width, *(len(cells) for _, cells in block))
         for number, cells in block:
             if cells and max(map(len, cells)) > MAX_LINE_CHARS:
@@ -140,9 +136,8 @@ def _text(cell: Any) -> str:
     if isinstance(value, bool):
         return _Converted(str(value).upper())
     if isinstance(value, int | float):
-        if (
-            "%" in cell.number_format
-        ):  # in quotes or after a backslash it is only shown, and multiplies nothing
+        if "%" in cell.number_format:
+            # In quotes or after a backslash the sign is only shown, and multiplies nothing.
             factor = 100 if "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format) else 1
             return _Converted(f"{factor * value:.15g}%")
         is_as_shown = value % 1 == 0 and cell.number_format in ("General", "0", "@")

@@ -5,109 +5,40 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from babel import Locale
 
-# code, the scripts it is written in (first words of Unicode character names), then other codes and names
-_TABLE = """
-af LATIN afr afrikaans
-am ETHIOPIC amh amharic
-ar ARABIC ara arb arabic العربية 阿拉伯语
-az LATIN,CYRILLIC,ARABIC aze azj azerbaijani
-be CYRILLIC bel belarusian
-bg CYRILLIC bul bulgarian български
-bn BENGALI ben bengali bangla
-bo TIBETAN bod tib tibetan 藏语 藏文
-bs LATIN,CYRILLIC bos bosnian
-ca LATIN cat catalan català
-cs LATIN ces cze czech čeština
-cy LATIN cym wel welsh cymraeg
-da LATIN dan danish dansk
-de LATIN deu ger german deutsch allemand alemán 德语 德文 德語 ドイツ語
-el GREEK ell gre greek ελληνικά
-en LATIN eng english englisch anglais inglés inglês inglese engels английский 英语 英文 英語 영어
-eo LATIN epo esperanto
-es LATIN spa spanish español espanol spanisch espagnol 西班牙语
-et LATIN est estonian eesti
-eu LATIN eus baq basque euskara
-fa ARABIC fas per pes persian farsi فارسی
-fi LATIN fin finnish suomi
-fr LATIN fra fre french français francais französisch francés 法语 法文 法語
-ga LATIN gle irish gaeilge
-gl LATIN glg galician
-gu GUJARATI guj gujarati
-ha LATIN,ARABIC hau hausa
-he HEBREW heb iw hebrew עברית
-hi DEVANAGARI hin hindi हिन्दी हिंदी
-hr LATIN hrv croatian hrvatski
-hu LATIN hun hungarian magyar
-hy ARMENIAN hye arm armenian
-id LATIN ind indonesian
-ig LATIN ibo igbo
-is LATIN isl ice icelandic íslenska
-it LATIN ita italian italiano italienisch italien 意大利语
-ja CJK,HIRAGANA,KATAKANA jpn jp japanese japanisch japonais 日本語 日语 日文
-ka GEORGIAN kat geo georgian
-kk CYRILLIC,LATIN,ARABIC kaz kazakh
-km KHMER khm khmer
-kn KANNADA kan kannada
-ko HANGUL,CJK kor korean koreanisch 한국어 韩语 韩文
-la LATIN lat latin
-lo LAO lao
-lt LATIN lit lithuanian
-lv LATIN lav lvs latvian
-mk CYRILLIC mkd mac macedonian
-ml MALAYALAM mal malayalam
-mn CYRILLIC,MONGOLIAN mon khk mongolian
-mr DEVANAGARI mar marathi
-ms LATIN,ARABIC msa may zsm malay
-mt LATIN mlt maltese
-my MYANMAR mya bur burmese
-nb LATIN nob bokmål
-ne DEVANAGARI nep npi nepali
-nl LATIN nld dut dutch nederlands niederländisch
-nn LATIN nno nynorsk
-no LATIN nor norwegian norsk
-pa GURMUKHI,ARABIC pan punjabi
-pl LATIN pol polish polski polnisch
-ps ARABIC pus pashto
-pt LATIN por portuguese português portugiesisch 葡萄牙语
-ro LATIN ron rum romanian română
-ru CYRILLIC rus russian русский russisch russe 俄语 俄文
-rw LATIN kin kinyarwanda
-si SINHALA sin sinhala
-sk LATIN slk slo slovak
-sl LATIN slv slovenian slovene
-sn LATIN sna shona
-so LATIN som somali
-sq LATIN sqi alb albanian
-sr CYRILLIC,LATIN srp serbian
-sv LATIN swe swedish svenska
-sw LATIN swa swh swahili kiswahili
-ta TAMIL tam tamil
-te TELUGU tel telugu
-th THAI tha thai ไทย 泰语
-tl LATIN tgl fil tagalog filipino
-tr LATIN tur turkish türkçe türkisch
-ug ARABIC,LATIN,CYRILLIC uig uyghur
-uk CYRILLIC ukr ukrainian українська
-ur ARABIC urd urdu
-uz LATIN,CYRILLIC uzb uzbek
-vi LATIN vie vietnamese 越南语
-wo LATIN wol wolof
-xh LATIN xho xhosa isixhosa
-yo LATIN yor yoruba
-zh CJK zho chi cmn cn zhs zht chs cht chinese mandarin chinesisch chinois 中文 汉语 漢語 华语 中国語
-zh CJK 简体中文 繁體中文 繁体中文 普通话
-zh CJK yue cantonese 粤语 粵語 wuu lzh
-zu LATIN zul zulu isizulu
-"""
-_ROWS = [line.split() for line in _TABLE.strip().splitlines()]
-_CODES = {spelling: code for code, _, *others in _ROWS for spelling in (code, *others)}
-_SCRIPTS = {code: frozenset(scripts.split(",")) for code, scripts, *_ in _ROWS}
+# Most short words are the code of some language, so only these languages are known by a bare code.
+_COMMON = (
+    "af am ar az be bg bn bo bs ca cs cy da de el en eo es et eu fa fi fr ga gl gu ha he hi hr hu hy id ig is "
+    "it ja ka kk km kn ko la lo lt lv mk ml mn mr ms mt my nb ne nl nn no pa pl ps pt ro ru rw si sk sl sn so "
+    "sq sr sv sw ta te th tl tr ug uk ur uz vi wo xh yo zh zu"
+)
+_NAMED_IN = ("en", "de", "es", "fr", "it", "ja", "ko", "nl", "pt", "ru", "zh", "zh_Hant")
+# What neither ISO 639 nor CLDR's names in those languages give: a code, then its other spellings.
+_OTHER_SPELLINGS = (
+    "ar arb العربية, az azj, bg български, ca català, cs čeština, cy cymraeg, da dansk, de 德語, el ελληνικά, "
+    "es espanol, et eesti, eu euskara, fa pes farsi فارسی, fi suomi, fr francais 法語, ga gaeilge, he iw עברית, "
+    "hi हिन्दी हिंदी, hr hrvatski, hu magyar, is íslenska, ja jp, ko 韩文, lv lvs, mn khk, ms zsm, nb bokmål, "
+    "ne npi, nn nynorsk, no norsk, pl polski, ro română, sl slovene, sv svenska, sw swh kiswahili, th ไทย, "
+    "tl fil filipino, tr türkçe, uk українська, xh isixhosa, zu isizulu, zh cmn cn zhs zht chs cht yue wuu lzh "
+    "mandarin cantonese 汉语 漢語 华语 简体中文 繁體中文 繁体中文 普通话 粤语 粵語"
+)
+_CODES = {code: code for code in _COMMON.split()} | {
+    spelling: code
+    for code, *spellings in map(str.split, _OTHER_SPELLINGS.split(","))
+    for spelling in spellings
+}
+_SECOND_SCRIPTS = {"bs": "Cyrl", "kk": "Latn", "ug": "Latn"}  # in wide use, though the likeliest nowhere
+_HAN_SCRIPTS = {
+    "Hans": ["CJK"],
+    "Hant": ["CJK"],
+    "Jpan": ["CJK", "HIRAGANA", "KATAKANA"],
+    "Kore": ["CJK", "HANGUL"],
+}
 _WITHOUT_SPACES = frozenset({"zh", "ja", "th", "lo", "km", "my", "bo"})
 _KANA_AND_HAN = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 UNSPACED_LETTER = f"[\u0e00-\u109f\u1780-\u17ff{_KANA_AND_HAN}]"  # also Thai, Lao, Tibetan, Burmese, Khmer
@@ -119,8 +50,22 @@ _SAME_VARIETY = {"hans": "cn", "simplified": "cn", "hant": "tw", "traditional": 
 @lru_cache(maxsize=1024)
 def base_language(code: str) -> str:
     """The language alone: zh-CN, zh_TW, cmn and Chinese give zh. An unknown code just loses its region."""
-    first = re.split(r"[-_]", unicodedata.normalize("NFC", code).strip().lower())[0]
-    return _CODES.get(first) or _iso_code(first) or first
+    first = _subtags(unicodedata.normalize("NFC", code))[0]
+    return _CODES.get(first) or _spellings().get(first) or _iso_code(first) or first
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    """The code for each three-letter code and each name of a common language."""
+    from babel import Locale
+    from iso639 import Lang
+
+    spellings = dict(_CODES)
+    for code in _COMMON.split():
+        names = [Locale.parse(locale).languages.get(code, code) for locale in _NAMED_IN]
+        for spelling in (Lang(code).pt3, Lang(code).pt2b, *names):
+            spellings.setdefault(spelling.lower(), code)
+    return spellings
 
 
 def _iso_code(spelling: str) -> str | None:
@@ -130,20 +75,23 @@ def _iso_code(spelling: str) -> str | None:
     stem = re.sub(r"^(lu|se|isi|si|ki|chi|ci|tshi)(?=\w{4})", "", spelling)
     for value in (spelling, spelling.title(), stem.title()):
         if value and is_language(value):
-            return _CODES.get(code := Lang(value).pt1 or Lang(value).pt3, code)
+            code = Lang(value).pt1 or Lang(value).pt3
+            return _CODES.get(code, code)
     return None
 
 
 def is_known_language(code: str) -> bool:
-    """Most short words are a code of some language, so beyond the table only a full name or eng_Latn's form counts."""
+    """Beyond the common languages, only a full name counts, or a code with a script, such as lug_Latn."""
     first, *rest = _subtags(code)
-    return first in _CODES or (
-        len(base_language(code)) == 2 and (len(first) > 3 or any(len(tag) == 4 for tag in rest))
-    )
+    if first in _CODES or first in _spellings():
+        return True
+    is_spelled_out = len(first) > 3 or any(len(tag) == 4 for tag in rest)
+    return is_spelled_out and len(base_language(code)) == 2
 
 
 def spellings_of(code: str) -> set[str]:
-    return {code.lower(), *(spelling for spelling, base in _CODES.items() if base == base_language(code))}
+    language = base_language(code)
+    return {code.lower(), *(spelling for spelling, base in _spellings().items() if base == language)}
 
 
 def writes_without_spaces(code: str) -> bool:
@@ -217,9 +165,31 @@ def width(text: str) -> int:
     return 3 * len(text) - 2 * len(_CJK.sub("", text))
 
 
+@lru_cache(maxsize=64)
 def scripts_of(code: str) -> frozenset[str]:
-    """The scripts that a language is written in; none if it is unknown."""
-    return _SCRIPTS.get(base_language(code), frozenset())
+    """The scripts that a language is written in, by CLDR and as `script_of` names them; none if it is unknown."""
+    from babel.core import get_global
+
+    language = base_language(code)
+    language = get_global("language_aliases").get(language, language).partition("_")[0]
+    tags = {_SECOND_SCRIPTS[language]} if language in _SECOND_SCRIPTS else set()
+    for given, likely in get_global("likely_subtags").items():
+        # "sr_ME" gives "sr_Latn_ME". Where the script is given, as in "und_Brai", it may be a rare one.
+        if likely.startswith(f"{language}_") and (tag := likely.split("_")[1]) not in given:
+            tags.add(tag)
+    return frozenset(script for tag in tags for script in _HAN_SCRIPTS.get(tag) or _script_names(tag))
+
+
+@cache
+def _script_names(tag: str) -> list[str]:
+    """From ISO 15924's Cher to CHEROKEE, by the script's first letter. Empty if Unicode lacks the script."""
+    import regex
+
+    with suppress(regex.error):
+        is_letter = regex.compile(rf"(?=\p{{Script={tag}}})[\p{{Lu}}\p{{Lo}}]").match
+        for letter in filter(is_letter, map(chr, range(0x20000))):
+            return script_of(letter).split()
+    return []
 
 
 def _subtags(code: str) -> list[str]:

@@ -44,9 +44,8 @@ class Tokenizer:
     def save(self, folder: Path, languages: tuple[str, str]) -> None:
         """The languages are its owner's. Version 1 of the format keeps them in this folder."""
         folder.mkdir(parents=True, exist_ok=True)
-        for name, vocabulary in zip(
-            _file_names(self.kind, self.joint), (self.source, self.target), strict=False
-        ):
+        names = _file_names(self.kind, self.joint)
+        for name, vocabulary in zip(names, (self.source, self.target), strict=False):
             (folder / name).write_bytes(vocabulary.to_bytes())
         description = {
             "format": FORMAT,

@@ -91,9 +91,8 @@ def _map(path: Path, dtype: np.dtype) -> np.ndarray:
 
 def encode_file(path: Path, vocabulary: Vocabulary, kind: str, threads: int) -> Iterator[Sequences]:
     blocks = _line_blocks(path)
-    if (
-        kind == "unigram"
-    ):  # it breaks ties by sums over the whole line, so a word alone may come out otherwise
+    # Unigram breaks ties by sums over the whole line, so a word alone may come out otherwise.
+    if kind == "unigram":
         return (Sequences.from_lists(vocabulary.encode_batch(lines, threads)) for lines in blocks)
     return _encode_by_word(blocks, vocabulary, threads)
 

@@ -1,9 +1,10 @@
 """Learning a tokenizer from a bounded, seeded sample of the training text."""
 
 import io
-import json
+import random
 import re
 from collections import Counter
+from collections.abc import Callable
 from itertools import chain, compress
 from pathlib import Path
 
@@ -31,16 +32,13 @@ _TRAINING_THREADS = 4  # unigram's sums, and so its pieces, depend on this numbe
 
 def check_tokenizer_settings(kind: str, vocab_size: int) -> None:
     if kind not in KINDS:
-        raise NmtError(f"--tokenizer {kind} is not known. {did_you_mean(kind, KINDS)}")
+        raise NmtError(f"'{kind}' is not a kind of tokenizer.", did_you_mean(kind, KINDS), option="tokenizer")
     reserved = len(SPECIAL_PIECES) if kind == "word" else _RESERVED_IDS
     minimum = reserved + 2
     if vocab_size < minimum:
-        held_for = (
-            "special tokens" if kind == "word" else "special tokens and for the bytes of rare characters"
-        )
         raise NmtError(
-            f"--vocab-size {vocab_size} is too small: the minimum is {minimum}, "
-            f"since a {kind} vocabulary keeps {reserved} ids for {held_for}."
+            f"{vocab_size} is too small: the minimum is {minimum}, since a {kind} vocabulary reserves {reserved} ids.",
+            option="vocab_size",
         )
 
 
@@ -67,10 +65,44 @@ def train_tokenizer(
     return Tokenizer(kind, vocabularies[0], vocabularies[-1])
 
 
+def without_private_pieces(tokenizer: Tokenizer, sources: list[str], targets: list[str]) -> Tokenizer:
+    """Take out each piece of several characters that only one of the different pairs shows.
+
+    A vocabulary travels with its model, and such a piece may be a name or a password.
+    """
+    pairs = list(
+        dict.fromkeys(f" {source} {target}" for source, target in zip(sources, targets, strict=True))
+    )
+    is_shared = _shared_words(pairs) if tokenizer.kind == "word" else _shared_substrings(pairs)
+
+    def is_kept(spelling: str) -> bool:
+        return len(spelling.strip()) <= 1 or is_shared(spelling)
+
+    source = tokenizer.source.keeping(is_kept)
+    target = source if tokenizer.joint else tokenizer.target.keeping(is_kept)
+    return Tokenizer(tokenizer.kind, source, target)
+
+
+def _shared_words(pairs: list[str]) -> Callable[[str], bool]:
+    counts = Counter(word for pair in pairs for word in set(split_words(pair)))
+    return lambda word: counts[word] > 1
+
+
+def _shared_substrings(pairs: list[str]) -> Callable[[str], bool]:
+    # A corpus is often ordered by topic or by length. Shuffled, it gives up a common piece early.
+    random.Random(0).shuffle(pairs)
+    text = "\n".join(pairs) + "\n"
+
+    def is_shared(piece: str) -> bool:
+        first = text.find(piece)
+        return first >= 0 and text.find(piece, text.index("\n", first)) >= 0
+
+    return is_shared
+
+
 def _train_words(texts: list[str], vocab_size: int) -> WordVocabulary:
     counts = Counter(chain.from_iterable(map(split_words, texts)))
-    words = [word for word, _ in counts.most_common(vocab_size - len(SPECIAL_PIECES))]
-    return WordVocabulary(json.dumps(words, ensure_ascii=False, indent=0).encode())
+    return WordVocabulary.of([word for word, _ in counts.most_common(vocab_size - len(SPECIAL_PIECES))])
 
 
 def _train_subwords(texts: list[str], kind: str, vocab_size: int) -> SubwordVocabulary:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import sentencepiece
@@ -68,6 +68,10 @@ class Vocabulary(ABC):
         """The text behind each id of `encode(text)`. A word's first piece has the space before it."""
 
     @abstractmethod
+    def keeping(self, is_kept: Callable[[str], bool]) -> "Vocabulary":
+        """A vocabulary of the special ids, the bytes, and the pieces whose text passes the test."""
+
+    @abstractmethod
     def digest(self) -> str:
         """Equal for two vocabularies exactly when they give the same ids."""
 
@@ -113,9 +117,8 @@ class SubwordVocabulary(Vocabulary):
             return []
         shown = [text.replace(SPACE_MARK, self._STAND_IN) for text in texts]
         # Given a list, SentencePiece starts threads, which costs more than encoding one line.
-        encoded = (
-            self._model.encode(shown, num_threads=threads) if shown[1:] else [self._model.encode(shown[0])]
-        )
+        is_one = len(shown) == 1
+        encoded = [self._model.encode(shown[0])] if is_one else self._model.encode(shown, num_threads=threads)
         for index, text in enumerate(texts):
             if SPACE_MARK in text:
                 encoded[index] = self._restore_marks(encoded[index])
@@ -129,6 +132,15 @@ class SubwordVocabulary(Vocabulary):
     def surfaces(self, text: str) -> list[str]:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         return [decoder.decode(self._spellings[token]) for token in self.encode(text)]
+
+    def keeping(self, is_kept: Callable[[str], bool]) -> "SubwordVocabulary":
+        from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+        model = ModelProto.FromString(self._stored)
+        for token in reversed(range(len(SPECIAL_PIECES), len(self))):
+            if token not in self._byte_values and not is_kept(self._spellings[token].decode()):
+                del model.pieces[token]
+        return SubwordVocabulary(model.SerializeToString())
 
     def scores(self) -> list[float]:
         """For each id: its log-probability under unigram, or under BPE a number that falls with its rank."""
@@ -172,6 +184,13 @@ class WordVocabulary(Vocabulary):
         self._stored = stored
         self._ids = {word: token for token, word in enumerate(words, len(SPECIAL_PIECES))}
         super().__init__([word.replace(" ", SPACE_MARK) for word in words], [word.encode() for word in words])
+
+    @classmethod
+    def of(cls, words: list[str]) -> "WordVocabulary":
+        return cls(json.dumps(words, ensure_ascii=False, indent=0).encode())
+
+    def keeping(self, is_kept: Callable[[str], bool]) -> "WordVocabulary":
+        return self.of(list(filter(is_kept, self._ids)))
 
     def encode_batch(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]:
         return [[self._ids.get(word, UNK) for word in split_words(text)] for text in texts]

@@ -1,14 +1,19 @@
-import json
 import os
 import shlex
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from commands import NMT, nmt
+from corpora import prepare, refused, sentence_pairs, write
 
+from nmt.corpus import summary
 from nmt.corpus.demo import demo_pairs
+from nmt.corpus.options import PrepareOptions
 from nmt.corpus.prepared import PreparedCorpus
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def test_the_demo_needs_no_flags_and_no_torch(tmp_path):
@@ -21,38 +26,51 @@ def test_the_demo_needs_no_flags_and_no_torch(tmp_path):
     assert (corpus.tokenizer.kind, corpus.tokenizer.joint, corpus.direction) == ("bpe", True, ("en", "de"))
 
 
-def test_two_processes_write_the_same_bytes(tmp_path):
-    flags = ["demo", "--src", "de", "--valid-size", 30, "--test-size", 0, "--tokenizer", "unigram", "--json"]
-    for threads in (1, 4):
-        done = nmt("prepare", *flags, "--threads", threads, "--out", threads, cwd=tmp_path)
-    result = json.loads(done.stdout)
+def test_two_processes_write_the_same_bytes():
+    write("c", sentence_pairs())
+    flags = ["--src", "de", "--tgt", "en", "--valid-size", 30, "--test-size", 0, "--tokenizer", "unigram"]
+    nmt("prepare", "c", *flags, "--threads", 4, "--out", "there", fresh=True)
+    here = prepare("c", src="de", tgt="en", valid_size=30, test_size=0, tokenizer="unigram", threads=1)
+    result = summary.as_json(here)
     assert result["read"] == sum(result["dropped"].values()) + sum(result["pairs"].values())
     assert (result["pairs"]["valid"], result["pairs"]["test"], result["target_language"]) == (30, 0, "en")
-    assert (tmp_path / "1/manifest.json").read_bytes() == (tmp_path / "4/manifest.json").read_bytes()
+    assert Path("out/manifest.json").read_bytes() == Path("there/manifest.json").read_bytes()
 
 
-def test_three_chinese_pairs_work_with_the_defaults(tmp_path):
+@pytest.mark.parametrize(
+    ("given", "languages"),
+    [
+        ({}, ("en", "de")),
+        ({"src": "de"}, ("de", "en")),
+        ({"tgt": "en"}, ("de", "en")),
+        ({"tgt": "fr"}, ("en", "fr")),
+    ],
+)
+def test_a_built_in_corpus_supplies_the_missing_language(given, languages):
+    assert PrepareOptions(["multi30k"], Path("out"), **given).languages(None) == languages
+
+
+def test_three_chinese_pairs_work_with_the_defaults(caplog):
     chinese = "请问，几点了？\n太好了！\n下雪了。\n"
-    (tmp_path / "c.zh-CN").write_text(chinese, "utf-8")
-    (tmp_path / "c.en").write_text("What time is it?\nGreat!\nIt is snowing.\n")
+    Path("c.zh-CN").write_text(chinese, "utf-8")
+    Path("c.en").write_text("What time is it?\nGreat!\nIt is snowing.\n")
     out = "it's $HOME; here"
-    done = nmt("prepare", "c", "--src", "zh-CN", "--tgt", "en", "--out", out, cwd=tmp_path)
-    assert (tmp_path / out / "train.zh-CN").read_text("utf-8") == chinese
-    assert "Too few pairs to hold out" in done.stderr and "！" in done.stdout
-    assert shlex.split(done.stdout.splitlines()[-1])[-2:] == ["--data", out]
+    text = summary.as_text(prepare("c", src="zh-CN", tgt="en", out=out))
+    assert Path(out, "train.zh-CN").read_text("utf-8") == chinese
+    assert "Too few pairs to hold out" in caplog.text and "！" in text
+    assert shlex.split(text.splitlines()[-1])[-2:] == ["--data", out]
 
 
-def test_nothing_left_exits_2_with_the_reasons(tmp_path):
-    (tmp_path / "c.en").write_text("One.\n\n")
-    (tmp_path / "c.de").write_text("\nZwei.\n")
-    done = nmt("prepare", "c", "--src", "en", "--tgt", "de", "--out", "out", cwd=tmp_path, code=2)
-    assert "2 empty" in done.stderr
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["c.de", "c.en"]
+def test_nothing_left_is_an_error_with_the_reasons():
+    with refused("2 empty"):
+        prepare(write("c", [("One.", ""), ("", "Zwei.")]))
+    assert sorted(path.name for path in Path().iterdir()) == ["c.de", "c.en"]
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_leaves_no_folder(tmp_path, number, code):
-    command = [*NMT, "prepare", "demo", "--out", "out", "--repeat", "100"]
+    corpus = write("c", sentence_pairs())
+    command = [*NMT, "prepare", corpus, "--src", "en", "--tgt", "de", "--out", "made/out", "--repeat", "200"]
     with subprocess.Popen(
         command,
         cwd=tmp_path,
@@ -61,8 +79,8 @@ def test_a_signal_leaves_no_folder(tmp_path, number, code):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
     ) as process:
         assert any("Learning" in line for line in process.stderr)
-        assert any(tmp_path.iterdir())
+        assert any(Path("made").iterdir())
         process.send_signal(number)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == code
-    assert not any(tmp_path.iterdir())
+    assert not any(Path("made").iterdir())

@@ -4,11 +4,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from corpora import prepare, write
+from corpora import prepare, refused, sentence_pairs, write
 
 from nmt.corpus import cleaning
 from nmt.corpus.cleaning import Limits, Outcome
-from nmt.corpus.demo import demo_pairs
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.files import NewerFormatError
@@ -74,6 +73,58 @@ def test_held_out_sets_share_no_source_with_train_or_each_other():
     assert prepare("c", out="default").manifest["pairs"] == {"train": 270, "valid": 5, "test": 5}
 
 
+@pytest.mark.parametrize(
+    ("held", "again"),
+    [
+        ("He said: “It’s late.”", 'he said " it \'s late "'),
+        ("Große Straße!", "GROSSE STRASSE"),
+        ("你好，世界。", "你好 , 世界"),
+        ("Işık İçin", "ışık için."),
+        ("Καλός καιρός;", "ΚΑΛΟΣ ΚΑΙΡΟΣ"),
+        ("वह घर गया।", "वह  घर गया"),
+        ("ᎣᏏᏲ.", "ꭳꮟᏺ"),
+        ("ＡＢＣ　ｶﾞｽ", "abcガス"),
+    ],
+)
+def test_a_held_out_sentence_leaves_training_in_any_spelling(held, again):
+    given = prepare(write("c", [*THREE, (again, "x")]), valid=write("v", [(held, "y")]), tokenizer="word")
+    assert given.text("train") == THREE
+
+
+def test_drawn_sets_leave_training_in_any_spelling():
+    pairs = [(spelling.format(n), f"Ziel {n}") for n in range(10) for spelling in ("Source {}.", "source {}")]
+    corpus = prepare(write("c", pairs), valid_size=3, test_size=3)
+    targets = [{target for _, target in corpus.text(split)} for split in ("train", "valid", "test")]
+    assert [len(each) for each in targets] == [4, 3, 3] and len(set.union(*targets)) == 10
+
+
+def test_sentences_that_differ_in_a_letter_a_mark_or_a_symbol_stay():
+    pairs = [("má", "a"), ("कि", "b"), ("5 €", "c"), ("!", "d")]
+    given = write("v", [("mà", "a"), ("का", "b"), ("5 $", "c"), ("?", "d")])
+    assert prepare(write("c", pairs), valid=given).text("train") == pairs
+
+
+@pytest.mark.parametrize("kind", ["bpe", "unigram", "word"])
+@pytest.mark.parametrize("joint", [True, False])
+def test_a_word_of_one_pair_is_not_in_the_vocabulary(kind, joint):
+    secret = ("Say quorzvexil quorzvexil.", "Sag quorzvexil quorzvexil.")
+    pairs = [*sentence_pairs()[:30], secret, secret, ("A wombat.", "Eins."), ("My wombat.", "Zwei.")]
+    corpus = prepare(
+        write("c", pairs),
+        tokenizer=kind,
+        joint=joint,
+        keep_duplicates=True,
+        repeat="3",
+        valid_size=0,
+        test_size=0,
+    )
+    stored = b"".join(path.read_bytes() for path in Path("out/tokenizer").iterdir())
+    assert not any(part in stored for part in (b"quo", b"rzv", b"xil"))
+    assert b"wombat" in stored or kind == "unigram"  # which need not learn a word that it may
+    if kind != "word":
+        assert corpus.tokenizer.source.decode(corpus.encoded("train").source[90]) == secret[0]
+
+
 def test_given_sets_are_stored_as_written_and_never_filtered():
     given = [("", "leer"), ("  two  spaces\u2028e\u0301 ", ""), ("long " * 400, "x"), ("long " * 400, "x")]
     corpus = prepare(write("c", THREE), valid=write("v", given), test="v")
@@ -96,7 +147,7 @@ def test_corpora_are_joined_in_order_and_repeated():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_stored_ids_are_the_tokenizers_whatever_the_blocks_and_threads(kind, monkeypatch):
-    write("c", [*demo_pairs("valid"), ("a▁b ▁ <s>", "等等，我来了！")])
+    write("c", [*sentence_pairs()[:100], ("a▁b ▁ <s>", "等等，我来了！")])
     whole = prepare("c", tokenizer=kind, vocab_size=500, joint=False, threads=1)
     monkeypatch.setattr(sequences, "BLOCK_BYTES", 500)
     monkeypatch.setattr(sequences, "LEXICON_CHARS", 500)
@@ -139,16 +190,16 @@ def test_a_tokenizer_can_be_borrowed(lender):
     ],
 )
 def test_a_refusal_says_why_and_leaves_nothing(options, message):
-    with pytest.raises(NmtError, match=message):
+    with refused(message):
         prepare(write("c", THREE), **options)
     assert sorted(path.name for path in Path().iterdir()) == ["c.de", "c.en"]
 
 
 def test_only_force_replaces_a_corpus_and_only_on_success():
     before = prepare(write("c", THREE)).fingerprint
-    with pytest.raises(NmtError, match="--force"):
+    with refused("--force"):
         prepare("c")
-    with pytest.raises(NmtError, match="empty"):
+    with refused("empty"):
         prepare(write("blank", [("a", "")]), force=True)
     assert PreparedCorpus.open(Path("out")).fingerprint == before
     assert prepare(write("c", THREE[:2]), force=True).text("train") == THREE[:2]
@@ -157,7 +208,7 @@ def test_only_force_replaces_a_corpus_and_only_on_success():
 def test_force_spares_a_folder_that_nmt_did_not_make():
     Path("out").mkdir()
     Path("out/manifest.json").write_text('{"mine": true}')
-    with pytest.raises(NmtError, match="will not replace"):
+    with refused("will not replace"):
         prepare(write("c", THREE), force=True)
     assert Path("out/manifest.json").read_text() == '{"mine": true}'
 
@@ -167,7 +218,7 @@ def test_force_spares_a_folder_that_holds_the_input(inside):
     prepare(write("c", THREE))
     for language in ("en", "de"):
         Path(f"link.{language}").symlink_to(f"out/train.{language}")
-    with pytest.raises(NmtError, match="holds the input"):
+    with refused("holds the input"):
         prepare(inside, force=True)
 
 
@@ -186,14 +237,14 @@ def test_a_damaged_file_is_named(name, damage):
     prepare(write("c", THREE))
     path = Path("out", name)
     path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
-    with pytest.raises(NmtError, match=path.name):
+    with refused(path.name):
         corpus = PreparedCorpus.open(Path("out"))
         corpus.encoded("train")
         corpus.text("train")
 
 
 def test_a_missing_newer_or_incomplete_corpus_is_refused():
-    with pytest.raises(NmtError, match="Run `nmt prepare` first"):
+    with refused("Run `nmt prepare` first"):
         PreparedCorpus.open(Path("out"))
     manifest = prepare(write("c", THREE)).manifest
     for change, error in [({"format_version": 2}, NewerFormatError), ({"files": {}}, NmtError)]:

@@ -6,14 +6,14 @@ import unicodedata
 import zipfile
 
 import pytest
+from corpora import refused
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.errors import NmtError
 from nmt.files.archives import FREE_EXPANSION_BYTES
 from nmt.files.lines import MAX_LINE_CHARS, read_line_blocks, read_lines
 from nmt.text import normalize
-from nmt.text.languages import base_language, best_matches, writes_without_spaces
+from nmt.text.languages import base_language, best_matches, scripts_of, writes_without_spaces
 
 
 class Trickle(io.RawIOBase):
@@ -72,8 +72,8 @@ def test_a_named_encoding_is_used_unless_there_is_a_bom():
     assert lines("茶\n".encode("gb18030"), "gb18030") == lines("茶\n".encode("utf-16"), "gb18030") == ["茶"]
 
 
-def test_utf8_under_another_encoding_gives_a_warning(caplog):
-    lines("heiß\n".encode(), "cp1252")
+def test_a_short_word_that_is_utf8_by_chance_is_read_as_named(caplog):
+    assert lines("一\n".encode("gb18030"), "gb18030") == ["一"]
     assert "looks like UTF-8" in caplog.text
 
 
@@ -86,15 +86,17 @@ def test_utf8_under_another_encoding_gives_a_warning(caplog):
         ("茶凉了\n好\n".encode("utf-16-be"), None, "NUL.*--encoding utf-16-be"),
         ("plain\n".encode("utf-32-le"), None, "--encoding utf-32-le"),
         ("plain\n".encode("utf-16-le"), "utf-16", "utf-16-le"),
+        ("heiß\n".encode(), "cp1252", "is UTF-8.*--encoding utf-8"),
+        ("等一等，茶凉了。\n".encode(), "gb18030", "is UTF-8"),
         (b"a\n", "base64", "not a known encoding"),
         (gzip.compress(b"a\n"), None, "gzip"),
         (b"a\n" + b"x" * (MAX_LINE_CHARS + 1) + b"\n", None, "line 2: longer than the limit"),
         (b"x" * 3 * MAX_LINE_CHARS, None, "line 1: longer than the limit"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_unreadable_text_is_refused_with_its_cause(data, encoding, message):
-    with pytest.raises(NmtError, match=message):
+    with refused(message):
         lines(data, encoding)
 
 
@@ -109,14 +111,14 @@ def test_compression_is_known_by_content_and_damage_is_named(tmp_path, pack):
     path.write_bytes(data)
     assert list(read_lines(path)) == written
     path.write_bytes(data[: len(data) // 2])
-    with pytest.raises(NmtError, match="file is damaged or cut short"):
+    with refused("file is damaged or cut short"):
         list(read_lines(path))
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zipped])
 def test_expansion_is_limited(tmp_path, pack):
     (tmp_path / "big").write_bytes(pack((b"a" * 4095 + b"\n") * (FREE_EXPANSION_BYTES // 4000)))
-    with pytest.raises(NmtError, match="expands to over 200 times"):
+    with refused("expands to over 200 times"):
         sum(1 for _ in read_lines(tmp_path / "big"))
 
 
@@ -149,3 +151,25 @@ def test_language_codes():
     assert [writes_without_spaces(code) for code in ("cmn", "ja", "ko", "en")] == [True, True, False, False]
     labels = ["en", "zh-Hans", "zh-TW"]
     assert [best_matches(code, labels) for code in ("zh-CN", "zh_tw", "zh", "de")] == [[1], [2], [1, 2], []]
+
+
+def test_languages_are_known_by_their_names_in_several_languages():
+    names = ["ger", "Deutsch", "allemand", "ドイツ語", "Schwedisch", "svenska", "瑞典语", "Cherokee"]
+    assert list(map(base_language, names)) == ["de"] * 4 + ["sv"] * 3 + ["chr"]
+
+
+@pytest.mark.parametrize(
+    ("code", "scripts"),
+    [
+        ("en", "LATIN"),
+        ("chr", "CHEROKEE"),
+        ("Odia", "ORIYA"),
+        ("sr", "CYRILLIC LATIN"),
+        ("jpn", "CJK HIRAGANA KATAKANA"),
+        ("zh-TW", "CJK"),
+        ("my", "MYANMAR"),
+        ("nothing", ""),
+    ],
+)
+def test_scripts(code, scripts):
+    assert scripts_of(code) == set(scripts.split())

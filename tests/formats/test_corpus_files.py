@@ -8,12 +8,10 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from commands import nmt
-from corpora import ENGLISH, GERMAN, PAIRS, memory, read, rows
+from corpora import ENGLISH, GERMAN, PAIRS, memory, prepare, read, refused, rows
 
 from nmt.corpus.demo import demo_pairs
 from nmt.corpus.sources import builtin_languages, read_corpus
-from nmt.errors import NmtError
 
 
 @pytest.fixture(autouse=True)
@@ -154,16 +152,16 @@ def test_line_numbers_count_the_lines_within_cells():
     ids=lambda value: str(value)[:12],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(name, content, message):
-    with pytest.raises(NmtError, match=f"{name}.*{message}"):
+    with refused(f"{name}.*{message}"):
         read(name, content)
 
 
 def test_columns_that_are_not_there():
-    with pytest.raises(NmtError, match=r"found 'en', 'de'.*'ours'"):
+    with refused(r"found 'en', 'de'.*'ours'"):
         read("c.tsv", "en\tde\n" + TABS, columns="ours,theirs")
-    with pytest.raises(NmtError, match="two different"):
+    with refused("two different"):
         read("c.tsv", columns="en")
-    with pytest.raises(NmtError, match="found 'English', 'French'"):
+    with refused("found 'English', 'French'"):
         read("c.tsv", "English\tFrench\n" + TABS, columns="en,de")
 
 
@@ -172,7 +170,7 @@ def test_doubtful_tables_are_read_with_a_warning(caplog):
     assert "3 columns of text" in caplog.text
     assert read("c.tsv", rows("{n}\t{de}"))[0] == ("1", PAIRS[0][1])
     assert "ids or numbers" in caplog.text
-    assert read("c.tsv", TABS + "broken\n")[-1] == ("broken", "")
+    assert read("c.tsv", TABS + "broken\n", columns="1,2")[-1] == ("broken", "")
     assert "too few cells, the first on line 3" in caplog.text
 
 
@@ -211,7 +209,7 @@ def test_a_dtd_beside_the_tmx_is_not_loaded():
     Path("tmx.dtd").write_text('<!ENTITY x "loaded">')
     prolog = '<!DOCTYPE tmx SYSTEM "tmx.dtd">'
     assert read("c.tmx", memory({"en": "a", "de": "b"}, prolog=prolog)) == [("a", "b")]
-    with pytest.raises(NmtError, match="entity &x;"):
+    with refused("entity &x;"):
         read("c.tmx", memory({"en": "&x;", "de": "b"}, prolog=prolog))
 
 
@@ -221,7 +219,7 @@ def test_sgm_segments_are_matched_by_id():
     Path("t.de.sgm").write_text(sgm.format("F&E", 2, "c"))
     assert read("t") == read("t.en.sgm,t.de.sgm") == [("R&D <3 &copy", "F&E"), ("a & b\n", "c\n")]
     Path("t.de.sgm").write_text(sgm.format("F&E", 3, "c"))
-    with pytest.raises(NmtError, match=r"segment 2 .* segment 3"):
+    with refused(r"segment 2 .* segment 3"):
         read("t")
 
 
@@ -240,7 +238,7 @@ def test_sheets_with_a_header_are_all_read(caplog):
 
 
 def test_sheets_without_a_header_must_be_named():
-    with pytest.raises(NmtError, match=r"'A', 'B'.*c\.xlsx/A"):
+    with refused(r"'A', 'B'.*c\.xlsx/A"):
         read(book(A=PAIRS[:1], B=PAIRS[1:]))
     assert read("c.xlsx/B") == PAIRS[1:]
 
@@ -248,7 +246,7 @@ def test_sheets_without_a_header_must_be_named():
 def test_a_workbook_with_a_dtd_is_refused():
     with zipfile.ZipFile(book(A=PAIRS), "a") as file:
         file.writestr("xl/other.xml", '<!DOCTYPE a [<!ENTITY x "y">]><a>&x;</a>')
-    with pytest.raises(NmtError, match="DTD"):
+    with refused("DTD"):
         read("c.xlsx")
 
 
@@ -261,7 +259,7 @@ def test_archives_are_read_in_place():
 
 def test_an_archive_of_several_corpora_needs_a_choice():
     archive("c.zip", {"a.en": ENGLISH, "a.de": GERMAN, "b.tsv": TABS})
-    with pytest.raises(NmtError, match=r"a\.en, a\.de, b\.tsv.*as in c\.zip/a"):
+    with refused(r"a\.en, a\.de, b\.tsv.*as in c\.zip/a"):
         read("c.zip")
     assert read("c.zip/a") == read("c.zip/b.tsv") == read("c.zip/a.en,c.zip/a.de") == PAIRS
 
@@ -270,16 +268,16 @@ def test_prefixes():
     Path("a,b.eng").write_text(ENGLISH, "utf-8")
     Path("a,b.DE.txt").write_text(GERMAN + "\n\n", "utf-8")
     assert read("a,b") == read("a,b.eng,a,b.DE.txt") == PAIRS
-    with pytest.raises(NmtError, match=r"a,b\.fr\. There is only a,b\.DE\.txt, a,b\.eng"):
+    with refused(r"a,b\.fr\. There is only a,b\.DE\.txt, a,b\.eng"):
         read("a,b", tgt="fr")
     Path("a,b.DE.txt").write_text(GERMAN + "\nmehr\n", "utf-8")
-    with pytest.raises(NmtError, match=r"eng has 2 lines and .*txt has 4"):
+    with refused(r"eng has 2 lines and .*txt has 4"):
         read("a,b")
 
 
 def test_the_demo_reads_both_ways_and_gives_way_to_the_users_files():
     assert read("demo", src="de", tgt="en", split="test") == [pair[::-1] for pair in demo_pairs("test")]
-    with pytest.raises(NmtError, match="en, de"):
+    with refused("en, de"):
         read("demo", tgt="zh")
     assert builtin_languages("demo") == ("en", "de")
     Path("demo.en").write_text(ENGLISH, "utf-8")
@@ -288,26 +286,26 @@ def test_the_demo_reads_both_ways_and_gives_way_to_the_users_files():
     assert read("demo") == PAIRS
 
 
-def test_through_the_command_line():
+def test_prepare_takes_the_encoding_and_the_columns():
     Path("c.csv").write_bytes("灯亮着。;The lamp is on.\r\n".encode("gb18030"))
-    command = ["prepare", "c.csv", "--src", "en", "--tgt", "zh", "--out", "out"]
-    assert "c.csv, line 1" in nmt(*command, code=2).stderr
+    with refused(r"c\.csv, line 1"):
+        prepare("c.csv", tgt="zh")
     assert not Path("out").exists()
-    nmt(*command, "--encoding", "gb18030", "--columns", "zh,en", "--valid-size", "0", "--test-size", "0")
+    prepare("c.csv", tgt="zh", encoding="gb18030", columns="zh,en")
     assert Path("out/train.zh").read_text("utf-8") == "灯亮着。\n"
 
 
 def test_a_blank_last_line_does_not_hide_a_missing_one():
     Path("c.en").write_text("One.\nThree.\n\n")
     Path("c.de").write_text("Eins.\nZwei.\nDrei.\n\n")
-    with pytest.raises(NmtError, match=r"3 lines.*has 4"):
+    with refused(r"3 lines.*has 4"):
         read("c")
 
 
 @pytest.mark.parametrize("first", ["English", "text"])
 def test_a_column_of_provenance_is_not_taken_for_the_source(first):
     content = f"{first},Translation,Source\n" + rows("{en},{de},Wikipedia")
-    with pytest.raises(NmtError, match=f"--columns '{first},Translation'"):
+    with refused(f"--columns '{first},Translation'"):
         read("c.csv", content)
     assert read("c.csv", columns=f"{first},Translation") == PAIRS
 
@@ -328,7 +326,8 @@ def test_rows_that_end_in_two_carriage_returns():
 
 def test_force_spares_an_archive_that_is_being_read():
     Path("c.tsv").write_text(rows("{en}\t{de}"), encoding="utf-8")
-    nmt("prepare", "c.tsv", "--src", "en", "--tgt", "de", "--out", "out")
+    prepare("c.tsv")
     archive("out/raw.zip", {"train.en": ENGLISH, "train.de": GERMAN})
-    nmt("prepare", "out/raw.zip/train", "--src", "en", "--tgt", "de", "--out", "out", "--force", code=2)
+    with refused("holds the input"):
+        prepare("out/raw.zip/train", force=True)
     assert Path("out/raw.zip").exists()

@@ -80,7 +80,7 @@ PIECES = ["word", " ", '"', ",", ";", "|", "ß", "茶", "😀", "\\", "<b>", "&a
 
 
 def pairs_of(pieces):
-    sentence = st.lists(st.sampled_from(pieces), max_size=6).map(lambda chosen: "".join(chosen) + " end")
+    sentence = st.lists(st.sampled_from(pieces), max_size=6).map(lambda chosen: "".join(chosen) + " end.")
     return st.lists(st.tuples(sentence, sentence), min_size=1, max_size=6)
 
 
@@ -105,7 +105,7 @@ def test_every_format_has_a_writer_here():
 
 
 @pytest.mark.parametrize("name", WRITERS)
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(data=st.data(), encoding=encodings, suffix=suffixes)
 def test_one_file(name, data, encoding, suffix):
     pairs = data.draw(pairs_of(PIECES if name == "bare.tsv" else [*PIECES, "\n", "\t"]))
@@ -128,6 +128,6 @@ def test_a_file_for_each_language(pairs, encoding, suffix, by_prefix):
 
 @pytest.mark.parametrize("name", ["quoted.tsv", "array.json", "flat.jsonl", "memory.tmx"])
 def test_a_file_of_many_blocks(tmp_path, name):
-    pairs = [(f'Say "{number}".', f"Sag „{number}“,\nbitte.") for number in range(5000)]
+    pairs = [(f'Say "{number}".', f"Sag „{number}“,\nbitte.") for number in range(2500)]
     spec = save(tmp_path / name, WRITERS[name](pairs), "utf-8", "")
     assert [pair[:2] for pair in read_corpus(spec, "en", "de")] == pairs

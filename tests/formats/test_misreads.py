@@ -7,7 +7,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from corpora import ENGLISH, GERMAN, PAIRS, memory, read, rows
+from corpora import ENGLISH, GERMAN, PAIRS, memory, read, refused, rows
 
 from nmt.errors import NmtError
 from nmt.text import normalize
@@ -103,8 +103,90 @@ def test_a_header_in_any_language_of_iso_639(header, code):
     ids=lambda value: value if len(value) < 20 else "",
 )
 def test_refused_with_the_cause(name, content, cause):
-    with pytest.raises(NmtError, match=cause):
+    with refused(cause):
         read(name, content)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "|", " ||| "])
+@pytest.mark.parametrize(
+    ("header", "after"),
+    [
+        ("en,de,", ","),
+        ("en,de,note", ","),
+        ("en,de,note,tag", ",,"),
+        ("en,de,n,tag", ",7,"),
+        ("en,de", ",,"),
+        ("", ",,"),
+    ],
+)
+@pytest.mark.parametrize("cut", ["Yes,please.,Ja.", "Yes.,Ja,bitte."])
+def test_one_separator_too_many_is_refused_whatever_columns_follow(separator, header, after, cut):
+    sound = "".join(f"{en},{de}{after}\n" for en, de in MANY)
+    assert read("c.csv", f"{header}\n{sound}".replace(",", separator)) == MANY
+    with refused("line 32: .* cut at a separator"):
+        read("c.csv", f"{header}\n{sound}{cut}{after}\n".replace(",", separator))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "en,de,\n" + rows("{en},{de},") + "Yes.,Ja, bitte.\n",
+        "en,de,note\n" + rows("{en},{de}") + "Yes.,Ja, bitte.\n",
+        "en,de\n" + rows("{en},{de}") + "Yes, please.,\n",
+        "en,de,note\n" + rows("{en},{de} Ja, bitte.,") + "Yes.,Ja, bitte.,\n",
+    ],
+)
+def test_a_comma_in_a_sentence_is_known_by_the_space_after_it(content):
+    with refused("cut at a separator"):
+        read("c.csv", content)
+
+
+@pytest.mark.parametrize("last", ["Yes.,Ja.,a note", "Yes.,Ja.,,,", 'Yes.,Ja.,"a, b"'])
+def test_ragged_rows_whose_text_is_whole_are_read(last):
+    assert read("c.csv", "en,de,note\n" + rows("{en},{de}") + last) == [*PAIRS, ("Yes.", "Ja.")]
+
+
+@pytest.mark.parametrize("broken", ["Yes\nplease.\tJa.", "Yes.\tJa\nbitte."])
+def test_a_sentence_over_two_lines_is_refused_and_a_footnote_is_not(broken):
+    with refused("too few cells"):
+        read("c.tsv", f"en\tde\n{broken}\n" + rows("{en}\t{de}"))
+    assert read("c.tsv", rows("{en}\t{de}") + "\nTwo rows in all\n") == [*PAIRS, ("Two rows in all", "")]
+
+
+@pytest.mark.parametrize(
+    ("header", "body", "tgt"),
+    [
+        ("Ours,Theirs", PAIRS, "de"),
+        ("col_a,Final version", PAIRS, "de"),
+        ("Word,Meaning", [("dog", "Hund")], "de"),
+        ("lang1,lang2", [("dog", "Hund")], "de"),
+        ("Ours,Theirs", [("dog", "狗"), ("cat", "猫")], "zh"),
+    ],
+)
+def test_an_unknown_header_is_not_read_as_a_pair(header, body, tgt):
+    with refused("line 1: found .*--columns"):
+        read("c.csv", "\n".join([header, *map(",".join, body)]), tgt=tgt)
+    assert read("c.csv", tgt=tgt, columns=header) == body
+
+
+def test_columns_by_number_leave_out_a_sure_header_and_keep_a_title():
+    assert read("c.csv", "key,ours,theirs\n" + rows("{n},{en},{de}"), columns="2,3") == PAIRS
+    assert read("c.csv", "Preface,Vorwort\n" + rows("{en},{de}"), columns="1,2") == [
+        ("Preface", "Vorwort"),
+        *PAIRS,
+    ]
+
+
+def test_pairs_above_the_header_are_not_lost():
+    with refused("line 1: there are rows of text above the header"):
+        read("c.csv", rows("{en},{de}") + "English,German\nYes.,Ja.\n")
+    assert read("c.csv", "By,Ann\nFor,Ben\n\nEnglish,German\n" + rows("{en},{de}")) == PAIRS
+
+
+def test_ids_are_not_a_side_unless_they_are_chosen():
+    with refused("no two columns of text"):
+        read("c.tsv", "".join(f"{number}\t{de}\n" for number, (_, de) in enumerate(MANY)))
+    assert read("c.tsv", columns="1,2")[0] == ("0", MANY[0][1])
 
 
 def test_a_column_of_labels_is_not_a_side():
@@ -121,13 +203,13 @@ def test_a_column_of_labels_is_not_a_side():
     ],
 )
 def test_two_structured_files_are_not_lines_of_sentences(content):
-    with pytest.raises(NmtError, match="lines are not sentences"):
+    with refused("lines are not sentences"):
         two_files(content, content)
 
 
 def test_ids_and_talk_tags_are_left_out():
     assert two_files(rows("s{n}\t{en}"), rows("s{n}\t{de}")) == PAIRS
-    with pytest.raises(NmtError, match="'s1' and 't1'"):
+    with refused("'s1' and 't1'"):
         two_files(rows("s{n}\t{en}"), rows("t{n}\t{de}"))
     talk = "<url>https://example.org/1</url>\n<talkid>1</talkid>\n"
     assert two_files(talk + ENGLISH, talk + GERMAN) == PAIRS

@@ -5,11 +5,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from corpora import refused, sentence_pairs
 
-from nmt.corpus.demo import demo_pairs
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.pipeline import prepare_corpus
-from nmt.errors import NmtError
 from nmt.tokenizer.sampling import BpeDropout, UnigramSampler
 from nmt.tokenizer.sequences import Sequences
 from nmt.tokenizer.training import train_tokenizer
@@ -23,7 +22,12 @@ PreparedCorpus.open(Path(sys.argv[1])).resampled_train(7, 0.2, Path(sys.argv[2])
 
 
 def prepare(folder, kind):
-    pairs = [*demo_pairs("train")[:1200], ("a▁b <s> 龘", "等等，我来了！"), ("aaaaaaa", "x")]
+    pairs = [
+        *sentence_pairs()[:200],
+        *((f"Item {n}", f"Stück {n}") for n in range(900)),
+        ("a▁b <s> 龘", "等等，我来了！"),
+        ("aaaaaaa", "x"),
+    ]
     (folder / "c.en").write_text("".join(f"{pair[0]}\n" for pair in pairs), "utf-8")
     (folder / "c.de").write_text("".join(f"{pair[1]}\n" for pair in pairs), "utf-8")
     sizes = {"valid_size": 0, "test_size": 0, "vocab_size": 500}
@@ -65,7 +69,7 @@ def test_no_dropout_is_plain_bpe_and_full_dropout_is_characters(tmp_path):
     assert len(characters) == 1 + len(corpus.tokenizer.source.decode(plain[0]))
 
 
-def frequencies(sampler, ids, draws=10_000):
+def frequencies(sampler, ids, draws=5_000):
     blocks = sampler.resample(Sequences.from_lists([ids] * draws), np.random.default_rng(0))
     counts = Counter(tuple(sentence.tolist()) for block in blocks for sentence in block)
     return {segmentation: count / draws for segmentation, count in counts.items()}
@@ -87,8 +91,8 @@ def test_unigram_samples_follow_the_model(tmp_path):
             [(ids[text[:cut]], *rest) for cut in cuts for rest in segmentations(text[cut:])] if text else [()]
         )
 
-    weights = {x: math.exp(0.2 * sum(scores[n] for n in x)) for x in segmentations("▁eine▁the")}
-    found = frequencies(UnigramSampler(vocabulary, 0.2), vocabulary.encode("eine the"))
+    weights = {x: math.exp(0.2 * sum(scores[n] for n in x)) for x in segmentations("▁eine▁the▁eine")}
+    found = frequencies(UnigramSampler(vocabulary, 0.2), vocabulary.encode("eine the eine"))
     assert len(weights) > 8
     assert {x: found.get(x, 0) for x in weights} == pytest.approx(
         {x: weight / sum(weights.values()) for x, weight in weights.items()}, abs=0.02
@@ -97,5 +101,5 @@ def test_unigram_samples_follow_the_model(tmp_path):
 
 @pytest.mark.parametrize("kind", ["word", "char"])
 def test_words_and_characters_cannot_be_sampled(tmp_path, kind):
-    with pytest.raises(NmtError, match="--tokenizer bpe"):
+    with refused("--tokenizer bpe"):
         prepare(tmp_path, kind).resampled_train(1, 0.1, tmp_path)

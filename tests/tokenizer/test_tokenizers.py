@@ -4,10 +4,10 @@ import re
 from functools import cache
 
 import pytest
+from corpora import sentence_pairs
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from nmt.corpus.demo import demo_pairs
 from nmt.errors import NmtError
 from nmt.files import NewerFormatError
 from nmt.text import normalize
@@ -27,7 +27,7 @@ texts = st.lists(st.sampled_from(TRAPS) | st.text(), max_size=3).map(lambda part
 
 @cache
 def learned(kind, joint=True):
-    english, german = map(list, zip(*demo_pairs("valid"), strict=True))
+    english, german = map(list, zip(*sentence_pairs()[:300], strict=True))
     return train_tokenizer(english + TRAPS * 20, german, kind=kind, vocab_size=600, joint=joint)
 
 
