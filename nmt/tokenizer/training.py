@@ -1,11 +1,11 @@
 """Learning a tokenizer from a bounded, seeded sample of the training text."""
 
 import io
-import random
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from itertools import chain, compress
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,7 @@ SAMPLE_BYTES = 24_000_000
 SAMPLE_LINE_CHARS = 1_000  # SentencePiece skips lines of over 4,192 bytes
 
 _RESERVED_IDS = len(SPECIAL_PIECES) + 256
+_SEVERAL = -1  # in place of a pair's number
 _ALPHABET_SIZE = 128
 _NEVER_LEARNED = SPACE_MARK + "\u2585"  # SentencePiece's own marks for a space and for a rare character
 _TRAINING_THREADS = 4  # unigram's sums, and so its pieces, depend on this number: it is not the core count
@@ -70,34 +71,44 @@ def without_private_pieces(tokenizer: Tokenizer, sources: list[str], targets: li
 
     A vocabulary travels with its model, and such a piece may be a name or a password.
     """
-    pairs = list(
-        dict.fromkeys(f" {source} {target}" for source, target in zip(sources, targets, strict=True))
-    )
-    is_shared = _shared_words(pairs) if tokenizer.kind == "word" else _shared_substrings(pairs)
+    pairs = dict.fromkeys(zip(sources, targets, strict=True))
+    split = split_words if tokenizer.kind == "word" else methodcaller("split", " ")
+    owners = _owners((split(f"{source} {target}"), number) for number, (source, target) in enumerate(pairs))
+    if tokenizer.kind != "word":
+        pieces = [
+            side.spelling(token)
+            for side in (tokenizer.source, tokenizer.target)
+            for token in range(len(side))
+        ]
+        texts = {piece.decode(errors="ignore") for piece in pieces}
+        prefixes = {text[:end] for text in texts for end in range(2, len(text) + 1)}
+        owners = _owners((_parts(f" {word}", prefixes), owner) for word, owner in owners.items())
 
-    def is_kept(spelling: str) -> bool:
-        return len(spelling.strip()) <= 1 or is_shared(spelling)
+    def is_kept(piece: str) -> bool:
+        return len(piece.strip()) <= 1 or owners.get(piece) == _SEVERAL
 
     source = tokenizer.source.keeping(is_kept)
     target = source if tokenizer.joint else tokenizer.target.keeping(is_kept)
     return Tokenizer(tokenizer.kind, source, target)
 
 
-def _shared_words(pairs: list[str]) -> Callable[[str], bool]:
-    counts = Counter(word for pair in pairs for word in set(split_words(pair)))
-    return lambda word: counts[word] > 1
+def _owners(groups: Iterable[tuple[Iterable[str], int]]) -> dict[str, int]:
+    """From texts and the pair that shows them: for each text, its one pair or _SEVERAL."""
+    owners: dict[str, int] = {}
+    for texts, owner in groups:
+        for text in texts:
+            if owners.setdefault(text, owner) != owner:
+                owners[text] = _SEVERAL
+    return owners
 
 
-def _shared_substrings(pairs: list[str]) -> Callable[[str], bool]:
-    # A corpus is often ordered by topic or by length. Shuffled, it gives up a common piece early.
-    random.Random(0).shuffle(pairs)
-    text = "\n".join(pairs) + "\n"
-
-    def is_shared(piece: str) -> bool:
-        first = text.find(piece)
-        return first >= 0 and text.find(piece, text.index("\n", first)) >= 0
-
-    return is_shared
+def _parts(word: str, prefixes: set[str]) -> Iterator[str]:
+    """The parts of a word, of two characters or more, with which some piece begins."""
+    for start in range(len(word) - 1):
+        for end in range(start + 2, len(word) + 1):
+            if (part := word[start:end]) not in prefixes:
+                break
+            yield part
 
 
 def _train_words(texts: list[str], vocab_size: int) -> WordVocabulary:

@@ -134,7 +134,7 @@ class SubwordVocabulary(Vocabulary):
         return [decoder.decode(self._spellings[token]) for token in self.encode(text)]
 
     def keeping(self, is_kept: Callable[[str], bool]) -> "SubwordVocabulary":
-        from sentencepiece.sentencepiece_model_pb2 import ModelProto
+        from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
         model = ModelProto.FromString(self._stored)
         for token in reversed(range(len(SPECIAL_PIECES), len(self))):

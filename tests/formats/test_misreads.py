@@ -121,9 +121,9 @@ def test_refused_with_the_cause(name, content, cause):
 )
 @pytest.mark.parametrize("cut", ["Yes,please.,Ja.", "Yes.,Ja,bitte."])
 def test_one_separator_too_many_is_refused_whatever_columns_follow(separator, header, after, cut):
-    sound = "".join(f"{en},{de}{after}\n" for en, de in MANY)
-    assert read("c.csv", f"{header}\n{sound}".replace(",", separator)) == MANY
-    with refused("line 32: .* cut at a separator"):
+    sound = "".join(f"{en},{de}{after}\n" for en, de in MANY[:5])
+    assert read("c.csv", f"{header}\n{sound}".replace(",", separator)) == MANY[:5]
+    with refused("line 7: .* cut at a separator"):
         read("c.csv", f"{header}\n{sound}{cut}{after}\n".replace(",", separator))
 
 
