@@ -12,7 +12,15 @@ from nmt.formats.templates import MASK
 _ATTRIBUTE = re.compile(rf"""([^\s/>={MASK}]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+)))?""")
 _CDATA = re.compile(r"<!\[CDATA\[(?:(?!<!\[).)*?\]\]>", re.DOTALL)
 # The parser is shown a stand-in of the same length for what it would refuse, drop or take for text.
-_STAND_INS = {"&": "_", "<![": "<!_", "</>": "<!>", "--!>": "--->", f"<{MASK}": "<x", f"</{MASK}": "</x"}
+_STAND_INS = {
+    "&": "_",  # entities are read later, each in its place
+    "<![": "<!_",
+    "</>": "<!>",
+    "<!-->": "<?-->",
+    "--!>": "--->",
+    f"<{MASK}": "<x",  # a tag whose name a template fills in
+    f"</{MASK}": "</x",
+}
 
 
 class Kind(Enum):

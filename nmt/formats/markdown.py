@@ -166,7 +166,8 @@ def _as_yaml(parts: Sequence[Part]) -> str:
 
 
 def _spellings(tokens: Sequence[Token]) -> dict[str, str]:
-    spellings = {sign: sign for token in tokens if token.type == "text" for sign in set(token.content)}
+    bare = [token.content for token in tokens if token.type == "text" or token.markup == token.content]
+    spellings = {sign: sign for sign in "".join(bare)}
     for token in tokens:
         sign = token.content
         # A sentence's own punctuation is escaped only for where it stands.

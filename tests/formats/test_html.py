@@ -61,6 +61,7 @@ def test_a_page_changes_only_its_prose_and_what_it_declares():
         ("<p>a <code>b", "<p>A <code>b"),
         ("<p>a <code>b</p><p>c", "<p>A <code>b</p><p>C"),
         ("<p>a\n<a href='b", "<p>A\n<a href='b"),
+        ("<!-->a<!-- b --!><p>c", "<!-->A<!-- b --!><p>C"),
         ("a<script>b", "A<script>b"),
         ("a</b></div>b<![if x]>c</>d<!-- e", "A</b></div>B<![if x]>C</>D<!-- e"),
         (

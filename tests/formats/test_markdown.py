@@ -61,7 +61,7 @@ a ![dog](a)
 
 </div>
 
-«press» <kbd>ctrl</kbd> «or [this]»[ref] «&»copy«; \\*now\\*, snake_case»
+«press» <kbd>ctrl</kbd> «or [this]»[ref] «&»copy«; \\*now\\*, snake_case, c:\\temp»
 
 $$
 a dog
