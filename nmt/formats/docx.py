@@ -25,6 +25,7 @@ _READ_TYPE = regex.compile(
     r"(wordprocessingml|ms-word)\.(.*\.main|header|footer|footnotes|endnotes|styles)\+xml$"
 )
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_COMPLEX_SCRIPTS = ("hi", "mr", "ne", "bn", "gu", "pa", "ta", "te", "kn", "ml", "th")  # by their languages
 # Word refuses properties that are out of order. For each that is added here: those that must come after it.
 _AFTER_LANG = ("eastAsianLayout", "specVanish", "oMath", "rPrChange")
 _FOLLOWERS = {
@@ -62,9 +63,7 @@ def read_docx(content: bytes, options: DocumentOptions) -> Document:
 
 
 def _not_word(name: str, reason: str) -> NmtError:
-    return NmtError(
-        f"{name} is not a .docx document: {reason}.", "Save it from Word as .docx, with no password."
-    )
+    return NmtError(f"{name} is not a .docx file: {reason}.", "Save it from Word as .docx, with no password.")
 
 
 def _check_size(name: str, what: str, size: int, limit: int) -> None:
@@ -81,9 +80,8 @@ def _unpacked(content: bytes, name: str) -> dict[str, bytes]:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             entries = archive.infolist()
             _check_size(name, "", sum(entry.file_size for entry in entries), MAX_UNPACKED_BYTES)
-            if any(
-                entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries
-            ):
+            methods = {entry.compress_type for entry in entries}
+            if methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
                 raise _not_word(name, "it is compressed in a way that Word does not read")
             # No more is unpacked than an entry says that it holds.
             return {entry.filename: archive.open(entry).read(entry.file_size) for entry in entries}
@@ -122,9 +120,7 @@ def _parsed(content: bytes, name: str) -> Element:
     except etree.XMLSyntaxError as error:
         raise damaged(name, error) from None
     if root.getroottree().docinfo.doctype:
-        raise NmtError(
-            f"{name} has a DOCTYPE, which Word does not allow.", "Save the document from Word again."
-        )
+        raise NmtError(f"{name} has a DOCTYPE, which Word does not allow.", "Save it from Word again.")
     return root
 
 
@@ -182,19 +178,7 @@ def _set_language(root: Element, language: str) -> None:
     attribute = "val"
     if base in ("zh", "ja", "ko"):
         attribute = "eastAsia"
-    elif _is_right_to_left(language) or base in (
-        "hi",
-        "mr",
-        "ne",
-        "bn",
-        "gu",
-        "pa",
-        "ta",
-        "te",
-        "kn",
-        "ml",
-        "th",
-    ):
+    elif _is_right_to_left(language) or base in _COMPLEX_SCRIPTS:
         attribute = "bidi"
     tag = _with_region(language)
     for element in root.iter(word_name(root, "lang")):

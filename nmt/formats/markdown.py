@@ -33,7 +33,7 @@ _ROLES = {"hardbreak": Role.BREAK, "foreign_break": Role.BREAK, "footnote_ref": 
 
 
 def read_markdown(content: bytes, options: DocumentOptions) -> Document:
-    text = read_whole(io.BytesIO(content), options.name, options.encoding or "utf-8")
+    text = read_whole(io.BytesIO(content), options.name, options.encoding)
     return _Reader(text, options.direction.source).read()
 
 

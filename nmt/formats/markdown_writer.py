@@ -18,8 +18,15 @@ from nmt.formats.units import Inline, Part, Role
 _RENDERER = github_markdown()
 _HTML_EMPHASIS = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~": "s", "~~": "s"}
 _SIGNS = {sign: "\\" + sign for sign in "\\`*_[]<&~$|"}
-# Where a backslash goes besides: in what would start a block or a link's address, or would end a heading.
-_SIGN_AT_EDGE = re.compile(r"^( *\d+(?=[.)](?: |$))| *(?=[#>+=-])|(?=\())|(?<= )(?=#+ *$)")
+_BEFORE_SIGN_AT_EDGE = re.compile(
+    r"""
+      ^[ ]*\d+ (?=[.)](?:[ ]|$))  # would start a numbered list
+    | ^[ ]* (?=[#>+=-])           # or another block
+    | ^(?=\()                     # would be the address of a link
+    | (?<=[ ]) (?=\#+[ ]*$)       # would end a heading
+    """,
+    re.VERBOSE,
+)
 _STRIKE = re.compile(r"\\?~|</?s>")
 _BARE_ADDRESS = re.compile(r"www\.|\w+:|[\w.+-]+@")
 _AFTER_ADDRESS = re.compile(r"[.,:;!?)]*(\s|$)")
@@ -61,7 +68,7 @@ class Setting:
             if isinstance(part, Inline):
                 written.append(_as_emphasis(part, emphasis) if _is_emphasis(part) else part.markup)
             elif escapes_all:
-                written.append(_SIGN_AT_EDGE.sub(r"\g<0>\\", part.translate(table)))
+                written.append(_BEFORE_SIGN_AT_EDGE.sub(r"\g<0>\\", part.translate(table)))
             else:
                 written.append(part.translate(table))
         form = "".join(written).lstrip(" ")  # an indent would change how a list nests
@@ -69,12 +76,10 @@ class Setting:
         return form + " " if escapes_the_bar else form
 
     def _render_alike(self, form: str, safe: str) -> bool:
-        if self._rendered(form) != self._rendered(safe):
-            return False
-        # GitHub looks past tildes when it asks what stands beside a mark of emphasis.
-        return "~" not in form or self._rendered(_STRIKE.sub("", form)) == self._rendered(
-            _STRIKE.sub("", safe)
-        )
+        pairs = [(form, safe)]
+        if "~" in form:  # GitHub looks past tildes when it asks what stands beside a mark of emphasis
+            pairs.append((_STRIKE.sub("", form), _STRIKE.sub("", safe)))
+        return all(self._rendered(one) == self._rendered(other) for one, other in pairs)
 
     def _rendered(self, form: str) -> str:
         unquoted = re.sub(r"[\r\n][\s>]*", "\n", form)
