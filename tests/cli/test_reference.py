@@ -5,6 +5,7 @@ from pathlib import Path
 import typer
 
 from nmt.cli import app
+from nmt.translation.results import Fault
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/write_command_reference.py"))
 PAGE = SCRIPT["PAGE"].read_text("utf-8")
@@ -22,3 +23,8 @@ def test_the_reference_names_every_flag_that_is_parsed():
         }
         spellings = " ".join(re.findall(r"^\| `(.*?)`", sections[name], re.MULTILINE))
         assert parsed == set(re.findall(r"--?[a-z-]+", spellings))
+
+
+def test_the_manual_explains_every_fault():
+    page = SCRIPT["PAGE"].with_name("translating.md").read_text("utf-8")
+    assert [fault for fault in Fault if f"| `{fault}` |" not in page] == []
