@@ -98,12 +98,11 @@ def main() -> None:
         case "serve" | "soak":
             from benchmarking import serving  # needs the dev extra
 
-            measure, length = (
-                (serving.load, options.seconds)
-                if options.command == "serve"
-                else (serving.soak, options.minutes)
-            )
-            measure(work, options.model or training.trained(work, "yardstick"), length)
+            model = options.model or training.trained(work, "yardstick")
+            if options.command == "serve":
+                serving.load(work, model, options.seconds)
+            else:
+                serving.soak(work, model, options.minutes)
         case "decode":
             decoding.compare_speed(work, options.lines)
         case "engines":

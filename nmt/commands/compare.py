@@ -22,7 +22,7 @@ from nmt.evaluation.metrics import Scorer
 from nmt.files.atomic import locked
 from nmt.report.contents import Settings, stored_config
 from nmt.report.seeds import Lead
-from nmt.store import RunIndex, is_run, load_model
+from nmt.store import load_model
 from nmt.translation.options import SearchOptions
 
 _LOCK_FILE = ".compare.lock"
@@ -146,9 +146,10 @@ def _check_reusable(run: PlannedRun, corpus: PreparedCorpus) -> None:
 
     A shorter one is not extended, since its learning rate has already followed the schedule of its own budget.
     """
-    if not is_run(run.folder) or RunIndex.read(run.folder) == RunIndex():
-        return
-    model = load_model(run.folder)
+    try:
+        model = load_model(run.folder)
+    except NmtError:
+        return  # there is no whole checkpoint to reuse
     fix = "Name another `out`, or delete that run."
     if model.facts.corpus_fingerprint != corpus.fingerprint:
         raise NmtError(f"{run.folder} was trained on other data than {corpus.folder} holds.", fix)

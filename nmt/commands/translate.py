@@ -85,6 +85,8 @@ def _kind_of(path: Path, options: TranslateFlags) -> str:
             f"{streams.input_name(path)} is a document, and comes out in its own format.",
             f"Leave out {unfit}, or use `input_format=text`.",
         )
+    if kind not in READERS and not options.input_format:
+        check_plain_text([], streams.input_name(path), kind)  # by its name, since it may not even decode
     return kind
 
 

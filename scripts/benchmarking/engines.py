@@ -13,8 +13,10 @@ from nmt.backends.devices import tune_process
 from nmt.backends.weights import build_network, set_weights
 from nmt.config import load_config
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.training.data import Place, SoftmaxSampler, TrainingData
+from nmt.training.data import TrainingData
+from nmt.training.progress import Place
 from nmt.training.ranks import Ranks
+from nmt.training.softmax import SoftmaxSampler
 from nmt.training.start import fresh_start
 from nmt.training.trainer import Trainer
 
@@ -24,7 +26,8 @@ WARM_UP_STEPS, LEARNING_RATE = 2, 1e-4
 class Contestant:
     def __init__(self, name: str, corpus: PreparedCorpus, engine: str) -> None:
         config = load_config(name, [f"training.engine={engine}"])
-        data, network = TrainingData(corpus, config.training), build_network(config, corpus.tokenizer)
+        data = TrainingData(corpus, config.training)
+        network = build_network(config, corpus.tokenizer)
         set_weights(network, fresh_start(config, data).weights)
         sampler = SoftmaxSampler(network.output, data.piece_counts, config.training.sampled_softmax)
         self.trainer = Trainer(network, config, Ranks(torch.device("cpu")))
@@ -32,7 +35,8 @@ class Contestant:
 
     def timed_step(self) -> tuple[int, float]:
         """Tokens and seconds, with the batching and the optimiser."""
-        start, work = time.perf_counter(), next(self.steps)
+        start = time.perf_counter()
+        work = next(self.steps)
         self.trainer.update(work, 0, LEARNING_RATE, 1.0)
         return work.tokens, time.perf_counter() - start
 

@@ -74,7 +74,7 @@ def read_pace(run_folder: Path, after_step: int = WARM_UP_STEPS) -> Pace:
     totals = [(line["step"], line["target_tokens"], line["seconds"]) for line in records if "loss" in line]
     kept = [total for total in [(0, 0, 0.0), *totals] if total[0] >= after_step]
     if len(kept) < 2:
-        raise NmtError(f"{path} has no steps beyond the warm-up. Measure for longer.")
+        raise NmtError(f"{path} has no steps beyond the warm-up.", "Measure for longer.")
     return Pace(*(last - first for first, last in zip(kept[0], kept[-1], strict=True)))
 
 

@@ -77,7 +77,9 @@ def compare_speed(work: Workspace, names: Sequence[str], seconds: float) -> None
 
 def trained(work: Workspace, name: str) -> Path:
     if not (model := work.folder / f"model-{name}").exists():
-        raise NmtError(f"{work.folder} has no trained models. Run `models` with the same --work first.")
+        raise NmtError(
+            f"{work.folder} has no trained models.", "Run the command models with the same --work first."
+        )
     return model
 
 

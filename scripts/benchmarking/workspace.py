@@ -47,7 +47,7 @@ class Workspace:
             run([*NMT, "prepare", *(files if given.is_dir() else [name]), *options], self.log("prepare"))
             write_lines(origin, [name])
         if not origin.exists() or read_lines(origin) != [name]:
-            raise NmtError(f"{prepared} was not made from {name}. Name another folder with --work.")
+            raise NmtError(f"{prepared} was not made from {name}.", "Name another folder with --work.")
         return PreparedCorpus.open(prepared)
 
     @cached_property

@@ -62,10 +62,12 @@ def test_a_refused_file_stops_no_other(stored_run, trained, tmp_path):
     (tmp_path / "long.txt").write_text("A dog.\n" + "a dog " * 1500 + "\n")
     (tmp_path / "huge.html.gz").write_bytes(gzip.compress(b" " * (MAX_DOCUMENT_BYTES + 1), 1))
     (tmp_path / "good.txt").write_text("A dog.\n")
-    refused = ["missing.txt", "broken.po", "huge.html.gz"]
+    (tmp_path / "paper.pdf").write_bytes(b"%PDF-1.7\n\xe2\xe3\0")
+    refused = ["missing.txt", "paper.pdf", "broken.po", "huge.html.gz"]
     done = nmt("translate", stored_run, *refused, "good.txt", "-o", "out", cwd=tmp_path, code=2)
     errors = [line for line in done.stderr.splitlines() if line.startswith("error: ")]
-    assert all(name in error for name, error in zip(refused, errors, strict=True)) and "limit" in errors[2]
+    assert all(name in error for name, error in zip(refused, errors, strict=True))
+    assert "pdftotext" in errors[1] and "limit" in errors[3]
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["good.txt"]
     assert (tmp_path / "out/good.txt").read_text("utf-8") == trained.translate(["A dog."])[0].text + "\n"
 
