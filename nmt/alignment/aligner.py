@@ -48,7 +48,7 @@ def require_attention(model: StoredModel, name: str) -> None:
 
 def check_choice(option: str, name: str, valid: Iterable[str]) -> None:
     if name not in valid:
-        raise NmtError(f"{name} is not known.", did_you_mean(name, valid), option=option.removeprefix("--"))
+        raise NmtError(f"{name} is not known.", did_you_mean(name, valid), option=option)
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,9 @@ class Aligner:
         require_attention(self.model, "The model")
         if self.reverse:
             require_attention(self.reverse, "The reverse model")
-            wanted, found = (self.model.direction.opposite.label, self.reverse.direction.label)
+            wanted, found = self.model.direction.opposite.label, self.reverse.direction.label
             if found != wanted:
-                raise NmtError(f"this needs a model that translates {wanted}, not {found}.", option="reverse")
+                raise NmtError(f"this must translate {wanted}, not {found}.", option="reverse")
 
     @cached_property
     def _networks(self) -> list[Seq2Seq]:

@@ -45,7 +45,6 @@ def _drawable(text: str, name: str, vocabulary: Vocabulary) -> str:
     if not text:
         raise NmtError(f"{name} is empty, so there is nothing to draw.")
     if (pieces := len(vocabulary.encode(text))) > MAX_PLOT_PIECES:
-        raise NmtError(
-            f"{name} has {pieces:,} pieces, and a plot holds {MAX_PLOT_PIECES}.", "Plot a part of it."
-        )
+        cause = f"{name} has {pieces:,} pieces, and a plot holds {MAX_PLOT_PIECES}."
+        raise NmtError(cause, "Plot a part of it.")
     return text

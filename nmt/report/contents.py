@@ -3,7 +3,8 @@
 import json
 import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -16,15 +17,14 @@ from nmt.errors import NmtError, as_flag
 from nmt.evaluation.comparison import Comparison
 from nmt.evaluation.held_out import TestChoice
 from nmt.evaluation.metrics import Scorer
-from nmt.evaluation.systems import TestSet, Text, lengths_of, short_names
+from nmt.evaluation.outputs import ScoredOutput, translate_and_score
+from nmt.evaluation.systems import lengths_of, short_names
 from nmt.files import member
-from nmt.progress import progress
 from nmt.report.maps import AttentionMap, map_of
 from nmt.report.seeds import Lead, compare_means
 from nmt.store import CONFIG_FILE, METRICS_FILE, RunIndex, StoredModel, is_run, load_model, model_folders
 from nmt.text.languages import Direction
 from nmt.translation.options import SearchOptions
-from nmt.translation.results import Translation
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -97,13 +97,12 @@ class ReportedSystem:
 
     index: int  # gives its colour
     name: str
-    histories: list[History]  # one for each seed
-    description: str = ""
-    note: str = ""  # why it has no scores
-    weights: int | None = None
+    histories: list[History]  # one for each seed, as are `outputs` and `steps`
+    outputs: list[ScoredOutput] = field(default_factory=list)
     steps: list[int] = field(default_factory=list)  # of the checkpoints that are scored
-    translations: list[Text] = field(default_factory=list)  # one for each seed
-    maps: list[AttentionMap | None] = field(default_factory=list)  # of the first seed's sentences
+    model: StoredModel | None = None  # the first seed's, kept because a trainer may replace its checkpoint
+    config: Config | None = None
+    note: str = ""  # why it has no scores
 
     def latest(self, name: str) -> float | None:
         return _mean([history.latest(name) for history in self.histories])
@@ -112,32 +111,14 @@ class ReportedSystem:
     def speed(self) -> float | None:
         return _mean([history.speed for history in self.histories])
 
+    @property
+    def weights(self) -> int | None:
+        return self.model.parameter_count if self.model else None
+
 
 def _mean(values: Sequence[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
-
-
-class Output(NamedTuple):
-    system: ReportedSystem
-    text: str
-    attention: AttentionMap | None
-    chrf: float
-
-
-class Sample(NamedTuple):
-    rank: int
-    line: int
-    source: str
-    reference: str
-    outputs: list[Output]
-
-
-class _Unscored(NamedTuple):
-    languages: Direction
-    test: TestSet
-    scorer: Scorer
-    systems: list[ReportedSystem]
 
 
 class Group(NamedTuple):
@@ -148,16 +129,14 @@ class Group(NamedTuple):
     comparison: Comparison  # of the means over seeds
     seeds: list[list[float]]  # each system's BLEU with each seed
     lead: Lead | None
-    samples: list[Sample]
+    samples: list[tuple[int, int]]  # each one's rank, and its place in the test set
+    maps: list[dict[int, AttentionMap]]  # each system's, by that place
 
 
 def gather(
     runs: Sequence[Path] | Mapping[str, Sequence[Path]], settings: Settings
 ) -> tuple[list[ReportedSystem], list[Group]]:
-    """Each of `runs` is a system, or `runs` maps a system's name to its runs, one for each seed.
-
-    One model is held at a time. A run that cannot be scored yet still has its curves.
-    """
+    """Each of `runs` is a system, or `runs` maps a system's name to its runs, one for each seed."""
     if isinstance(runs, Mapping):
         named = list(runs.items())
     else:
@@ -165,83 +144,63 @@ def gather(
     for path in (path for _, paths in named for path in paths if not is_run(path)):
         model_folders(path)  # a mistyped name shows before any work
     systems: list[ReportedSystem] = []
-    groups: list[_Unscored] = []
+    groups = defaultdict(list)
     for name, paths in named:
-        systems.append(ReportedSystem(len(systems), name, [History.read(path) for path in paths]))
+        system = ReportedSystem(len(systems), name, [History.read(path) for path in paths])
+        systems.append(system)
         for path in paths:
-            _add_run(systems[-1], path, groups, settings)
-    return systems, [_score(group, settings) for group in groups]
+            _add_run(system, path, settings)
+        if system.model and system.outputs:
+            groups[system.model.direction.label, repr(system.outputs[0].test)].append(system)
+    return systems, [_compare(members, settings) for members in groups.values()]
 
 
-def _add_run(system: ReportedSystem, path: Path, groups: list[_Unscored], settings: Settings) -> None:
+def _add_run(system: ReportedSystem, path: Path, settings: Settings) -> None:
+    """A run that cannot be scored yet still has its curves."""
     if is_run(path) and RunIndex.read(path) == RunIndex():
-        if config := stored_config(path):
-            system.description = config.model.description
+        system.config = stored_config(path)
         system.note = "No checkpoint yet"
         return
     model = load_model(path)
-    system.description = model.config.model.description
-    system.weights = model.parameter_count
+    system.model = system.model or model
+    system.config = system.model.config
     test = settings.choice.for_model(path, model)
-    if test is None or test.source is None:
+    if test is None:
         logger.warning("%s", settings.choice.lacking(path, model).worded(as_flag))
         system.note = "No sentences to score on"
         return
-    group = _group_for(groups, test, model.direction, settings)
-    is_first = not system.translations
-    if is_first:
-        group.systems.append(system)
-    elif system not in group.systems:
-        raise NmtError(
-            f"The runs of {system.name} were prepared with different sentences.", "Add `test=CORPUS`."
-        )
-    texts = []
-    translations = _translate(model, test.source.lines, settings, attention=is_first)
-    for translation in progress(translations, total=len(test.source.lines), desc=system.name, unit=" lines"):
-        texts.append(translation.text)
-        if is_first:
-            system.maps.append(map_of(translation.hypotheses[0].attention))
-    system.translations.append(Text(system.name, texts))
+    if system.outputs and system.outputs[0].test != test:
+        raise NmtError(f"The runs of {system.name} have different test sentences.", "Add `test=CORPUS`.")
+    translator = Translator.load(model, device=settings.device, workers=settings.workers)
+    scorer = Scorer(model.direction.target, settings.tokenize, settings.lowercase)
+    system.outputs.append(translate_and_score(translator, test, scorer, settings.search, system.name))
     system.steps.append(model.facts.step)
 
 
-def _group_for(groups: list[_Unscored], test: TestSet, languages: Direction, settings: Settings) -> _Unscored:
-    for group in groups:
-        if group.test == test and group.languages.label == languages.label:
-            return group
-    scorer = Scorer(languages.target, settings.tokenize, settings.lowercase)
-    groups.append(_Unscored(languages, test, scorer, []))
-    return groups[-1]
+def _compare(systems: list[ReportedSystem], settings: Settings) -> Group:
+    first, model = systems[0].outputs[0], systems[0].model
+    assert model and first.test.source
+    texts = [[output.text for output in system.outputs] for system in systems]
+    comparison, seeds, lead = compare_means(texts, first.test, first.scorer, settings.ter)
+    chrf = np.mean([system.sentence_chrf for system in comparison.systems], axis=0)
+    samples = choose_samples(chrf, first.test.source.lines, settings.samples)
+    maps = [_maps(system, [place for _, place in samples], settings) for system in systems]
+    return Group(model.direction, systems, comparison, seeds, lead, samples, maps)
 
 
-def _translate(
-    model: StoredModel, lines: Sequence[str], settings: Settings, attention: bool
-) -> Iterator[Translation]:
-    """Long lines get no attention. In each stream, blanks keep the places of the other's lines."""
-    translator = Translator.load(model, device=settings.device, workers=settings.workers)
-    short = [line if len(line) <= _LONGEST_MAPPED else "" for line in lines]
-    long = [line if len(line) > _LONGEST_MAPPED else "" for line in lines]
-    mapped = translator.stream(short, settings.search, attention=attention)
-    for one, other in zip(mapped, translator.stream(long, settings.search), strict=True):
-        yield other if other.source else one
-
-
-def _score(group: _Unscored, settings: Settings) -> Group:
-    assert group.test.source is not None
-    translations = [system.translations for system in group.systems]
-    comparison, seeds, lead = compare_means(translations, group.test, group.scorer, settings.ter)
-    sources, references = group.test.source.lines, group.test.references[0].lines
-    chrf = np.array([system.sentence_chrf for system in comparison.systems])
-    samples = []
-    for rank, i in choose_samples(chrf.mean(axis=0), sources, settings.samples):
-        outputs = []
-        for system, score in zip(group.systems, chrf[:, i], strict=True):
-            pieces = system.maps[i]
-            outputs.append(
-                Output(system, system.translations[0].lines[i], pieces and pieces.by_words(), score)
-            )
-        samples.append(Sample(rank, i + 1, sources[i], references[i], outputs))
-    return Group(group.languages, group.systems, comparison, seeds, lead, samples)
+def _maps(system: ReportedSystem, places: Sequence[int], settings: Settings) -> dict[int, AttentionMap]:
+    """Only the samples are searched with attention, which is slow and large for a whole test set."""
+    assert system.model
+    scored = system.outputs[0].translations
+    places = [place for place in places if len(scored[place].source) <= _LONGEST_MAPPED]
+    translator = Translator.load(system.model, device=settings.device)
+    again = translator.translate([scored[place].source for place in places], settings.search, attention=True)
+    maps = {}
+    for place, translation in zip(places, again, strict=True):
+        pieces = map_of(translation.hypotheses[0].attention)
+        if pieces and translation.text == scored[place].text:  # another batch could round a tie the other way
+            maps[place] = pieces.by_words()
+    return maps
 
 
 def choose_samples(scores: np.ndarray, sources: Sequence[str], count: int) -> list[tuple[int, int]]:

@@ -4,6 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 TEMPLATES = Environment(
     loader=PackageLoader("nmt.report"),
+    extensions=["jinja2.ext.do"],
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

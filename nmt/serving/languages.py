@@ -52,12 +52,10 @@ def language_name(code: str) -> str:
 
 def listing(directions: Sequence[Direction]) -> list[dict[str, Any]]:
     """The answer to /languages."""
-    targets: dict[str, set[str]] = {}
+    reach: dict[str, set[str]] = {}
     for source, target in directions:
         for code in codes_of(source):
-            targets.setdefault(code, set()).update(codes_of(target))
+            reach.setdefault(code, set()).update(codes_of(target))
         for code in codes_of(target):
-            targets.setdefault(code, set())
-    return [
-        {"code": code, "name": language_name(code), "targets": sorted(to)} for code, to in targets.items()
-    ]
+            reach.setdefault(code, set())
+    return [{"code": code, "name": language_name(code), "targets": sorted(to)} for code, to in reach.items()]

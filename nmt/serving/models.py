@@ -1,6 +1,6 @@
 """The served models, and which of them a request means."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -18,7 +18,7 @@ from nmt.text import normalize
 from nmt.tokenizer import EOS, Vocabulary
 from nmt.translation.options import SearchOptions
 from nmt.translation.results import Rendering
-from nmt.translation.translator import Translator, translate_in_chunks
+from nmt.translation.translator import Advance, Translator, translate_in_chunks
 
 _DETECTED_CHARS = 1000
 _SURE, _AHEAD = 60, 25  # a text is clearly in a language with this confidence, and this lead over another
@@ -35,16 +35,13 @@ class ServedModel:
         ]
         # Each is made once, since options compile their glossary.
         self._options = cache(lambda n_best, attention: replace(options, n_best=n_best, attention=attention))
-        self.translate(
-            [Unit(("a",))], 1, False, float
-        )  # unsuitable options show now, and not in each request
+        self.translate([Unit(("a",))], 1, False)  # unsuitable options show now, and not in each request
 
     def translate(
-        self, units: Sequence[Unit], n_best: int, attention: bool, advance: Callable[[float], object]
+        self, units: Sequence[Unit], n_best: int, attention: bool, advance: Advance = float
     ) -> list[list[Rendering]]:
-        options = self._options(
-            min(n_best, self.options.beam), attention
-        )  # a wider beam could change the best
+        n_best = min(n_best, self.options.beam)  # a wider beam could change the best
+        options = self._options(n_best, attention)
         chunks = translate_in_chunks(self.translator, units, options, advance)
         return [renderings for chunk in chunks for renderings in chunk]
 

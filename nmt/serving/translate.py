@@ -23,7 +23,8 @@ async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane)
     if not named:
         names = ", ".join(model.name for model in models)
         raise HTTPException(400, f"there is no such model. Use one of: {names}.")
-    source, fields = asked.source, dict[str, list[Any]]()  # a field has a value for each text
+    fields: dict[str, list[Any]] = {}  # each has a value for each text
+    source = asked.source
     if source == "auto":  # one language for all the texts, since a short one says little by itself
         prose = _prose(await lane.prepare(partial(_documents, asked, named[0])))
         detected = likeliest_source(detect(models, prose), matching(named, "auto", asked.target))
@@ -84,9 +85,8 @@ def read_lines(text: str, model: ServedModel) -> Document:
     def write(units: Sequence[Unit]) -> bytes:
         return "".join(unit.written() + end for unit, end in zip(units, ends, strict=True)).encode()
 
-    return Document(
-        [unit_of(line, number, model.options.verbatim) for number, line in enumerate(lines, 1)], write
-    )
+    units = [unit_of(line, number, model.options.verbatim) for number, line in enumerate(lines, 1)]
+    return Document(units, write)
 
 
 def _prose(documents: Sequence[Document]) -> str:

@@ -1,6 +1,5 @@
 """The server's page and the report in one real browser, at a desktop's width and a phone's."""
 
-import os
 import shutil
 from urllib.parse import urlsplit
 
@@ -17,13 +16,12 @@ DESKTOP, PHONE = 1280, 340
 SENTENCE = "The curious girls want to cut a pear next week."
 LONG = "The old dog sees the cat, and my brother has eaten an apple, because the girls want to cut a pear. "
 
+pytestmark = pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
 def tab():
-    if not BROWSER:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
     flags = ["--disable-gpu", "--disable-quic"]  # Playwright turns background networking off itself
     with (
         sync_playwright() as playwright,

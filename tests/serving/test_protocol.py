@@ -158,6 +158,7 @@ def test_the_other_routes(server):
         return requests.get(server + route).json()
 
     assert get("health") == {"status": "ok"} and "error" in get("model.json")
+    assert "(400)" in requests.post(server, {"q": "a" * 60_000}).json()["error"]  # the page's own limit
     assert "/translate" in get("spec")["paths"]
     assert [requests.head(server + route).status_code for route in ("health", "languages", "")] == [200] * 3
     assert get("frontend/settings")["charLimit"] == 50_000
