@@ -97,8 +97,10 @@ class Benchmark:
         return self.kept(sites, spans, self.translate(self.changed(sites, spans)))
 
     def kept(self, sites: Sequence[Site], spans: Sequence[str], found: Sequence[str]) -> tuple[int, str]:
-        kept = sum(text.count(span) == 1 for text, span in zip(found, spans, strict=True))
-        back = [text.replace(span, site[2]) for text, span, site in zip(found, spans, sites, strict=True)]
+        # A number may take the target's notation.
+        forms = [re.sub(r"(?<=\d)(\\.|,)(?=\d)", "[.,]", re.escape(span)) for span in spans]
+        kept = sum(len(re.findall(form, text)) == 1 for text, form in zip(found, forms, strict=True))
+        back = [re.sub(form, site[2], text) for text, form, site in zip(found, forms, sites, strict=True)]
         bleu = self.bleu(back, [self.plain[i] for i, *_ in sites], [self.references[i] for i, *_ in sites])
         return len(sites), f"{kept / len(sites):.1%} kept once; {bleu}"
 

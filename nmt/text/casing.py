@@ -21,7 +21,7 @@ def case_of(text: str, conventions: Conventions) -> Case:
     if conventions.in_capitals or text[1:].islower():
         return Case.SENTENCE
     words = [word for word in WORD.findall(text) if word[0].isalpha()]
-    if 2 * sum(map(len, words)) <= sum(map(str.isalpha, text)):  # as in Chinese with a Latin name
+    if not words or sum(map(len, words)) < sum(map(str.isalpha, text)):  # as in Chinese with a Latin name
         return Case.SENTENCE
     if text.isupper():
         is_acronym = len(words) == 1 and words[0] in conventions.forms

@@ -26,7 +26,9 @@ class Conventions(BaseModel, frozen=True):
     capitalises: bool  # whether most sentences start with a capital
     stop: str  # what nearly always ends one, with any space before it
     complete: bool = True  # False if `words` has only the commonest
-    capitals_vary: bool = False  # whether many lines start with a capital, and many without
+    capitals_vary: bool = (
+        False  # whether a line's first letter follows no one rule, so that case is left alone
+    )
     copies_names: bool = (
         True  # whether a rare word with a capital usually stands unchanged in the translation
     )

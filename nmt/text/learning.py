@@ -17,9 +17,8 @@ _SAMPLE = 50_000  # pairs, for all but the words
 _LEARNED = 3  # times that a name, a sign or a habit must occur for the model to know it
 _COMMON = 0.005  # of the lines
 _STOP = regex.compile(r" ?\p{Sentence_Terminal}")
-_MAY_SPELL = regex.compile(
-    r"'|(?=.*a)[^\s%{}<>\\$`]+"
-)  # it touches a letter, and is no placeholder's or tag's
+# A sign of spelling touches a letter, and is none of a placeholder's.
+_MAY_SPELL = regex.compile(r"'|(?=.*a)[^\s%{}<>\\$`]+")
 _SIGN, _DIGITS = regex.compile(r"\p{P}"), regex.compile(r"\d+")
 _OPENS, _CLOSES = regex.compile(r"'(?<!\w')\w"), regex.compile(r"'(?<=\w\W?')(?!\w)")
 _NUMERAL = regex.compile(r"\d+|\p{Han}|[\p{L}\p{M}--\p{Han}]+", regex.V1)
@@ -42,7 +41,7 @@ def learn_conventions(lines: Sequence[str], translations: Sequence[str], languag
         scripts=_main_scripts(lines[:: len(lines) // 5000 + 1]),
         capitalises=capitalises,
         stop=_usual_stop(sample),
-        capitals_vary=2 * cased > len(lines) and 0.1 * cased < capitals < 0.9 * cased,
+        capitals_vary=2 * cased <= len(lines) or 0.1 * cased < capitals < 0.9 * cased,
         copies_names=_copies_names(sample, counts) or capitalises_nouns(language),
         signs=_signs(sample),
         quotes=_quotes(sample),

@@ -11,7 +11,7 @@ import regex
 from nmt.search.beam import Finished
 from nmt.text import normalize
 from nmt.text.casing import Case, in_usual_case, with_capital
-from nmt.text.languages import upper, writes_without_spaces
+from nmt.text.languages import upper, is_chinese_or_japanese
 from nmt.text.punctuation import Ending, closing_mark, folded, mark_of
 from nmt.text.words import group_words
 from nmt.tokenizer import UNK
@@ -142,7 +142,7 @@ def _with_every_symbol(draft: Draft, traits: Traits) -> Draft:
 def _with_spaces_around_symbols(draft: Draft, traits: Traits) -> Draft:
     """A symbol's piece has no space of its own, and what follows must not run on into a number or an address."""
     segment, pieces = draft.prompt.segment, list(draft.pieces)
-    is_spaced = not writes_without_spaces(traits.direction.target)
+    is_spaced = not is_chinese_or_japanese(traits.direction.target)
     for row in [row for row, piece in enumerate(pieces) if piece in draft.spans]:
         span = draft.spans[pieces[row]]
         text = draft.spelled("".join(pieces[:row]))
