@@ -11,7 +11,7 @@ import regex
 from nmt.search.beam import Finished
 from nmt.text import normalize
 from nmt.text.casing import Case, in_usual_case, with_capital
-from nmt.text.languages import upper, is_chinese_or_japanese
+from nmt.text.languages import is_chinese_or_japanese, upper
 from nmt.text.punctuation import Ending, closing_mark, folded, mark_of
 from nmt.text.words import group_words
 from nmt.tokenizer import UNK

@@ -1,6 +1,7 @@
 """Putting a segment's tags back among the words that translate what they stood by, well nested whatever the model."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,23 @@ class Element(NamedTuple):
     closing: tuple[Part, ...]
 
 
+class Mark(NamedTuple):
+    """What has no partner, and stays with a word."""
+
+    at: int
+    parts: tuple[Part, ...]
+    leads: bool  # whether that is the word after it
+    is_enclosed: bool = False  # by a pair of tags
+
+
+class Layer:
+    """What goes before each target word, and what after it."""
+
+    def __init__(self) -> None:
+        self.before: dict[int, list[Part]] = defaultdict(list)
+        self.after: dict[int, list[Part]] = defaultdict(list)
+
+
 class Alignment(NamedTuple):
     words: list[str]  # the target's
     shares: np.ndarray  # [target word, source piece]
@@ -48,21 +66,11 @@ def with_tags(draft: Draft, traits: Traits) -> tuple[list[list[Part]], bool]:
     words, owners = group_words([draft.spelled(piece) for piece in draft.pieces])
     alignment = Alignment(words, _shares(draft, owners, traits), piece_ends(draft.prompt, traits))
     elements, halves, marks = _sorted_out(draft, traits.target)
-
-    before: list[list[Part]] = [[] for _ in words]
-    after: list[list[Part]] = [[] for _ in words]
     cuts = _cuts(halves, alignment, segment)
-    zones = np.searchsorted(cuts, np.arange(len(words)), "right")
-    is_placed = _place_elements(elements, halves, zones, alignment, segment, traits.target, before, after)
-    _place_marks(marks, alignment, segment, before, after)
-    leading: list[list[Part]] = [[] for _ in words]
-    for tag, cut in zip(halves, cuts, strict=True):
-        if cut == 0 or (tag.role == Role.OPEN and cut < len(words)):
-            leading[cut] += tag.parts
-        else:
-            after[cut - 1] += tag.parts
-    before = [outer + inner for outer, inner in zip(leading, before, strict=True)]
-    return _rows(draft, owners, before, after), is_placed
+    pairs, is_placed = _place_elements(elements, halves, cuts, alignment, segment, traits.target)
+    outer_marks, inner_marks = _place_marks(marks, alignment)
+    layers = [_place_halves(halves, cuts, len(words)), outer_marks, pairs, inner_marks]
+    return _rows(draft, owners, layers), is_placed
 
 
 def as_target_mark(mark: str, opens: bool, target: Conventions) -> str:
@@ -98,14 +106,15 @@ def _shares(draft: Draft, owners: list[int], traits: Traits) -> np.ndarray:
     return shares / np.bincount(owners, has_text).clip(min=1)[:, None]
 
 
-def _sorted_out(draft: Draft, target: Conventions) -> tuple[list[Element], list[Code], list[Code]]:
+def _sorted_out(draft: Draft, target: Conventions) -> tuple[list[Element], list[Code], list[Mark]]:
     """The pairs, outermost first; the tags whose partner is in another segment; and what has no partner."""
     segment = draft.prompt.segment
     elements: list[Element] = []
-    halves, marks, opened = [], [], []
+    halves, marks = [], []
+    opened: list[int] = []
     for tag in segment.tags:
         if tag.role == Role.MARK:
-            marks.append(tag)
+            marks.append(Mark(tag.start, tag.parts, _starts_word(segment, tag.start), bool(opened)))
         elif not segment.start <= tag.partner <= segment.end:
             halves.append(tag)
         elif tag.role == Role.OPEN:
@@ -116,24 +125,16 @@ def _sorted_out(draft: Draft, target: Conventions) -> tuple[list[Element], list[
             elements[number] = elements[number]._replace(closing=tag.parts)
     for opener, closer in draft.prompt.hidden_marks:
         start, end = segment.start + opener, segment.start + closer + 1
+        opening = as_target_mark(segment.text[opener], True, target)
+        closing = as_target_mark(segment.text[closer], False, target)
         if opener < closer:
-            opening = as_target_mark(segment.text[opener], True, target)
-            elements.append(
-                Element(start, end, (opening,), (as_target_mark(segment.text[closer], False, target),))
-            )
+            elements.append(Element(start, end, (opening,), (closing,)))
+        elif folded(opening) in "([" or _starts_word(segment, start):
+            marks.append(Mark(end, (opening,), leads=True))
         else:
-            opens = folded(segment.text[opener]) in "([" or _starts_word(segment, start)
-            at = end if opens else start
-            marks.append(
-                Code(
-                    at,
-                    at,
-                    Role.OPEN if opens else Role.CLOSE,
-                    (as_target_mark(segment.text[opener], opens, target),),
-                )
-            )
+            marks.append(Mark(start, (closing,), leads=False))
     elements.sort(key=lambda element: (element.start, -element.end))
-    return elements, halves, sorted(marks, key=lambda mark: mark.start)
+    return elements, halves, sorted(marks, key=lambda mark: mark.at)
 
 
 def _starts_word(segment: Segment, at: int) -> bool:
@@ -149,19 +150,28 @@ def _cuts(halves: Sequence[Code], alignment: Alignment, segment: Segment) -> lis
     return sorted(cuts)
 
 
+def _place_halves(halves: Sequence[Code], cuts: Sequence[int], words: int) -> Layer:
+    layer = Layer()
+    for tag, cut in zip(halves, cuts, strict=True):
+        if cut == 0 or (tag.role == Role.OPEN and cut < words):
+            layer.before[cut] += tag.parts
+        else:
+            layer.after[cut - 1] += tag.parts
+    return layer
+
+
 def _place_elements(
     elements: Sequence[Element],
     halves: Sequence[Code],
-    zones: np.ndarray,
+    cuts: Sequence[int],
     alignment: Alignment,
     segment: Segment,
     target: Conventions,
-    before: list[list[Part]],
-    after: list[list[Part]],
-) -> bool:
+) -> tuple[Layer, bool]:
     """Each goes around a run of the words that its parent has and no sibling has taken."""
-    # Who has each word: an element's number, or before any does a negative one for the stretch between two halves.
-    owner = -1 - zones
+    layer = Layer()
+    # Who has each word: an element's number, or at first a negative one for each stretch between two cuts.
+    owner = -1 - np.searchsorted(cuts, np.arange(len(alignment.words)), "right")
     half_starts = [tag.start for tag in halves]
     around: list[tuple[int, int]] = []  # the end of each enclosing element, and the owner of its words
     is_placed = True
@@ -173,19 +183,18 @@ def _place_elements(
         text = segment.text[element.start - segment.start : element.end - segment.start].strip()
         if isinstance(element.opening[0], str):  # a quote or a bracket, which is no part of what it holds
             text = text[1:-1].strip()
+        shares = alignment.of(element.start, element.end)
         if free.any() and text:
             first, last = _best_words(element, text, free, alignment, target)
             owner[first : last + 1] = parent = number
-            before[first] += element.opening
-            after[last][:0] = element.closing
-            is_placed = is_placed and alignment.of(element.start, element.end).max() > _UNSEEN
+            layer.before[first] += element.opening
+            layer.after[last][:0] = element.closing
         else:
-            after[int(alignment.of(element.start, element.end).argmax())][:0] = (
-                element.opening + element.closing
-            )
-            is_placed = is_placed and not text
+            layer.after[int(shares.argmax())][:0] = element.opening + element.closing
+        if text and (not free.any() or shares.max() < _UNSEEN):
+            is_placed = False
         around.append((element.end, parent))
-    return is_placed
+    return layer, is_placed
 
 
 def _best_words(
@@ -216,29 +225,25 @@ def _best_words(
     return first, last
 
 
-def _place_marks(
-    marks: Sequence[Code],
-    alignment: Alignment,
-    segment: Segment,
-    before: list[list[Part]],
-    after: list[list[Part]],
-) -> None:
-    """Each stays with the word that it touched, and they keep their order."""
+def _place_marks(marks: Sequence[Mark], alignment: Alignment) -> tuple[Layer, Layer]:
+    """Those outside the pairs around their word, and those inside. They keep their order."""
     places = []
     for mark in marks:
-        leads = mark.role == Role.OPEN or (mark.role == Role.MARK and _starts_word(segment, mark.start))
-        start = mark.start if leads else mark.start - 1
-        places.append((int(alignment.of(start, start + 1).argmax()), not leads))
-    trailing: list[list[Part]] = [[] for _ in after]
+        start = mark.at if mark.leads else mark.at - 1
+        places.append((int(alignment.of(start, start + 1).argmax()), not mark.leads))
+    outer, inner = Layer(), Layer()
     for mark, (word, trails) in zip(marks, sorted(places), strict=True):
-        (trailing if trails else before)[word] += mark.parts
-    for word, parts in enumerate(trailing):
-        after[word][:0] = parts
+        if trails:
+            layer = inner if mark.is_enclosed and not outer.after[word] else outer
+            layer.after[word] += mark.parts
+        else:
+            layer = inner if mark.is_enclosed or inner.before[word] else outer
+            layer.before[word] += mark.parts
+    return outer, inner
 
 
-def _rows(
-    draft: Draft, owners: list[int], before: list[list[Part]], after: list[list[Part]]
-) -> list[list[Part]]:
+def _rows(draft: Draft, owners: list[int], layers: Sequence[Layer]) -> list[list[Part]]:
+    """The outermost layer comes first. A word's space stays outside them all."""
     rows = []
     started = -1  # the last word that has got its first letter
     for row, (piece, word) in enumerate(zip(draft.pieces, owners, strict=True)):
@@ -246,7 +251,10 @@ def _rows(
         text = piece.lstrip()
         parts: list[Part] = [piece.removesuffix(text)]
         if word > started and (text or is_last):
-            parts += before[word]
+            parts += [part for layer in layers for part in layer.before[word]]
             started = word
-        rows.append([*parts, *_parts(text, draft), *(after[word] if is_last else [])])
+        parts += _parts(text, draft)
+        if is_last:
+            parts += [part for layer in reversed(layers) for part in layer.after[word]]
+        rows.append(parts)
     return rows

@@ -48,6 +48,7 @@ def test_the_model_is_given_only_what_its_corpus_has(scripted, line, expected):
         "  --help     call the dog",
         "THE DOG SEES %s AND --force.",
         "A dog<sup>1</sup> sees $19<sup>99</sup> and H<sub>2</sub>O.",
+        "A <a>dog</a><sup>1</sup> and a <b>cat<sup>2</sup></b> run.",
         "A <b>dog runs. A cat</b> sees a <i>playing <u>dog</u></i>.",
         "I see <b>/usr/bin</b>, <b>19</b>99 and (a dog); I pay: a cat—a dog.",
         "\x1b[1mThe dog\x1b[0m runs.",
