@@ -90,8 +90,10 @@ def structure_of(lines: Sequence[str]) -> str | None:
 def likely_structure(lines: Sequence[str], suffix: str) -> str | None:
     """As `structure_of`, but it knows many more formats, and goes by the suffix and by weaker signs too."""
     named, shown = _BY_SUFFIX.get(suffix), structure_of(lines)
-    if named and named != "XML":
+    if named and named != "XML":  # the first lines may show which kind of XML
         return named
+    if not lines:
+        return None
     if shown not in (None, "XML", "JSON"):
         return shown
     rows = [line[:_HEAD_COLUMNS].rstrip() for line in lines[:_HEAD_LINES]]
@@ -106,7 +108,7 @@ def _kind_of_rows(rows: Sequence[str]) -> str | None:
     """Where no line alone tells, but all of them have one shape."""
     if len(rows) < 2:
         return None
-    keys = [re.match(r"([a-z][\w.-]*): \S", row) for row in rows if not row.startswith("#")]
+    keys = [re.match(r"([a-z][\w.-]*): [^\sa-z]", row) for row in rows if not row.startswith("#")]
     if len({key[1] for key in keys if key}) == len(keys) > 1:  # in a dialogue, the names come again
         return "YAML"
     for kind, separator in (("CSV", ","), ("CSV", ";"), ("TSV", "\t")):

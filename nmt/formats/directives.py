@@ -68,6 +68,7 @@ _GRAMMARS = {
     "lisp scheme": Grammar(r"(?P<odd>~(?:[-+\d,#vV:@]|'.)*+(?:/[^/]*/|\n *|.))", {"~": "~~"}),
 }
 _BY_FLAG = {f"{name}-format": grammar for names, grammar in _GRAMMARS.items() for name in names.split()}
+_SPACE_INSIDE_TAGS = regex.compile(r" (?<=<\w[^<>]{0,500}(?<!/)> )| (?=</\w)")
 # The pipeline would drop these as dirt. In a message they are meant.
 _CONTROL = r"(?P<control>\x1b\[[\d;?]*[a-zA-Z]|[\x00-\x08\x0b-\x1f\x7f])"
 
@@ -91,7 +92,8 @@ class Syntax:
         is_fixed = self._keeps_order(text)
         tagged = merged(list(self._with_tags(text)))
         # Tags move with their words, which they may not if a directive inside one has to keep its place.
-        tags_are_words = is_fixed and any(self.directives(code.markup) for code in _codes(tagged))
+        has_directive_in_tag = any(self.directives(code.markup) for code in _codes(tagged))
+        tags_are_words = is_fixed and has_directive_in_tag and len(self.directives(text)) > 1
         parts: list[Part] = []
         for part in tagged:
             if isinstance(part, str):
@@ -103,6 +105,8 @@ class Syntax:
     def written(self, source: Unit, translation: Unit) -> str | None:
         """None if the translation's own words would be read as a directive, and no escape can prevent it."""
         text = translation.written(lambda words: words.translate(self._escapes))
+        if any(code.ordered and code.markup.startswith("</") for code in _codes(source.parts)):
+            text = _SPACE_INSIDE_TAGS.sub("", text)  # as words, they were given spaces around them
         own = [(code, found) for code in _codes(source.parts) for found in self.directives(code.markup)]
         indices: dict[Inline, list[int]] = {}
         for index, (code, _) in enumerate(own):

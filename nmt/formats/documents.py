@@ -32,10 +32,10 @@ READERS: dict[str, Reader] = {
 }
 
 
-def _with_toolkit(name: str, flags: str = "") -> str:
+def _with_toolkit(there: str, back: str) -> str:
     return (
-        f"Turn it into PO with translate-toolkit ({name}2po {flags}FILE en.po), translate that, "
-        f"and turn it back (po2{name} {flags}--fuzzy -t FILE translated.po OUTPUT)"
+        f"Turn it into PO with translate-toolkit ({there} FILE en.po), translate that, "
+        f"and turn it back ({back} -t FILE translated.po OUTPUT)"
     )
 
 
@@ -46,14 +46,17 @@ def _with_po4a(name: str) -> str:
     )
 
 
+_JAVA = "--personality=java-utf8"
+_APPLE = "--personality=strings --encoding=utf-8"
 _ADVICE = {
-    "YAML": _with_toolkit("yaml"),
-    "TOML": _with_toolkit("toml"),
-    "INI": _with_toolkit("ini"),
-    "Java properties": _with_toolkit("prop", "--personality=java-utf8 "),
-    "Apple strings": _with_toolkit("prop", "--personality=strings-utf8 "),
-    "Qt Linguist": _with_toolkit("ts"),
-    "ResX": _with_toolkit("resx"),
+    "YAML": _with_toolkit("yaml2po", "po2yaml --fuzzy"),
+    "TOML": _with_toolkit("toml2po", "po2toml --fuzzy"),
+    "INI": _with_toolkit("ini2po", "po2ini --fuzzy"),
+    "Java properties": _with_toolkit(f"prop2po {_JAVA}", f"po2prop {_JAVA} --fuzzy"),
+    "Apple strings": _with_toolkit(f"prop2po {_APPLE} -P -t FILE", f"po2prop {_APPLE} --fuzzy")
+    + ". For a file in UTF-16, leave out --encoding",
+    "Qt Linguist": _with_toolkit("ts2po", "po2ts"),
+    "ResX": _with_toolkit("resx2po", "po2resx --fuzzy"),
     "XML": _with_po4a("xml"),
     "LaTeX": _with_po4a("latex"),
     "AsciiDoc": _with_po4a("asciidoc"),
@@ -62,9 +65,8 @@ _ADVICE = {
         ("reStructuredText", "Org", "RTF", "EPUB"),
         "Turn it into Markdown (pandoc FILE -o text.md), translate that, and turn it back with pandoc",
     ),
-    **dict.fromkeys(
-        ("SubStation Alpha", "MicroDVD"), "Turn it into SRT (pysubs2 --to srt FILE) and translate that"
-    ),
+    "SubStation Alpha": "Turn it into SRT (pysubs2 --from ass --to srt FILE) and translate that",
+    "MicroDVD": "Turn it into SRT (pysubs2 --fps 25 --to srt FILE, with the film's frame rate) and translate that",
     "timed text": "Save it as SRT in a subtitle editor and translate that",
     **dict.fromkeys(
         ("CSV", "TSV", "spreadsheet"),
@@ -79,7 +81,10 @@ _ADVICE = {
 
 
 def check_plain_text(lines: Sequence[str], name: str, suffix: str) -> None:
-    """Refuse a file whose suffix or first lines show a structure that translating each line would ruin."""
+    """Refuse a file whose suffix or first lines show a structure that translating each line would ruin.
+
+    With no lines it goes by the suffix alone, so that a binary file can be refused before it is read.
+    """
     kind = likely_structure(lines, suffix)
     if kind is None:
         return

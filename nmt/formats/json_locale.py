@@ -12,12 +12,15 @@ from nmt.formats.locales import language_tag
 from nmt.formats.strings import with_markup
 from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Unit
 from nmt.formats.wrapping import merged
+from nmt.text.languages import best_matches
 
 MAX_NESTING = 100
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 # Where every message is an object, the key of its text. The other keys are notes for translators.
 _MESSAGE_KEYS = ("message", "defaultMessage")
+_LOCALE_KEYS = ("@@locale", "locale", "language", "lang")
+_LOCALE = re.compile(r"[a-z]{2,3}([-_][A-Z]\w+)*")
 # The syntax that would be taken for prose or for a sum of money. The pipeline finds all other placeholders.
 _SYNTAX = re.compile(
     r"""
@@ -49,6 +52,9 @@ def read_json_locale(content: bytes, options: DocumentOptions) -> Document:
     except RecursionError:
         raise options.broken(1, f"its values nest deeper than the limit of {MAX_NESTING} levels") from None
 
+    locale = language_tag(options.direction.target)
+    if '"@@locale"' in text:  # as ARB spells it
+        locale = locale.replace("-", "_")
     places, units, declarations = [], [], []
     line, counted = 1, 0
     for string, use in zip(_STRING.finditer(text), uses, strict=True):
@@ -57,8 +63,7 @@ def read_json_locale(content: bytes, options: DocumentOptions) -> Document:
             counted = string.start()
             places.append(string.span())
             units.append(Unit(_parts(json.loads(string[0])), line))
-        elif use == _Use.LOCALE:
-            locale = language_tag(options.direction.target).replace("-", "_")
+        elif use == _Use.LOCALE and best_matches(options.direction.source, [json.loads(string[0])]):
             declarations.append(Edit(*string.span(), json.dumps(locale)))
 
     def write(translations: Sequence[Unit]) -> bytes:
@@ -90,13 +95,16 @@ def _uses(value: object, use: _Use, message_key: str | None, depth: int) -> Iter
     if depth > MAX_NESTING:
         raise RecursionError
     if isinstance(value, str):
-        yield use
+        yield _Use.KEPT if value in ("ltr", "rtl") else use
     elif isinstance(value, _Members):
         for key, member in value:
             yield _Use.KEPT
             is_note = message_key is not None and depth == 1 and key != message_key
-            own_use = _Use.KEPT if is_note or _is_metadata(key) else use
-            yield from _uses(member, _Use.LOCALE if key == "@@locale" else own_use, message_key, depth + 1)
+            if key in _LOCALE_KEYS and isinstance(member, str) and _LOCALE.fullmatch(member):
+                yield _Use.LOCALE
+            else:
+                own_use = _Use.KEPT if is_note or _is_metadata(key) else use
+                yield from _uses(member, own_use, message_key, depth + 1)
     elif isinstance(value, list):
         for item in value:
             yield from _uses(item, use, message_key, depth + 1)

@@ -7,6 +7,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile
@@ -18,8 +19,8 @@ from nmt.text.languages import best_matches
 _CHARSET = re.compile(rb'"Content-Type:[^"]*charset=\s*(?!CHARSET|(?i:utf|(us-)?ascii))(?P<name>[\w-]+)')
 _ESCAPES = dict(zip('abfnrtv\\"', '\a\b\f\n\r\t\v\\"', strict=True))
 _BYTE = r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2})"
-_ESCAPE = re.compile(rf'(?P<bytes>(?:{_BYTE})+)|\\(?P<letter>[abfnrtv\\"])')
-_STRING = re.compile(rf'"((?:[^"\\\n]++|\\[abfnrtv\\"]|{_BYTE})*+)"')
+_ESCAPE = re.compile(rf'(?P<bytes>(?:{_BYTE})+)|\\(?P<letter>[abfnrtv\\"\n])')
+_STRING = re.compile(rf'"((?:[^"\\\n]++|\\[abfnrtv\\"\n]|{_BYTE})*+)"')
 _TOKEN = re.compile(
     rf"""
     (?P<comment> \#.* )
@@ -77,9 +78,9 @@ class Catalogue:
 
 def parse_po(content: bytes, name: str, encoding: str | None) -> Catalogue:
     declared = _CHARSET.search(content)
-    encoding = encoding or (declared["name"].decode() if declared else None)
-    text, line_end = with_line_feeds(read_whole(io.BytesIO(content), name, encoding))
-    entries = list(_entries(text, name))
+    charset = declared["name"].decode() if declared else "UTF-8"
+    text, line_end = with_line_feeds(read_whole(io.BytesIO(content), name, encoding or charset))
+    entries = list(_entries(text, name, charset))
     header = next((entry for entry in entries if entry.is_header), None)
     return Catalogue(text, line_end, [entry for entry in entries if not entry.is_header], header)
 
@@ -92,8 +93,10 @@ def quoted(text: str) -> str:
     return "\n".join(f'"{line.translate(_WRITTEN)}"' for line in lines)
 
 
-def _entries(text: str, name: str) -> Iterator[Entry]:
-    entry, last, line, counted = Entry(), "", 1, 0
+def _entries(text: str, name: str, charset: str) -> Iterator[Entry]:
+    entry = Entry()
+    last = ""  # the entry's last keyword so far
+    line, counted = 1, 0
 
     def fault(cause: str) -> NmtError:
         return NmtError(f"{name}, line {line}: {cause}.", "Fix it; msgfmt --check tells more.")
@@ -106,7 +109,8 @@ def _entries(text: str, name: str) -> Iterator[Entry]:
             yield entry
             entry, last = Entry(), ""
         if token[0].startswith("#~") or keyword == "domain":
-            entry = entry if last else Entry()  # the flags before an obsolete entry are its own
+            if not last:  # the flags before an obsolete entry are its own
+                entry = Entry()
         elif token[0].startswith("#,"):
             entry.flags += token[0][2:].replace(",", " ").split() or [""]
             entry.flags_at = token.start() + len("#,")
@@ -119,9 +123,9 @@ def _entries(text: str, name: str) -> Iterator[Entry]:
             raise fault(f"{token['keyword']} does not belong here")
         else:
             try:
-                _add(entry, token, line)
-            except ValueError:
-                raise fault("the bytes that are written as escapes are not UTF-8") from None
+                _add(entry, token, line, charset)
+            except (ValueError, LookupError):
+                raise fault(f"the bytes that are written as escapes are not {charset}") from None
             last = keyword
     if last.startswith("msgstr"):
         yield entry
@@ -129,8 +133,9 @@ def _entries(text: str, name: str) -> Iterator[Entry]:
         raise fault("the entry has no msgstr")
 
 
-def _add(entry: Entry, token: re.Match[str], line: int) -> None:
-    value = "".join(_ESCAPE.sub(_unescaped, string) for string in _STRING.findall(token[0]))
+def _add(entry: Entry, token: re.Match[str], line: int, charset: str) -> None:
+    unescaped = partial(_unescaped, charset=charset)
+    value = "".join(_ESCAPE.sub(unescaped, string) for string in _STRING.findall(token[0]))
     if entry.flags_at < 0:
         entry.flags_at = token.start()
     if token["keyword"] == "msgid":
@@ -144,11 +149,11 @@ def _add(entry: Entry, token: re.Match[str], line: int) -> None:
     entry.end = token.end()
 
 
-def _unescaped(escape: re.Match[str]) -> str:
+def _unescaped(escape: re.Match[str], charset: str) -> str:
     if escape["letter"]:
-        return _ESCAPES[escape["letter"]]
+        return _ESCAPES.get(escape["letter"], "")  # a backslash at a line's end joins it to the next
     numbers = escape["bytes"].split("\\")[1:]
-    return bytes(int(each[1:], 16) if each[0] == "x" else int(each, 8) for each in numbers).decode()
+    return bytes(int(each[1:], 16) if each[0] == "x" else int(each, 8) for each in numbers).decode(charset)
 
 
 def read_catalogue(file: InputFile, request: ReadOptions) -> Iterator[Pair]:

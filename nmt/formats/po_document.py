@@ -50,6 +50,8 @@ class _Message:
 
 def read_po(content: bytes, options: DocumentOptions) -> Document:
     catalogue = parse_po(content, options.name, options.encoding)
+    if not catalogue.text.strip():
+        raise options.broken(1, "the file is empty")
     fields = _declared(catalogue, options)
     numbers = _numbers_by_form(fields["Plural-Forms"], catalogue, options)
     marks = marks_in_use(entry.strings["msgid"] for entry in catalogue.entries)

@@ -2,7 +2,7 @@
 
 import html
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -10,6 +10,7 @@ import regex
 
 from nmt.files.structure import read_whole
 from nmt.formats.edits import Edit, edited, with_line_feeds
+from nmt.formats.locales import language_tag
 from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, paired
 from nmt.formats.wrapping import merged, shared_out
 from nmt.text.languages import is_unspaced
@@ -20,6 +21,7 @@ _TIME = r"-?(?:\d+:)?\d+:\d+(?:[.,:]\d+)?"
 _TIMING = regex.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(\s.*)?")
 _NEAR_TIMING = regex.compile(r"\s*(\d+:\d\d:\d\d[.,]\d|\d+:\d\d\S*+\s*-+ ?>|\S*\s*-->\s*\d+:\d\d)")
 _BLANK_LINE = regex.compile(r"(?r)\n[ \t]*\n")
+_STATED_LANGUAGE = regex.compile(r"WEBVTT.*\n(?:\w+:\D.*\n)*?Language: *([\w-]+)")
 _NOT_A_CUE = regex.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 _TAG = regex.compile(
     r"""
@@ -78,15 +80,11 @@ def read_subtitles(content: bytes, options: DocumentOptions, is_vtt: bool) -> Do
         return html.escape(words, quote=False) if is_vtt else regex.sub("-+->", "->", words)
 
     def write(translations: Sequence[Unit]) -> bytes:
-        edits = []
+        language = _STATED_LANGUAGE.match(text)
+        edits = [Edit(*language.span(1), language_tag(options.direction.target))] if language else []
         for lines, unit, translation in zip(sentences, units, translations, strict=True):
             if str(translation) != str(unit) and _words_of(translation):
-                for line, before, share in _shares(lines, translation):
-                    if share:
-                        edits.append(Edit(line.start, line.end, share.written(escape)))
-                    else:  # an empty line would end the cue
-                        tags = _TAG.finditer(text, before.end, line.start)
-                        edits.append(Edit(before.end, line.end, "".join(tag[0] for tag in tags)))
+                edits += _edits(lines, translation, text, escape)
         return edited(text, edits).replace("\n", line_end).encode()
 
     return Document(units, write)
@@ -126,7 +124,7 @@ def _cues(text: str, options: DocumentOptions, is_vtt: bool) -> Iterator[tuple[i
 def _lines(text: str, masked: str, cues: Iterator[tuple[int, int, int]]) -> Iterator[_Line]:
     follows, voice = False, ""
     for cue, (number, start, end) in enumerate(cues):
-        edges = [start]
+        edges = [start]  # each stretch of speech starts at one and ends at the next
         for kept in _KEPT.finditer(masked, start, end):
             edges += [kept.start(), *(kept.span("sound") if kept["sound"] else ()), kept.end()]
         done = start
@@ -180,10 +178,8 @@ def _sentences(lines: Sequence[_Line], masked: str) -> list[list[_Line]]:
         first_word = regex.split(r"\W", line.words.lstrip("\"'“‘„«("), maxsplit=1)[0]
         if first_word[:1].islower() or before.words.endswith(","):
             return True
-        capitals_say_nothing = line.words == line.words.upper() and before.words == before.words.upper()
-        return has_stops and (
-            capitals_say_nothing or first_word in always_capitalised or first_word.isdigit()
-        )
+        is_caseless = line.words == line.words.upper() and before.words == before.words.upper()
+        return has_stops and (is_caseless or first_word in always_capitalised or first_word.isdigit())
 
     sentences: list[list[_Line]] = []
     for line in lines:
@@ -218,14 +214,19 @@ def _words_of(unit: Unit) -> str:
     return "".join(part for part in unit.parts if isinstance(part, str)).strip()
 
 
-def _shares(lines: Sequence[_Line], translation: Unit) -> Iterator[tuple[_Line, _Line, Unit | None]]:
-    """Each line, the one before it, and its share of the translation, if any is left for it."""
+def _edits(
+    lines: Sequence[_Line], translation: Unit, text: str, escape: Callable[[str], str]
+) -> Iterator[Edit]:
+    """The translation is shared out among the cues, and each cue's share among its lines."""
     cues = [list(own) for _, own in groupby(lines, lambda line: line.cue)]
     lengths = [sum(len(line.words) for line in own) for own in cues]
     shares = shared_out(Unit(merged(translation.parts)), lengths, cuts_pairs=False)
     while len(shares) < len(cues):  # with too few words, the last stay on the screen
         shares.append(Unit((_words_of(shares[-1]) or _words_of(translation),)))
     for own, share in zip(cues, shares, strict=True):
-        rows = iter(shared_out(share, [len(line.words) for line in own], cuts_pairs=True))
-        for before, line in pairwise([own[0], *own]):
-            yield line, before, next(rows, None)
+        rows = shared_out(share, [len(line.words) for line in own], cuts_pairs=True)
+        for line, row in zip(own, rows, strict=False):
+            yield Edit(line.start, line.end, row.written(escape))
+        for before, line in pairwise(own[len(rows) - 1 :]):  # left empty, a line would end its cue
+            tags = _TAG.finditer(text, before.end, line.start)
+            yield Edit(before.end, line.end, "".join(tag[0] for tag in tags))

@@ -52,6 +52,7 @@ PLAIN = [
     "<b>A dog</b>\n<b>A cat</b>",
     "Note: a dog runs.\nWarning: it bites.",
     "ann: hi\nbo: hello\nann: bye",
+    "error: no dog\nwarning: a cat",
     "Yes, please.\nNo, thanks.",
     "A dog runs.\tA cat sits.\nA man rides.\tA boy swims.",
     "x = 5 is the answer.\ny = 2 is not.",

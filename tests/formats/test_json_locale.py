@@ -33,6 +33,13 @@ def test_notes_for_translators_are_no_messages():
     assert through("arb", arb, capitals) == arb.replace('"en"', '"de"').replace("dog", "DOG")
 
 
+def test_a_files_own_language_and_direction_are_no_messages():
+    content = '{"lang": "en-US", "dir": "ltr", "menu": {"language": "Language"}}'
+    assert through("json", content, capitals) == content.replace("en-US", "de").replace(
+        "Language", "LANGUAGE"
+    )
+
+
 def test_syntax_that_looks_like_prose_is_code():
     (unit,) = read("json", '["$1 dog | $t(a, b) for $19.99 {{ a | b }}"]').units
     codes = [(part.markup, part.role) for part in unit.parts if not isinstance(part, str)]

@@ -129,8 +129,9 @@ def test_only_empty_translations_change_and_they_are_marked_fuzzy():
 
 
 def test_the_declared_charset_is_read_and_becomes_utf_8():
-    latin = "# A long licence.\n" * 500 + PO.replace("UTF-8", "ISO-8859-1")
-    assert through("po", latin.encode("latin-1"), capitals).endswith(through("po", PO, capitals))
+    latin = "# A long licence.\n" * 500 + PO.replace("UTF-8", "ISO-8859-1").replace(r"\303\xa9", r"\351")
+    expected = through("po", PO, capitals).replace(r"\303\xa9", r"\351")
+    assert through("po", latin.encode("latin-1"), capitals).endswith(expected)
 
 
 @pytest.mark.parametrize("target", ["de", "ru", "fr", "zh"])
@@ -171,6 +172,13 @@ def test_swapped_directives_keep_their_meanings(flag, source, expected):
 def test_directives_that_cannot_be_numbered_keep_their_order(flag, source):
     codes = [part for part in read("po", entry(source, flag)).units[0].parts if not isinstance(part, str)]
     assert [code.ordered for code in codes] == [True, True]
+
+
+def test_a_tag_that_holds_such_a_directive_keeps_its_place_too():
+    content = entry("<a href='%s'>The dog</a> sees %s", "python")
+    assert translations(content, saying(0, " Der Hund ", 1, " sieht ", 2)) == [
+        "<a href='%s'>Der Hund</a> sieht %s"
+    ]
 
 
 def test_a_translation_that_no_escape_can_make_valid_is_left_out(caplog):
@@ -244,6 +252,7 @@ def test_a_wrapped_sentence_is_translated_whole_and_wrapped_again():
         (entry("caf\\351"), "line 1: .* not UTF-8"),
         ('msgid "a"\nmsgstr ""\nmsgstr ""\n', "line 3: msgstr does not belong"),
         ('msgid "a"\n', "no msgstr"),
+        ("\n", "is empty"),
         (header(rule="nplurals=2; plural=n%3;") + entry("a", plural="b"), "Plural-Forms"),
         (header(rule="nplurals=2; plural=exit();") + entry("a", plural="b"), "Plural-Forms"),
     ],

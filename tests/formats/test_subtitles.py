@@ -12,6 +12,7 @@ SRT = "7\r\n00:00:01,000 --> 00:00:02,500 X1:5\r\n{\\an8}<i>The dog\r\nsleeps.</
 SRT += "8\r\n00:00:03,000 --> 00:00:04,000\r\n- Why?\r\n- I <3 it.\r\n"
 VTT = """WEBVTT - a film
 Kind: captions
+Language: en
 
 STYLE
 ::cue { color: red }
@@ -57,6 +58,7 @@ def assert_same_but_for_words(kind, before, after):
 def test_only_the_words_change():
     assert through("srt", SRT, capitals) == SRT.upper().replace("AN8", "an8").replace("I>", "i>")
     expected = VTT.replace("The <c.red>dog</c> &amp; the cat", "THE <c.red>DOG</c> &amp; THE CAT")
+    expected = expected.replace("Language: en", "Language: de")
     assert through("vtt", VTT, capitals) == expected.replace("It<", "IT<").replace("sleeps", "SLEEPS")
 
 
