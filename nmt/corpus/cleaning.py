@@ -92,11 +92,16 @@ class _Folding(dict[int, str]):
 
 
 _FOLDING = _Folding()
+_ASCII_DROPPED = bytes(code for code in range(128) if not _FOLDING[code])
 
 
 def sentence_key(text: str) -> int:
     """Equal for normalised sentences that differ only in case, punctuation, spacing or full-width forms."""
-    return hash(text.translate(_FOLDING) or text)
+    if text.isascii():  # the same, far faster
+        folded = text.encode().translate(None, _ASCII_DROPPED).lower().decode()
+    else:
+        folded = text.translate(_FOLDING)
+    return hash(folded or text)
 
 
 class Ledger:

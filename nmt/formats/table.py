@@ -68,10 +68,9 @@ def table_pairs(
         layout = replace(layout, places=(min(layout.places), max(layout.places)), codes=codes)
     else:
         layout = _find_header(sample, request, name) or _headless_layout(sample, request, name, separator)
+    rows = islice(rows, layout.skip, None)
     if separator is not None and layout.width:
-        rows = _checked_rows(islice(rows, layout.skip, None), layout, separator, name)
-    else:
-        rows = islice(rows, layout.skip, None)
+        rows = _checked_rows(rows, layout, separator, name)
     if layout.header:
         _check_above_header(sample[: layout.skip], layout, name)
     yield from select_pairs(rows, layout, name, request)

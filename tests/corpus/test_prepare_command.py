@@ -11,25 +11,24 @@ from corpora import prepare, refused, sentence_pairs, write
 from nmt.corpus import summary
 from nmt.corpus.demo import demo_pairs
 from nmt.corpus.options import PrepareOptions
-from nmt.corpus.prepared import PreparedCorpus
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
-def test_the_demo_needs_no_flags_and_no_torch(tmp_path):
-    done = nmt("prepare", "demo", cwd=tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "sentencepiece" in imported and "torch" not in imported
-    assert done.stdout.endswith("Next: nmt train --config luong_general.yaml\n")
-    corpus = PreparedCorpus.open(tmp_path / "data/prepared")
+def test_the_demo_needs_no_options():
+    corpus = prepare("demo", out="data/prepared", src=None, tgt=None)
+    assert summary.as_text(corpus).endswith("Next: nmt train --config luong_general.yaml")
     assert (corpus.text("valid"), corpus.text("test")) == (demo_pairs("valid"), demo_pairs("test"))
     assert (corpus.tokenizer.kind, corpus.tokenizer.joint, corpus.direction) == ("bpe", True, ("en", "de"))
 
 
-def test_two_processes_write_the_same_bytes():
+def test_two_processes_write_the_same_bytes_without_torch():
     write("c", sentence_pairs())
     flags = ["--src", "de", "--tgt", "en", "--valid-size", 30, "--test-size", 0, "--tokenizer", "unigram"]
-    nmt("prepare", "c", *flags, "--threads", 4, "--out", "there", fresh=True)
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = nmt("prepare", "c", *flags, "--threads", 4, "--out", "there", env=environment)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "sentencepiece" in imported and "torch" not in imported
     here = prepare("c", src="de", tgt="en", valid_size=30, test_size=0, tokenizer="unigram", threads=1)
     result = summary.as_json(here)
     assert result["read"] == sum(result["dropped"].values()) + sum(result["pairs"].values())
