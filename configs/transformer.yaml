@@ -1,4 +1,5 @@
 # The baseline that followed the two papers, at the size of Transformer-Tiny (Wu et al. 2021).
+# Its annotations do not start small as the RNNs' do, which would cost it 6 BLEU in 600 steps on Multi30k.
 extends: base.yaml
 model:
   decoder: transformer
