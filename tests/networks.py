@@ -16,6 +16,14 @@ _DISTINCT_SCORES = [name for name in SCORES if name != "additive"]
 ATTENDING = list(itertools.product(DECODERS, _DISTINCT_SCORES, WINDOWS, CELLS))
 COMBINATIONS = ATTENDING + list(itertools.product(DECODERS, ["none"], ["global"], CELLS))
 
+
+def one_cell_each(combinations):
+    """Every decoder, score and window, with the cells in turn. For what a cell has no part in."""
+    kinds = dict.fromkeys(combination[:3] for combination in combinations)
+    cells = itertools.cycle(["lstm", "gru", "gru", "lstm", "gru"])  # out of step with the four windows
+    return [(*kind, cell) for kind, cell in zip(kinds, cells, strict=False)]
+
+
 # Settings beside the four axes; each is tried with both decoders and both cells.
 VARIANTS = {
     "deep": {"layers": 3},

@@ -3,9 +3,9 @@
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -16,25 +16,18 @@ from nmt.config import Config
 from nmt.config.loading import differences
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError, explaining_lack_of_memory, import_extra
-from nmt.store import ModelFacts, StoredModel, load_model
+from nmt.store import ModelFacts, StoredModel
 from nmt.training.data import TrainingData
 from nmt.training.metrics import MetricsLog
 from nmt.training.prefetch import prefetch
 from nmt.training.progress import Place, Progress
 from nmt.training.ranks import Ranks, join_ranks, own_device
 from nmt.training.recorder import Recorder
-from nmt.training.run_folder import Checkpoint, RunFolder, step_of
+from nmt.training.run_folder import RunFolder, step_of
 from nmt.training.shortlist import build_shortlist
 from nmt.training.signals import stop_requests
 from nmt.training.softmax import SoftmaxSampler
-from nmt.training.start import (
-    Start,
-    fine_tuning_config,
-    fine_tuning_start,
-    fresh_start,
-    resumed_config,
-    resumed_start,
-)
+from nmt.training.start import Job, Start, find_origin, find_start
 from nmt.training.trainer import Trainer
 from nmt.training.validation import Validator
 
@@ -43,20 +36,6 @@ logger = logging.getLogger(__name__)
 TIMED_SECONDS = 3.0  # by `estimate`, whose first two steps only warm up
 # By default validation comes after an epoch's worth of steps, kept within these.
 FEWEST_STEPS_BETWEEN_VALIDATIONS, MOST_STEPS_BETWEEN_VALIDATIONS = 250, 5000
-
-Origin = Checkpoint | StoredModel | None  # what is resumed, or what is fine-tuned
-
-
-@dataclass(frozen=True)
-class Job:
-    config: Config
-    data: Path
-    out: Path
-    device: str = "auto"
-    resume: bool = False
-    force: bool = False
-    init_from: Path | None = None
-    overrides: Sequence[str] = ()  # the key=value settings that were put into `config`
 
 
 def train(job: Job) -> int:
@@ -82,11 +61,11 @@ def train(job: Job) -> int:
 
 def estimate(job: Job) -> dict[str, float]:
     """What the whole run would take, from timing a few steps. Nothing is written."""
-    origin, config = _find_origin(replace(job, resume=False), RunFolder(job.out))
+    origin, config = find_origin(replace(job, resume=False), RunFolder(job.out))
     training = config.training
     data = TrainingData(PreparedCorpus.open(job.data), training)
     with _computing(job) as device:
-        trainer = _trainer(config, data, _find_start(job, config, data, origin), Ranks(device))
+        trainer = _trainer(config, data, find_start(job, config, data, origin), Ranks(device))
         sampler = SoftmaxSampler(trainer.network.output, data.piece_counts, training.sampled_softmax)
         steps = data.steps(Place(), sampler, 0, 1)
         times = [time.perf_counter()]
@@ -122,10 +101,10 @@ def _computing(job: Job) -> Iterator[torch.device]:
 
 
 def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, resources: ExitStack) -> int:
-    origin, config = _find_origin(job, folder) if ranks.is_main else (None, job.config)
+    origin, config = find_origin(job, folder) if ranks.is_main else (None, job.config)
     config = ranks.from_main(config)
     data = TrainingData(corpus, config.training, ahead=ranks.device.type != "cpu")
-    start = ranks.from_main(_find_start(job, config, data, origin) if ranks.is_main else None)
+    start = ranks.from_main(find_start(job, config, data, origin) if ranks.is_main else None)
     assert start is not None
     progress = start.progress
     if progress.spent(config) >= 1:
@@ -160,6 +139,9 @@ def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, reso
         recorder = Recorder(folder, model, trainer, validator, metrics)
         if isinstance(origin, StoredModel):
             recorder.record_start(origin, progress)
+        elif origin and validator and origin.model.config != config and not origin.model.facts.scores:
+            # The new settings may ruin these weights, so they compete first.
+            recorder.record(progress, 0.0, log=False, validate=True, save=True)
     del origin  # it holds a copy of the weights
 
     steps = data.steps(place, sampler, ranks.rank, ranks.count)
@@ -181,31 +163,6 @@ def _check_same_job(job: Job, corpus: PreparedCorpus, ranks: Ranks) -> None:
         )
     if changes := differences(config, job.config):
         raise NmtError(f"rank {ranks.rank} has another config than rank 0: {'; '.join(changes.values())}.")
-
-
-def _find_origin(job: Job, folder: RunFolder) -> tuple[Origin, Config]:
-    """With the config that goes with it."""
-    checkpoint = folder.newest_checkpoint() if job.resume else None
-    if checkpoint and checkpoint.progress.step > 0:
-        return checkpoint, resumed_config(job.config, job.overrides, checkpoint.model.config, job.out)
-    if checkpoint:  # a fine-tuning that had saved only the model that it began with
-        model = checkpoint.model
-    elif not job.init_from:
-        return None, job.config
-    elif job.init_from.resolve().is_relative_to(job.out.resolve()):
-        cause = f"{job.init_from} would be overwritten by this run."
-        raise NmtError(cause, "Name another `out`.", option="init_from")
-    else:
-        model = load_model(job.init_from)
-    return model, fine_tuning_config(job.config, job.overrides, model.config, job.init_from or job.out)
-
-
-def _find_start(job: Job, config: Config, data: TrainingData, origin: Origin) -> Start:
-    if isinstance(origin, Checkpoint):
-        return resumed_start(config, data.corpus, origin, job.out)
-    if origin:
-        return fine_tuning_start(config, data, origin, job.init_from or job.out)
-    return fresh_start(config, data)
 
 
 def _trainer(config: Config, data: TrainingData, start: Start, ranks: Ranks) -> Trainer:

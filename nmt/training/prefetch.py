@@ -1,8 +1,8 @@
 """Making steps in a thread while a GPU works."""
 
-import queue
-import threading
+from collections import deque
 from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
@@ -15,31 +15,19 @@ STEPS_AHEAD = 4
 
 def prefetch(steps: Iterator[StepBatches], device: torch.device) -> Generator[StepBatches, None, None]:
     """The same steps. For CUDA they are in pinned memory, from which a copy does not block."""
-    ready: queue.Queue[StepBatches | Exception] = queue.Queue(STEPS_AHEAD)
-    closed = threading.Event()
 
-    def produce() -> None:
-        try:
-            while not closed.is_set():
-                work = next(steps)
-                if device.type == "cuda":
-                    with torch.cuda.device(device):  # a new thread starts on card 0
-                        work.micro_batches[:] = map(_pinned, work.micro_batches)
-                ready.put(work)
-        except Exception as error:
-            ready.put(error)
+    def make() -> StepBatches:
+        work = next(steps)
+        if device.type == "cuda":
+            with torch.cuda.device(device):  # a new thread starts on card 0
+                work.micro_batches[:] = map(_pinned, work.micro_batches)
+        return work
 
-    producer = threading.Thread(target=produce, daemon=True)
-    producer.start()
-    try:
-        while not isinstance(work := ready.get(), Exception):
-            yield work
-        raise work
-    finally:
-        closed.set()
-        while not ready.empty():
-            ready.get()
-        producer.join()
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        ahead = deque(thread.submit(make) for _ in range(STEPS_AHEAD))
+        while True:
+            ahead.append(thread.submit(make))
+            yield ahead.popleft().result()
 
 
 def _pinned(micro_batch: MicroBatch) -> MicroBatch:

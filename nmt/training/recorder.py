@@ -32,7 +32,7 @@ class Recorder:
     def record(self, progress: Progress, rate: float, *, log: bool, validate: bool, save: bool) -> None:
         """A step that is validated is saved too."""
         self.metrics.show(progress)
-        figures = self.metrics.take_recent(progress, rate) if log else {}
+        figures = self.metrics.take_recent(progress, rate) if log else None
         if save:
             if not all(parameter.abs().max() < LARGEST_WEIGHT for parameter in self.trainer.parameters):
                 raise NmtError(f"the weights have blown up at step {progress.step}.", DIVERGENCE_ADVICE)
@@ -48,8 +48,9 @@ class Recorder:
         self._save(model, progress, {}, validate=True)
 
     def _save(
-        self, model: StoredModel, progress: Progress, figures: dict[str, float], validate: bool
+        self, model: StoredModel, progress: Progress, figures: dict[str, float] | None, validate: bool
     ) -> None:
+        """The scores join `figures` on one line of the metrics. With None, there is no line."""
         name = self.folder.unused_name(progress.step)
         facts = model.facts.model_copy(update={"step": progress.step, "scores": {}, "signatures": {}})
         model = replace(model, facts=facts)
@@ -58,6 +59,6 @@ class Recorder:
                 validated = self.validator.validate(model)
             facts.scores, facts.signatures = validated.scores, validated.signatures
             progress.rank(name, validated.merit, self.model.config.training.keep_best)
-        if figures or facts.scores:
+        if figures is not None and (figures or facts.scores):
             self.metrics.write(progress, figures | facts.scores)
         self.folder.save(name, Checkpoint(model, self.trainer.state(), progress))

@@ -51,9 +51,8 @@ def build_shortlist(pairs: EncodedPairs, tokenizer: Tokenizer) -> dict[str, np.n
 def _sample(pairs: EncodedPairs) -> np.ndarray:
     """Lines from all over the corpus."""
     lines = np.arange(0, len(pairs), max(1, len(pairs) // 200_000))
-    source, target = (side.offsets[lines + 1] - side.offsets[lines] for side in (pairs.source, pairs.target))
-    stride = math.ceil((source * target).sum() / _MOST_PAIRINGS)
-    return lines[:: max(1, stride)]
+    pairings = (pairs.source.lengths[lines] * pairs.target.lengths[lines]).sum()
+    return lines[:: max(1, math.ceil(pairings / _MOST_PAIRINGS))]
 
 
 def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -63,7 +62,6 @@ def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def _distinct_pieces(side: Sequences, lines: np.ndarray, vocabulary: int) -> tuple[np.ndarray, np.ndarray]:
     """(place in `lines`, piece), ordered by line, with no piece twice in a line."""
-    lengths = side.offsets[lines + 1] - side.offsets[lines]
-    ids = side.ids[_ranges(side.offsets[lines], lengths)]
-    keys = np.sort(np.arange(len(lines)).repeat(lengths) * vocabulary + ids)
+    chosen = side.take(lines)
+    keys = np.sort(np.arange(len(lines)).repeat(chosen.lengths) * vocabulary + chosen.ids)
     return np.divmod(keys[np.diff(keys, prepend=-1) > 0], vocabulary)

@@ -15,11 +15,11 @@ from nmt.config.loading import TUNED_FOR_AN_OPTIMIZER, differences, flatten, giv
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.model.initialise import initialise
-from nmt.store import StoredModel
+from nmt.store import StoredModel, load_model
 from nmt.text.conventions import Conventions
 from nmt.training.data import TrainingData
 from nmt.training.progress import Progress
-from nmt.training.run_folder import Checkpoint
+from nmt.training.run_folder import Checkpoint, RunFolder
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,21 @@ FREE_IN_FINE_TUNING = tuple(
 _RESTORE = "Restore that, or name another `out` (with `init_from` to keep the weights)."
 
 
+Origin = Checkpoint | StoredModel | None  # what is resumed, or what is fine-tuned
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config
+    data: Path
+    out: Path
+    device: str = "auto"
+    resume: bool = False
+    force: bool = False
+    init_from: Path | None = None
+    overrides: Sequence[str] = ()  # the key=value settings that were put into `config`
+
+
 @dataclass(frozen=True)
 class Start:
     """Rank 0 makes this and sends it to the others, so they need not see the run folder."""
@@ -49,27 +64,52 @@ class Start:
     trainer: dict[str, Any] | None = None
 
 
-def resumed_config(config: Config, overrides: Sequence[str], stored: Config, run: Path) -> Config:
-    changes, given = differences(stored, config), given_keys(overrides)
+def find_origin(job: Job, folder: RunFolder) -> tuple[Origin, Config]:
+    """With the config that goes with it."""
+    checkpoint = folder.newest_checkpoint() if job.resume else None
+    if checkpoint and checkpoint.progress.step > 0:
+        return checkpoint, _resumed_config(job, checkpoint.model.config)
+    if checkpoint:  # a fine-tuning that had saved only the model that it began with
+        model = checkpoint.model
+    elif not job.init_from:
+        return None, job.config
+    elif job.init_from.resolve().is_relative_to(job.out.resolve()):
+        cause = f"{job.init_from} would be overwritten by this run."
+        raise NmtError(cause, "Name another `out`.", option="init_from")
+    else:
+        model = load_model(job.init_from)
+    return model, _fine_tuning_config(job, model.config)
+
+
+def find_start(job: Job, config: Config, data: TrainingData, origin: Origin) -> Start:
+    if isinstance(origin, Checkpoint):
+        return _resumed_start(config, data.corpus, origin, job.out)
+    if origin:
+        return _fine_tuning_start(config, data, origin, job.init_from or job.out)
+    return fresh_start(config, data)
+
+
+def _resumed_config(job: Job, stored: Config) -> Config:
+    changes, given = differences(stored, job.config), given_keys(job.overrides)
     fixed = [key for key in changes if key.startswith(FIXED_FOR_A_RUN)]
     if refused := [changes[key] for key in fixed if key in given]:
-        raise NmtError(f"{run} cannot be resumed: {'; '.join(refused)}.", _RESTORE)
+        raise NmtError(f"{job.out} cannot be resumed: {'; '.join(refused)}.", _RESTORE)
     # A rate or a decay changes only to a value that was chosen for the run's own optimiser.
     chosen = set(given)
-    if config.optimizer.name == stored.optimizer.name:
-        chosen |= {f"optimizer.{name}" for name in config.optimizer.model_fields_set}
+    if job.config.optimizer.name == stored.optimizer.name:
+        chosen |= {f"optimizer.{name}" for name in job.config.optimizer.model_fields_set}
     tuned = [f"optimizer.{name}" for name in TUNED_FOR_AN_OPTIMIZER]
     fixed += [key for key in tuned if key in changes and key not in chosen]
-    return _keeping(config, stored, fixed, run)
+    return _keeping(job.config, stored, fixed, job.out)
 
 
-def fine_tuning_config(config: Config, overrides: Sequence[str], stored: Config, model: Path) -> Config:
-    changes, given = differences(stored, config), given_keys(overrides)
+def _fine_tuning_config(job: Job, stored: Config) -> Config:
+    changes, given = differences(stored, job.config), given_keys(job.overrides)
     fixed = [key for key in changes if key.startswith("model.") and key not in FREE_IN_FINE_TUNING]
     if refused := [changes[key] for key in fixed if key in given]:
-        cause = f"fine-tuning cannot change what kind of model {model} is: {'; '.join(refused)}."
+        cause = f"fine-tuning cannot change the kind of model: {'; '.join(refused)}."
         raise NmtError(cause, "Leave that out.", option="set")
-    return _keeping(config, stored, fixed, model)
+    return _keeping(job.config, stored, fixed, job.init_from or job.out)
 
 
 def _keeping(config: Config, stored: Config, keys: Sequence[str], owner: Path) -> Config:
@@ -91,7 +131,7 @@ def fresh_start(config: Config, data: TrainingData) -> Start:
     return Start(weights_of(network), Progress(), data.longest_source, data.conventions)
 
 
-def fine_tuning_start(config: Config, data: TrainingData, model: StoredModel, path: Path) -> Start:
+def _fine_tuning_start(config: Config, data: TrainingData, model: StoredModel, path: Path) -> Start:
     corpus = data.corpus
     if model.tokenizer.fingerprint != corpus.tokenizer.fingerprint:
         raise NmtError(
@@ -109,7 +149,7 @@ def fine_tuning_start(config: Config, data: TrainingData, model: StoredModel, pa
     return Start(weights_of(network), Progress(), longest_source, (source, target))
 
 
-def resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint, run: Path) -> Start:
+def _resumed_start(config: Config, corpus: PreparedCorpus, checkpoint: Checkpoint, run: Path) -> Start:
     model, facts = checkpoint.model, checkpoint.model.facts
     if facts.corpus_fingerprint != corpus.fingerprint:
         same_pieces = model.tokenizer.fingerprint == corpus.tokenizer.fingerprint

@@ -5,7 +5,16 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from networks import CELLS, COMBINATIONS, VARIANTS, VOCABULARY, name_of, random_batch, tiny_network
+from networks import (
+    CELLS,
+    COMBINATIONS,
+    VARIANTS,
+    VOCABULARY,
+    name_of,
+    one_cell_each,
+    random_batch,
+    tiny_network,
+)
 
 from nmt.fast import attention as fast_attention
 from nmt.fast import loss as fast
@@ -113,7 +122,7 @@ def test_sampled_softmax_estimates_the_normaliser_without_bias():
 
 
 @pytest.mark.parametrize("engine", [plain, fast], ids=["reference", "fast"])
-@pytest.mark.parametrize("combination", [c for c in TUNED if c[1] != "dot"], ids=name_of)
+@pytest.mark.parametrize("combination", one_cell_each(c for c in TUNED if c[1] != "dot"), ids=name_of)
 def test_autocast_and_device_placement(engine, combination):
     """A tensor made on the default device by mistake would be a meta tensor here, and fail."""
     network, batch = tiny_network(*combination, layers=2, layer_norm=True, **NOISY).float(), random_batch()

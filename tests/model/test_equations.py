@@ -13,6 +13,7 @@ from networks import (
     VARIANTS,
     VOCABULARY,
     name_of,
+    one_cell_each,
     random_batch,
     random_ids,
     tiny_network,
@@ -28,7 +29,7 @@ SOURCES, TARGETS = random_ids([4, 9, 1], seed=1), random_ids([5, 3, 6], seed=2)
 
 
 def over(combinations):
-    return pytest.mark.parametrize("combination", combinations, ids=name_of)
+    return pytest.mark.parametrize("combination", one_cell_each(combinations), ids=name_of)
 
 
 def with_window(window):
@@ -59,7 +60,7 @@ def level_scores(network):
     )
 
 
-@over(COMBINATIONS)
+@pytest.mark.parametrize("combination", COMBINATIONS, ids=name_of)
 def test_batched_model_equals_the_equations(combination):
     assert_follows_the_equations(tiny_network(*combination))
 

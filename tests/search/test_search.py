@@ -6,7 +6,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from networks import CELLS, COMBINATIONS, VARIANTS, VOCABULARY, name_of, random_ids, tiny_network
+from networks import (
+    CELLS,
+    COMBINATIONS,
+    VARIANTS,
+    VOCABULARY,
+    name_of,
+    one_cell_each,
+    random_ids,
+    tiny_network,
+)
 
 from nmt.backends.pytorch import ReferenceStepper, TorchStepper
 from nmt.fast.inference import cells
@@ -90,6 +99,9 @@ def test_search_is_exact_and_the_fast_step_is_the_reference(combination):
 
     assert run(network, Beam(1))[0][0].pieces == greedy(network, SOURCES[0], limit=5)
 
+
+@pytest.mark.parametrize("combination", one_cell_each(COMBINATIONS), ids=name_of)
+def test_a_wide_beam_ranks_every_sequence(combination):
     network, source = tiny_network(*combination, vocabulary=6), [4, 5, 5, 4]
     everything = [list(ids) for length in range(4) for ids in itertools.product([4, 5], repeat=length)]
     ranked = sorted(zip(forced_scores(network, source, everything), everything, strict=True), reverse=True)

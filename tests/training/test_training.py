@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,7 @@ from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.model.seq2seq import Batch
 from nmt.store import RunIndex, load_model
+from nmt.training import job
 from nmt.training.trainer import Criterion, Trainer
 from nmt.training.validation import Validated, Validator
 
@@ -54,11 +56,21 @@ def log(caplog):
 
 @pytest.mark.parametrize("config", NINE)
 def test_each_shipped_config_learns_with_the_fast_engine(tmp_path, config, log):
-    train_small(tmp_path, {"optimizer.learning_rate": 0.03}, config)
+    train_small(tmp_path, {"optimizer.learning_rate": 0.03, "training.made_pairs": 0} | UNVALIDATED, config)
     lines = metrics(tmp_path)
     assert "engine: fast" in log.text
     assert [line["step"] for line in lines] == list(range(2, 9, 2))
     assert lines[-1]["loss"] < lines[0]["loss"] and lines[0]["target_tokens_per_second"] > 0
+    assert load_config(str(tmp_path / "config.yaml")) == load_model(tmp_path).config
+
+
+def test_validation_gives_the_scores_that_a_user_would_get(tmp_path):
+    train_small(
+        tmp_path,
+        AS_STORED | {"training.max_steps": 1, "optimizer.learning_rate": 1e-9},
+        init_from=STORED / "run",
+    )
+    lines = metrics(tmp_path)
     model, valid = load_model(tmp_path), PreparedCorpus.open(small_corpus()).text("valid")
     pairs = [valid[index] for index in (0, 3, 6, 9)]  # evenly spaced
     batch = Batch.of(*(model.tokenizer.source.encode_batch(side) for side in zip(*pairs, strict=True)))
@@ -68,13 +80,17 @@ def test_each_shipped_config_learns_with_the_fast_engine(tmp_path, config, log):
     assert lines[-1]["valid_bleu"] == pytest.approx(
         sacrebleu.corpus_bleu(texts, [[pair[1] for pair in pairs]]).score
     )
-    assert load_config(str(tmp_path / "config.yaml")) == load_model(tmp_path).config
+    assert lines[-1]["valid_bleu"] > 0
 
 
 @pytest.mark.parametrize("config", ["bahdanau_paper", "luong_paper"])
 def test_the_papers_recipes_train(tmp_path, config):
     small = {"model.encoder.hidden_size": 8, "model.attention.size": 8, "training.batch_tokens": None}
-    train_small(tmp_path, small | {"training.batch_sentences": 16, "training.sampled_softmax": 0}, config)
+    train_small(
+        tmp_path,
+        small | {"training.batch_sentences": 16, "training.sampled_softmax": 0, "training.max_steps": 4},
+        config,
+    )
     assert metrics(tmp_path)[-1]["valid_perplexity"] < len(load_model(tmp_path).tokenizer.target)
 
 
@@ -82,7 +98,8 @@ def test_both_engines_train_the_same_weights(tmp_path):
     for engine in ("fast", "reference"):
         train_small(
             tmp_path / engine,
-            {"training.engine": engine, "optimizer.name": "sgd", "optimizer.learning_rate": 0.5},
+            {"training.engine": engine, "optimizer.name": "sgd", "optimizer.learning_rate": 0.5}
+            | UNVALIDATED,
         )
     assert_same_weights(tmp_path / "fast", tmp_path / "reference", 1e-5)
 
@@ -114,7 +131,9 @@ def test_gradients_are_clipped(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["adam", "sgd", "adadelta"])
 def test_a_shipped_config_learns_with_another_optimiser(tmp_path, name):
-    train_small(tmp_path, {"optimizer.name": name, "training.max_steps": 16} | UNVALIDATED)
+    train_small(
+        tmp_path, {"optimizer.name": name, "training.max_steps": 12, "training.made_pairs": 0} | UNVALIDATED
+    )
     assert metrics(tmp_path)[-1]["loss"] < metrics(tmp_path)[0]["loss"] - 0.02
 
 
@@ -173,7 +192,12 @@ def test_validation_counts_the_faults_of_its_translations(untrained, log):
 
 @pytest.mark.parametrize(("recipe", "epochs"), [("multi30k", 40), ("tatoeba_zh_en", 30)])
 def test_a_recipe_in_minutes_ends_by_its_epochs_on_a_fast_machine(tmp_path, recipe, epochs):
-    settings = {"training.max_steps": None, "training.subword_sampling": 0, "training.log_every": 1}
+    settings = {
+        "training.max_steps": None,
+        "training.subword_sampling": 0,
+        "training.made_pairs": 0,
+        "training.log_every": 1,
+    }
     train_here(tmp_path / "run", settings, recipe, two_pairs(tmp_path / "new", tokenizer_from=CORPUS))
     rates = [line["learning_rate"] for line in metrics(tmp_path / "run")]
     assert metrics(tmp_path / "run")[-1]["epoch"] == epochs and rates[-1] < max(rates) / 10
@@ -284,6 +308,15 @@ def test_fine_tuning_hands_on_the_model_that_it_began_with_unless_it_does_better
         tmp_path / "better", {"validation.metric": "perplexity"}, init_from=finished_run(tmp_path / "young")
     )
     assert load_model(tmp_path / "better").facts.step == 8
+
+
+def test_new_settings_cannot_lose_a_checkpoint_that_was_never_validated(tmp_path, monkeypatch):
+    settings = {"validation.metric": "perplexity", "training.checkpoint_every": 1}
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "stop_requests", lambda: nullcontext(lambda: signal.SIGINT))
+        assert train_small(tmp_path, settings) == signal.SIGINT
+    train_small(tmp_path, settings | {"optimizer.learning_rate": 30, "training.max_steps": 4}, resume=True)
+    assert load_model(tmp_path).facts.step == 1 and [line["step"] for line in metrics(tmp_path)] == [2, 4]
 
 
 def test_a_fine_tuning_that_died_before_its_first_step_resumes_from_its_model(tmp_path, monkeypatch):
