@@ -163,7 +163,7 @@ def report(options: ReportFlags, process: "OwnProcess") -> None:
 
 def configs(options: ConfigsFlags, _: "OwnProcess") -> None:
     """List the shipped configs, or print one as it resolves."""
-    from nmt.commands.describe import shipped_configs
+    from nmt.commands.configs import shipped_configs
     from nmt.config import load_config
 
     if options.name:

@@ -1,11 +1,11 @@
-"""`nmt info` and `nmt configs`."""
+"""`nmt info`."""
 
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from nmt.corpus import prepared, summary
-from nmt.files import packaged, stored_kind
+from nmt.files import stored_kind
 from nmt.store import MODEL_FILE, RUN_FILE, RunIndex, is_run, load_model
 
 
@@ -36,14 +36,3 @@ def describe(path: Path) -> dict[str, Any]:
         **model.facts.model_dump(include={"step", "pairs", "longest_source"}),
         **model.facts.scores,
     }
-
-
-def shipped_configs() -> dict[str, str]:
-    """Each config's name, and the comment on its first line."""
-    folder = packaged("configs")
-    configs = {}
-    for path in sorted(folder.rglob("*.yaml"), key=lambda path: (path.parent, path.name)):
-        name = path.relative_to(folder).with_suffix("").as_posix()
-        first_line, _, _ = path.read_text("utf-8").partition("\n")
-        configs[name] = first_line.removeprefix("# ")
-    return configs

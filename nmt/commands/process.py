@@ -12,7 +12,6 @@ from typing import Any, Self
 
 from tqdm import tqdm
 
-from nmt.batching import usable_cores
 from nmt.errors import NmtError, as_user_errors, printable
 
 _MOST_WORKERS = 8  # they take turns at Python's lock, so further cores go to each worker's products
@@ -52,10 +51,13 @@ class Process(ExitStack):
     def default_threads(self) -> int:
         import torch
 
+        from nmt.batching import usable_cores
+
         return min(torch.get_num_threads(), usable_cores())
 
     def share_threads(self, threads: int | None, model: Path | None = None) -> int:
         """Gives the number of search workers: a single-threaded one for each core beats shared products."""
+        from nmt.batching import usable_cores
         from nmt.store import is_onnx
 
         if model and is_onnx(model):

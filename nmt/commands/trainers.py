@@ -76,6 +76,8 @@ def _main() -> int:
     try:
         with OwnProcess() as process:
             signal = train(options, process).signal
+    except KeyboardInterrupt:  # before training began, so there is nothing to save
+        return 130
     except NmtError as error:
         message = printable(error.worded(as_flag))
         print(f"error: {message}", file=sys.stderr)
