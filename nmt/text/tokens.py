@@ -48,12 +48,12 @@ _MAY_HOLD_TOKENS = regex.compile(
 )
 _QUOTE_OR_CLOSER = r"[\p{Pe}\p{Quotation_Mark}--}]"
 _OPENERS = regex.compile(
-    r"(?:[\p{Ps}\p{Quotation_Mark}¿¡--{]|`(?=\S+')|[-&_](?=\p{Lu}\p{Ll}+\b))*+", regex.V1
+    r"(?:[\p{Ps}\p{Quotation_Mark}¿¡--{]|`(?=\S+')|[-&_](?=\p{Lu}\p{Ll}+\b)){0,4}+", regex.V1
 )
 _CLOSERS = regex.compile(
     rf"""(?r)
-    {_QUOTE_OR_CLOSER}*
-    (?: (?: [.!?]+ | (?<!&\#?\w+); | [\p{{Terminal_Punctuation}}--;] ) {_QUOTE_OR_CLOSER}* ){{0,2}}
+    {_QUOTE_OR_CLOSER}{{0,4}}
+    (?: (?: [.!?]+ | (?<!&\#?\w+); | [\p{{Terminal_Punctuation}}--;] ) {_QUOTE_OR_CLOSER}{{0,4}} ){{0,2}}
     (?: (?<=[.,!?;:]) (?:\[\d+\])+ )?  # a reference
     """,
     regex.V1 | regex.VERBOSE,
@@ -72,6 +72,7 @@ _CODE_IN_BRACKETS = regex.compile(
 )
 _IN_PROSE = regex.compile(rf"({MASK}+)|(?<!\w)(?=\d){NUMBER.pattern}")
 _WITHOUT_DIGITS = regex.compile(r"\D*")
+_MOST_MARKS = 6  # between two words, where there are no spaces
 
 
 class Token(NamedTuple):
@@ -127,7 +128,7 @@ def _core(text: str, start: int, end: int) -> tuple[int, int]:
     chunk = text[start:end]
     if MASK not in chunk and not any(map(str.isalnum, chunk)):
         touches_word = text[start - 1 : start].strip() or text[end : end + 1].strip()
-        if all(map(_PUNCTUATION.match, chunk)) and (touches_word or len(chunk) == 1):
+        if all(map(_PUNCTUATION.match, chunk)) and len(chunk) <= (_MOST_MARKS if touches_word else 1):
             return start, start
         ends_line = end == len(text) and chunk[-1] in ".!?"
         return start, start + len(chunk.rstrip(".!?") if ends_line else chunk)

@@ -1,7 +1,7 @@
 """A unit laid out flat: its text as one string, and its inline codes by their places in it."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import regex
@@ -12,9 +12,14 @@ from nmt.text.languages import UNSPACED_LETTER
 
 _OBJECT = "\ufffc"  # Unicode's own stand-in for something inline
 _PROSE_CHUNK = regex.compile(r"(?<!\S)[^\s/\\@_{}<>%$=`]++(?!\S)")
+_CONTROLS = regex.compile("([\x00-\x08\x0e-\x1b\x7f\u202a-\u202e\u2066-\u2069]+)")
 _LIGATURE = regex.compile("[\ufb00-\ufb06]")
 _NOTE_MARK = regex.compile(r"[\d\p{P}]*[\d*†‡][\d\p{P}]*")
 _BEFORE_NOTE_MARK = regex.compile(rf"(?!{UNSPACED_LETTER})[\w\p{{Terminal_Punctuation}}\p{{Pe}}\p{{Pf}}]")
+
+
+class _Control(Inline):
+    """It is text to the unit's writer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +52,12 @@ def flatten(unit: Unit) -> Passage:
     codes: list[Code] = []
     opened: list[int] = []  # the numbers of the codes that wait for their CLOSE
     at = 0
-    for part, carried in _with_note_marks(unit.parts):
+    for part, carried in _with_note_marks(list(_with_controls(unit.parts))):
         if isinstance(part, str):
             text = _readable(part)
         else:
             text = {Role.WORD: part.text or _OBJECT, Role.BREAK: "\n"}.get(part.role, "")
+            carried = tuple(each.markup if isinstance(each, _Control) else each for each in carried)
             code = Code(at, at + len(text), part.role, carried)
             if part.role == Role.OPEN:
                 opened.append(len(codes))
@@ -63,6 +69,16 @@ def flatten(unit: Unit) -> Passage:
         texts.append(text)
         at += len(text)
     return Passage("".join(texts), codes)
+
+
+def _with_controls(parts: Sequence[Part]) -> Iterator[Part]:
+    """A bell or a direction's isolate in a document's string stays with its word."""
+    for part in parts:
+        if isinstance(part, Inline) or part.isprintable():
+            yield part
+            continue
+        for at, text in enumerate(_CONTROLS.split(part)):
+            yield _Control(Role.MARK, text) if at % 2 else text
 
 
 def _readable(text: str) -> str:

@@ -20,7 +20,7 @@ from nmt.translation.traits import Traits
 
 # A template's logic, and an escaped line break: no word may move across either.
 _BREAK = regex.compile(
-    r"\{%.{0,2000}?%\}|<%(?![=-]).{0,2000}?%>|\{\{[#/^][^{}]*\}\}|(?<!:\S*)\\[nrt](?![a-z])"
+    r"\{%.{0,2000}?%\}|<%(?![=-]).{0,2000}?%>|\{\{[#/^][^{}]*\}\}|\\(?<!:\S{1,99})[nrt](?![a-z])"
 )
 # A program fills these in the order in which they stand.
 _UNNUMBERED = regex.compile(r"^[^/]*?(%(?!\d+\$|\()[^a-zA-Z%]*[a-zA-Z@](?!\w*%)|\{(![rsa])?(:[^}]*)?\})")

@@ -180,3 +180,10 @@ def test_a_model_that_has_learnt_symbols_places_spans_names_and_tags(shortlist):
     first, second, third = texts(translator.translate(lines))
     assert (first, second) == ("{name} schläft.", "Xaviera schläft.")
     assert re.fullmatch(r"Mein <b>Bruder</b> \w+ %s anrufen\.", third)
+
+
+def test_a_documents_control_characters_stay_with_their_words(trained):
+    unit = Unit(("\aThe dog sees \u2068{name}\u2069 today.",))
+    [[[rendering]]] = translate_in_chunks(trained, [unit], SearchOptions())
+    [text] = rendering.unit.parts
+    assert text.startswith("\a") and "\u2068{name}\u2069" in text
