@@ -80,7 +80,7 @@ def line_chart(
     """With `categories`, x is an index into them."""
     thinned = [(system, _thin(points)) for system, points in curves]
     xs, ys = np.concatenate([points for _, points in thinned]).T
-    x_values = np.arange(len(categories)) if categories else _round_values(xs.max())
+    x_values = np.arange(len(categories), dtype=float) if categories else _round_values(xs.max())
     x_range = (-0.4, len(categories) - 0.6) if categories else (0, x_values[-1])
     y_values = _logarithmic_values(ys) if logarithmic else _round_values(ys.max())
 

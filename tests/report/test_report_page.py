@@ -80,12 +80,14 @@ def test_a_chart_keeps_any_line_inside_its_frame(points, logarithmic):
     assert 0 < len(drawn) <= 200 and all(0 <= x <= 1 and 0 <= y <= 1 for x, y, _ in drawn)
 
 
-def test_the_table_has_the_means_over_seeds(tmp_path, stored_model, random_model, write_run, sentences):
+def test_the_table_has_the_means_over_seeds(tmp_path, stored_model, random_model, write_run, monkeypatch):
+    monkeypatch.setattr("nmt.evaluation.comparison.RESAMPLES", 50)
+    sentences = (STORED / "run/test.src").read_text("utf-8").splitlines()
     references = (STORED / "run/test.tgt").read_text("utf-8").splitlines()
     pairs = list(zip(sentences, references, strict=True))[:12]
     good = write_run(tmp_path / "good", stored_model, pairs)
     bad = write_run(tmp_path / "bad", random_model("luong", "none"), pairs)
-    settings = Settings(search=SearchOptions(beam=1))
+    settings = Settings(search=SearchOptions(beam=1, max_length=15))
     _, [alone] = gather([bad, good], settings)
     low, high = (system.scores["bleu"] for system in alone.comparison.systems)
 

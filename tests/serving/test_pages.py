@@ -36,7 +36,7 @@ def tab():
 
 @pytest.fixture(params=[DESKTOP, PHONE])
 def screen(tab, request):
-    tab.set_viewport_size({"width": request.param, "height": 900})
+    tab.set_viewport_size({"width": request.param, "height": 600})
     tab.emulate_media(color_scheme="light")
     tab.mouse.move(0, 0)
     yield tab
@@ -197,7 +197,7 @@ def test_reload_and_back_keep_the_text_and_an_error_keeps_the_result(page):
     expect(source).to_have_text("The dog sleeps.")
     assert field.input_value() == "The dog sleeps." and "dog" not in page.url
 
-    translate(page, "dog " * 13_000)
+    translate(page, "dog " * 101)
     assert "takes 400 characters" in page.get_by_role("alert").inner_text()
     assert source.inner_text() == "The dog sleeps."
 
