@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, compress
+from itertools import chain, compress, filterfalse
 from operator import methodcaller
 from pathlib import Path
 
@@ -95,10 +95,12 @@ def without_private_pieces(tokenizer: Tokenizer, sources: list[str], targets: li
 def _owners(groups: Iterable[tuple[Iterable[str], int]]) -> dict[str, int]:
     """From texts and the pair that shows them: for each text, its one pair or _SEVERAL."""
     owners: dict[str, int] = {}
+    shared: set[str] = set()  # most of any text, and quick to pass over
     for texts, owner in groups:
-        for text in texts:
-            if owners.setdefault(text, owner) != owner:
+        for text in filterfalse(shared.__contains__, texts):
+            if owners.setdefault(text, owner) != owner or owner == _SEVERAL:
                 owners[text] = _SEVERAL
+                shared.add(text)
     return owners
 
 
