@@ -68,12 +68,10 @@ def dispatch(function, args, kwargs):
     stays = kwargs["device"].type == "sim" if kwargs.get("device") else given
     if not given and not stays:
         return function(*args, **kwargs)
-    with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False), Simulation():
-        if (
-            torch.is_inference_mode_enabled()
-            and (parts := function.decompose(*args, **kwargs)) is not NotImplemented
-        ):
-            return parts
+    if torch.is_inference_mode_enabled():
+        with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False), Simulation():
+            if (parts := function.decompose(*args, **kwargs)) is not NotImplemented:
+                return parts
     if name in ("_to_copy", "copy_"):
         stays, given = (
             (isinstance(each, OnDevice) for each in args[:2]) if name == "copy_" else (stays, given)
@@ -105,6 +103,10 @@ def dispatch(function, args, kwargs):
 
 class Simulation(TorchDispatchMode):
     """Catches what makes a tensor on the device from nothing."""
+
+    @classmethod
+    def _should_skip_dynamo(cls):
+        return False  # nothing is compiled here, and shielding each operation from the compiler is slow
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         return dispatch(function, args, kwargs or {})

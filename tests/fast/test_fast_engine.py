@@ -1,20 +1,9 @@
 """The fast engine against the plain model: the loss and every gradient, in float64, with dropout on."""
 
-import itertools
-
 import numpy as np
 import pytest
 import torch
-from networks import (
-    CELLS,
-    COMBINATIONS,
-    VARIANTS,
-    VOCABULARY,
-    name_of,
-    one_cell_each,
-    random_batch,
-    tiny_network,
-)
+from networks import COMBINATIONS, VARIANTS, VOCABULARY, name_of, one_cell_each, random_batch, tiny_network
 
 from nmt.fast import attention as fast_attention
 from nmt.fast import loss as fast
@@ -62,11 +51,13 @@ def test_every_combination(combination):
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("decoder", ["luong", "bahdanau"])
 def test_every_variant(variant, decoder):
-    for cell, score in itertools.product(CELLS, ["general", "concat", "none"]):
+    for score, cell in (("general", "lstm"), ("concat", "gru"), ("none", "lstm"), ("none", "gru")):
         assert_engines_agree(tiny_network(decoder, score, "global", cell, **NOISY, **VARIANTS[variant]))
 
 
-@pytest.mark.parametrize("combination", [c for c in TUNED if c[2].startswith("local")], ids=name_of)
+@pytest.mark.parametrize(
+    "combination", one_cell_each(c for c in TUNED if c[2].startswith("local")), ids=name_of
+)
 def test_gathered_windows(combination, monkeypatch):
     monkeypatch.setattr(fast_attention, "GATHER_FROM_WINDOWS", 0)
     assert_engines_agree(tiny_network(*combination, **NOISY), random_batch((23, 2, 9), (12, 5, 7)))

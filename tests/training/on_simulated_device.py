@@ -17,7 +17,8 @@ LINES = sorted((STORED / "run/test.src").read_text("utf-8").splitlines(), key=le
 
 
 @pytest.fixture(autouse=True)
-def device():
+def device(monkeypatch):
+    monkeypatch.setattr(Trainer, "dry_run", lambda *_: None)  # it takes as long as two steps
     with simulated():
         yield
 
@@ -60,7 +61,6 @@ def test_the_simulation_sees_waits_and_mixed_devices():
     ["no_attention", "bahdanau", "luong_local_p", "luong_hard", "luong_aoa", "transformer", "multi30k"],
 )
 def test_a_training_step_waits_only_when_it_logs(tmp_path, monkeypatch, config):
-    monkeypatch.setattr(Trainer, "dry_run", lambda *_: None)
     steps = between_calls(monkeypatch, Trainer, "update")
     train_on(
         "sim", tmp_path, config, {"training.max_steps": 3, "training.log_every": 2, "training.ema_decay": 0.9}
@@ -69,21 +69,26 @@ def test_a_training_step_waits_only_when_it_logs(tmp_path, monkeypatch, config):
 
 
 @pytest.mark.parametrize("config", ["bahdanau", "luong_local_p", "transformer"])
-def test_without_dropout_it_learns_what_the_cpu_does(tmp_path, monkeypatch, config):
-    monkeypatch.setattr(Trainer, "dry_run", lambda *_: None)
+def test_without_dropout_it_learns_what_the_cpu_does(tmp_path, config):
     for device in ("cpu", "sim"):
         train_on(device, tmp_path / device, config, {"model.dropout": 0, "optimizer.epsilon": 1e-3})
     assert_same_weights(tmp_path / "cpu", tmp_path / "sim", tolerance=1e-5)
 
 
-def test_a_run_resumes_and_validates(tmp_path):
-    settings = {"schedule.decay": "none", "schedule.warmup_steps": 0, "validation.max_sentences": 1}
+def test_a_run_resumes(tmp_path):
+    settings = {"schedule.decay": "none", "schedule.warmup_steps": 0}
     train_on("sim", tmp_path / "whole", "multi30k", settings)
     for steps in (1, 2):
-        part = {"training.max_steps": steps, "validation.enabled": True}
-        train_on("sim", tmp_path / "parts", "multi30k", settings | part, resume=True)
+        train_on("sim", tmp_path / "parts", "multi30k", settings | {"training.max_steps": steps}, resume=True)
     assert_same_weights(tmp_path / "whole", tmp_path / "parts")
-    assert "valid_bleu" in metrics(tmp_path / "parts")[-1]
+
+
+def test_a_run_tries_its_largest_batch_and_validates(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    trained = {"model.hidden_size": 32, "model.embedding_size": 32}  # which soon ends its sentences
+    settings = {"training.max_steps": 1, "validation.enabled": True, "validation.max_sentences": 1}
+    train_on("sim", tmp_path, "luong_general", trained | settings, init_from=STORED / "run")
+    assert metrics(tmp_path)[-1]["valid_perplexity"] < 10
 
 
 @pytest.mark.parametrize(
