@@ -22,14 +22,14 @@ _TER_WORK_LIMIT = 8e7  # in cubed sentence lengths; about a quarter of a minute 
 
 
 @dataclass(frozen=True)
-class Score:
+class MetricScore:
     value: float
     margin: float  # half the width of the 95% confidence interval
     p_value: float | None  # against the first system
     resampled: np.ndarray = field(repr=False, compare=False)  # the value on each bootstrap sample
 
     @classmethod
-    def of(cls, value: float, resampled: np.ndarray, baseline: "Score | None") -> "Score":
+    def of(cls, value: float, resampled: np.ndarray, baseline: "MetricScore | None") -> "MetricScore":
         _, margin = estimate_ci(resampled)
         score = cls(value, float(margin), None, resampled)
         return replace(score, p_value=paired_p_value(score, baseline)) if baseline else score
@@ -55,7 +55,7 @@ class Bucket:
 @dataclass(frozen=True)
 class ScoredSystem:
     name: str
-    scores: dict[str, Score]
+    scores: dict[str, MetricScore]
     bleu_by_length: list[float]  # for each bucket
     sentence_chrf: list[float]
 
@@ -87,7 +87,9 @@ def compare(systems: Sequence[Text], test: TestSet, scorer: Scorer, ter: bool | 
         scores = {}
         for metric, rows in counts.items():
             baseline = scored[0].scores[metric] if scored else None
-            scores[metric] = Score.of(scorer.score(metric, rows), resample(scorer, metric, rows), baseline)
+            scores[metric] = MetricScore.of(
+                scorer.score(metric, rows), resample(scorer, metric, rows), baseline
+            )
         by_length = [scorer.score("bleu", counts["bleu"][bucket.members]) for bucket in buckets]
         by_sentence = [scorer.score_totals("chrf", row) for row in counts["chrf"]]
         scored.append(ScoredSystem(system.name, scores, by_length, by_sentence))
@@ -111,7 +113,7 @@ def resample(scorer: Scorer, metric: str, rows: np.ndarray) -> np.ndarray:
     return np.array([scorer.score_totals(metric, times_drawn @ rows) for times_drawn in draws])
 
 
-def paired_p_value(score: Score, other: Score) -> float:
+def paired_p_value(score: MetricScore, other: MetricScore) -> float:
     """How often chance alone gives a gap this wide (Koehn 2004)."""
     if score.value == other.value:
         return 1.0  # sacreBLEU would call two identical outputs different, at p = 0.001
@@ -180,7 +182,7 @@ def as_text(comparison: Comparison) -> str:
     return "\n\n".join([*parts, "\n".join(notes)])
 
 
-def _cell(score: Score) -> str:
+def _cell(score: MetricScore) -> str:
     cell = f"{score.value:.2f} ± {score.margin:.2f}"
     if score.p_value is not None:
         cell += f" (p = {score.p_value:.3f})"

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmt.alignment.links import merge_pieces
 from nmt.text.words import group_words
-from nmt.translation.results import Attention
+from nmt.translation.results import AttentionWeights
 
 MAX_PLOT_PIECES = 300
 
@@ -54,7 +54,7 @@ class AttentionMap:
         return AttentionMap(source, target, weights, positions, np.stack(windows, axis=1))
 
 
-def map_of(attention: Attention | None) -> AttentionMap | None:
+def map_of(attention: AttentionWeights | None) -> AttentionMap | None:
     if attention is None or not attention.source_pieces or not attention.target_pieces:
         return None
     source, target = attention.source_pieces, attention.target_pieces

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.evaluation.comparison import Comparison, Score, ScoredSystem, compare, paired_p_value
+from nmt.evaluation.comparison import Comparison, MetricScore, ScoredSystem, compare, paired_p_value
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text
 
@@ -35,7 +35,7 @@ def compare_means(
         for metric in runs[0].scores:
             value = fmean(run.scores[metric].value for run in runs)
             resampled = np.mean([run.scores[metric].resampled for run in runs], axis=0)
-            scores[metric] = Score.of(value, resampled, scored[0].scores[metric] if scored else None)
+            scores[metric] = MetricScore.of(value, resampled, scored[0].scores[metric] if scored else None)
         by_length = np.mean([run.bleu_by_length for run in runs], axis=0).tolist()
         scored.append(replace(runs[0], scores=scores, bleu_by_length=by_length))
         seeds.append([run.scores["bleu"].value for run in runs])

@@ -14,7 +14,7 @@ from nmt.text.tokens import MASK
 from nmt.text.words import group_words
 from nmt.translation.protect import NEEDS_SPACE, Prompt
 from nmt.translation.results import Fault
-from nmt.translation.spans import Kind, Span
+from nmt.translation.spans import Span, SpanKind
 from nmt.translation.traits import Traits
 
 _CODE_SIGN = regex.compile(r"%[A-Za-z\d(<]|[{}<>\\`]")
@@ -43,7 +43,7 @@ def places_of(prompt: Prompt, text: str) -> list[tuple[int, int, Span]]:
     """Where the model copied the code and the numbers that it was shown, in order."""
     waiting: dict[str, list[Span]] = defaultdict(list)
     for span in prompt.shown:
-        if span.kind != Kind.TERM:
+        if span.kind != SpanKind.TERM:
             waiting[prompt.segment.text_of(span)].append(span)
     return [
         (start, start + len(copy), waiting[copy].pop(0))
@@ -68,7 +68,7 @@ def _copies(wanted: Iterable[str], text: str) -> list[tuple[int, str]]:
 
 def _has_code(prompt: Prompt, text: str) -> bool:
     """Each piece of code as often as in the source, and those that a program fills in order in that order."""
-    spans = [span for span in prompt.shown if span.kind == Kind.CODE]
+    spans = [span for span in prompt.shown if span.kind == SpanKind.CODE]
     wanted = [prompt.segment.text_of(span) for span in spans]
     found = [copy for _, copy in _copies(wanted, text)]
     if Counter(found) != Counter(wanted):
@@ -78,12 +78,12 @@ def _has_code(prompt: Prompt, text: str) -> bool:
 
 
 def _has_terms(prompt: Prompt, text: str) -> bool:
-    terms = Counter(span.text for span in prompt.shown if span.kind == Kind.TERM)
+    terms = Counter(span.text for span in prompt.shown if span.kind == SpanKind.TERM)
     return all(len(occurrences(term, text)) >= count for term, count in terms.items())
 
 
 def _has_numbers(prompt: Prompt, text: str, traits: Traits) -> bool:
-    numbers = Counter(prompt.segment.text_of(span) for span in prompt.shown if span.kind == Kind.NUMBER)
+    numbers = Counter(prompt.segment.text_of(span) for span in prompt.shown if span.kind == SpanKind.NUMBER)
     within_source = Direction(traits.direction.source, traits.direction.source)
     for number, count in numbers.items():
         in_digits = times_written(number, text, traits.direction)

@@ -14,7 +14,7 @@ from nmt.text.languages import is_chinese_or_japanese
 from nmt.translation.passages import Code, Passage
 from nmt.translation.protect import piece_ends
 from nmt.translation.restore import Draft, attention_of
-from nmt.translation.results import Attention, Fault, Rendering
+from nmt.translation.results import AttentionWeights, Fault, Rendering
 from nmt.translation.tags import as_target_mark, with_tags
 from nmt.translation.traits import Traits
 
@@ -108,7 +108,7 @@ def _merged(parts: Sequence[Part]) -> tuple[Part, ...]:
     return tuple(merged)
 
 
-def _attention(passage: Passage, stretches: Sequence[_Stretch], traits: Traits) -> Attention:
+def _attention(passage: Passage, stretches: Sequence[_Stretch], traits: Traits) -> AttentionWeights:
     """What was copied is one piece on each side, which attends to itself."""
     target: list[str] = []
     ends: list[int] = []
@@ -133,13 +133,15 @@ def _attention(passage: Passage, stretches: Sequence[_Stretch], traits: Traits) 
         else:
             pending = texts[0]
     if not ends:
-        return Attention([], [], [])
+        return AttentionWeights([], [], [])
     target[-1] += pending
     weights = np.zeros((len(target), len(ends)))
     for row, column, block in blocks:
         weights[row : row + len(block), column : column + block.shape[1]] = block
     is_local = any(stretch.draft and stretch.draft.positions is not None for stretch in stretches)
-    return Attention(_source_pieces(passage, ends), target, weights.tolist(), positions if is_local else None)
+    return AttentionWeights(
+        _source_pieces(passage, ends), target, weights.tolist(), positions if is_local else None
+    )
 
 
 def _source_pieces(passage: Passage, ends: list[int]) -> list[str]:

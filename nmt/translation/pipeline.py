@@ -18,7 +18,7 @@ from nmt.translation.protect import Prompt, protect, verbatim_prompt
 from nmt.translation.restore import Draft, restore, spell
 from nmt.translation.results import Fault, Rendering
 from nmt.translation.segment import Segment, halves, segments_of, verbatim_segments
-from nmt.translation.spans import Kind, find_spans, masked
+from nmt.translation.spans import SpanKind, find_spans, masked
 from nmt.translation.traits import Traits
 
 MAX_ATTENTION_PIECES = 2000
@@ -97,11 +97,11 @@ def _prompts(
     segment: Segment, passage: Passage, traits: Traits, everything: bool, faults: set[Fault]
 ) -> list[Prompt]:
     """One; several if the model cannot take the segment at once; none if it can read no word of it."""
-    carried = [span for span in segment.spans if span.kind != Kind.TERM]
+    carried = [span for span in segment.spans if span.kind != SpanKind.TERM]
     if carried and not any(map(str.isalpha, masked(segment.text, carried, segment.start))):
-        if any(span.kind == Kind.FOREIGN for span in carried):
+        if any(span.kind == SpanKind.FOREIGN for span in carried):
             faults.add(Fault.FOREIGN)
-        if not any(span.kind == Kind.TERM for span in segment.spans):
+        if not any(span.kind == SpanKind.TERM for span in segment.spans):
             return []
     if len(segment.spans) <= len(SYMBOLS):
         prompt = protect(segment, traits, everything)

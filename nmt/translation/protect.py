@@ -14,7 +14,7 @@ from nmt.text.languages import UNSPACED_LETTER, upper
 from nmt.text.punctuation import Enclosure, Ending, closing_mark, enclosures
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.segment import Segment
-from nmt.translation.spans import Kind, Span, masked
+from nmt.translation.spans import Span, SpanKind, masked
 from nmt.translation.traits import Symbol, Traits
 
 NEEDS_SPACE = regex.compile(
@@ -58,7 +58,7 @@ def protect(segment: Segment, traits: Traits, everything: bool) -> Prompt:
     hidden_marks = [mark for mark in marks if mark not in shown_marks]
 
     # A span that is shown has a symbol too, for as long as the case and the signs around it are changed.
-    kept = [span for span in shown if span.kind != Kind.TERM]
+    kept = [span for span in shown if span.kind != SpanKind.TERM]
     text = _with_symbols(segment, hidden, kept, hidden_marks)
     text = _RARE_SIGN.sub(lambda sign: _as_typed(sign[0], source), _spaced(text, traits))
     as_sentence = not (segment.is_phrase and traits.knows_phrases)
@@ -99,7 +99,7 @@ def _encoded(text: str, symbols: Sequence[Symbol], traits: Traits) -> tuple[list
 
 
 def _in_case(span: Span, segment: Segment, traits: Traits) -> Span:
-    if span.kind != Kind.TERM:
+    if span.kind != SpanKind.TERM:
         return span
     if segment.case == Case.UPPER:
         return replace(span, text=upper(span.text, traits.direction.target))
@@ -114,8 +114,9 @@ def _joined(spans: Sequence[Span], segment: Segment) -> list[Span]:
     for before, span in pairwise(spans):
         gap = segment.text[before.end - segment.start : span.start - segment.start]
         kinds = {before.kind, span.kind}
-        is_one = (gap == "" and Kind.TERM not in kinds) or (gap == " " and kinds <= {Kind.NAME, Kind.FOREIGN})
-        if not is_one or any(before.end <= tag.start <= span.start for tag in segment.tags):
+        touch = gap == "" and SpanKind.TERM not in kinds
+        is_one_name = gap == " " and kinds <= {SpanKind.NAME, SpanKind.FOREIGN}
+        if not (touch or is_one_name) or any(before.end <= tag.start <= span.start for tag in segment.tags):
             joined.append(span)
             continue
         last = joined[-1]
@@ -168,7 +169,7 @@ def _with_known_ending(text: str, ending: Ending, source: Conventions, as_senten
 
 def _capital(segment: Segment, source: Conventions) -> bool | None:
     """Where the model is given another first letter than the user wrote, the translation gets the user's."""
-    carried = [span for span in segment.spans[:1] if span.kind in (Kind.CODE, Kind.NUMBER)]
+    carried = [span for span in segment.spans[:1] if span.kind in (SpanKind.CODE, SpanKind.NUMBER)]
     first = "" if source.in_capitals else first_word(masked(segment.text, carried, segment.start))
     if not first:
         return False if segment.follows_pause else None

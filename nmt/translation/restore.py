@@ -19,7 +19,7 @@ from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.check import faults_of, places_of
 from nmt.translation.protect import NEEDS_SPACE, Prompt, surfaces
 from nmt.translation.results import Fault
-from nmt.translation.spans import Kind, Span
+from nmt.translation.spans import Span, SpanKind
 from nmt.translation.traits import Traits
 
 SYMBOL = regex.compile(f"([{SYMBOLS}])")
@@ -161,7 +161,7 @@ def _with_spaces_around_symbols(draft: Draft, traits: Traits) -> Draft:
         after = next((later for later in range(row + 1, len(pieces)) if pieces[later]), None)
         if after is not None:
             first = pieces[after][0]
-            is_new_joint = span.kind == Kind.CODE and first in "-/_" and first != source_after
+            is_new_joint = span.kind == SpanKind.CODE and first in "-/_" and first != source_after
             if is_new_joint or NEEDS_SPACE.match(first):
                 pieces[after] = " " + pieces[after]
     return replace(draft, pieces=pieces)

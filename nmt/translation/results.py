@@ -35,7 +35,7 @@ FAULT_MESSAGES = {
 
 
 @dataclass(frozen=True)
-class Attention:
+class AttentionWeights:
     """Pieces are written as they stand in the text, a word's first with its space, so they join to it."""
 
     source_pieces: list[str]
@@ -48,7 +48,7 @@ class Attention:
 class Hypothesis:
     text: str
     score: float
-    attention: Attention | None = None  # if it was asked for, and the model has any
+    attention: AttentionWeights | None = None  # if it was asked for, and the model has any
     faults: tuple[Fault, ...] = ()
 
 
@@ -58,7 +58,7 @@ class Rendering:
 
     unit: Unit
     score: float
-    attention: Attention | None = None
+    attention: AttentionWeights | None = None
     faults: frozenset[Fault] = frozenset()
 
 
@@ -76,7 +76,7 @@ class Translation:
         return self.hypotheses[0].score
 
 
-def word_links(attention: Attention, line: str) -> list[tuple[int, int]]:
+def word_links(attention: AttentionWeights, line: str) -> list[tuple[int, int]]:
     """(source word, target word), 0-based: each target word goes to the source word it attended most."""
     if not attention.source_pieces or not attention.target_pieces:
         return []

@@ -17,7 +17,7 @@ from nmt.text.punctuation import Ending, closing_mark, enclosures, folded, mark_
 from nmt.text.sentences import place_to_cut, sentence_ends
 from nmt.text.tokens import MASK
 from nmt.translation.passages import Code, Passage
-from nmt.translation.spans import Kind, Span, find_names, masked
+from nmt.translation.spans import Span, SpanKind, find_names, masked
 from nmt.translation.traits import Traits
 
 _PHRASE_WORDS = 3  # at most this many, with no stop, are a phrase and not a sentence
@@ -82,7 +82,7 @@ def verbatim_segments(text: str, ends: Sequence[int] = ()) -> list[Segment]:
 
 def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list[Segment]:
     text = masked(passage.text, spans)
-    breaks = {at for span in spans if span.kind == Kind.BREAK for at in (span.start, span.end)}
+    breaks = {at for span in spans if span.kind == SpanKind.BREAK for at in (span.start, span.end)}
     for found in _BREAK.finditer(text):
         if not (found["pause"] and traits.source.has_sign(found[0])):
             breaks.add(found.end())
@@ -92,7 +92,7 @@ def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list
         if touch and text[at - 1 : at].islower() and text[at : at + 1].isupper():
             breaks.add(at)
     # To the segmenter, code is a word. It knows the stop of an ordinal number itself.
-    words = masked(passage.text, [span for span in spans if span.kind != Kind.NUMBER], filler="Q")
+    words = masked(passage.text, [span for span in spans if span.kind != SpanKind.NUMBER], filler="Q")
     ends = sentence_ends(words, traits.direction.source)
     inside = {at for span in spans for at in range(span.start + 1, span.end)}
     cuts = [0, *sorted(breaks.union(ends) - inside), len(text)]
@@ -107,7 +107,7 @@ def halves(segment: Segment, passage: Passage, traits: Traits) -> list[Segment] 
             cut = span.start if span.start > segment.start else span.end
     if not segment.start < cut < segment.end:
         return None
-    spans = [span for span in segment.spans if span.kind not in (Kind.NAME, Kind.FOREIGN)]
+    spans = [span for span in segment.spans if span.kind not in (SpanKind.NAME, SpanKind.FOREIGN)]
     return _segments_between([segment.start, cut, segment.end], passage.text, spans, segment.tags, traits)
 
 
@@ -131,12 +131,12 @@ def _start(each: Span | Code) -> int:
 
 def _trimmed(text: str, start: int, end: int, spans: Sequence[Span], source: Conventions) -> Segment | None:
     """None if there are no words to translate."""
-    prose = masked(text[start:end], [span for span in spans if span.kind != Kind.TERM], start)
-    prose = masked(prose, [span for span in spans if span.kind == Kind.TERM], start, filler="x")
+    prose = masked(text[start:end], [span for span in spans if span.kind != SpanKind.TERM], start)
+    prose = masked(prose, [span for span in spans if span.kind == SpanKind.TERM], start, filler="x")
     if not any(map(str.isalpha, prose)):
         return None
     # A bullet or an emoji at an edge is as good as white space there.
-    decorations = [span for span in spans if span.kind == Kind.CODE and _is_decoration(span)]
+    decorations = [span for span in spans if span.kind == SpanKind.CODE and _is_decoration(span)]
     edges = masked(prose, decorations, start, filler=" ")
     first = _LEADING.match(edges).end()  # type: ignore[union-attr]
     first = _after_markers(edges, first, source)
@@ -186,11 +186,10 @@ def _inside_punctuation(text: str, first: int, last: int, source: Conventions) -
 def _studied(segment: Segment, codes: Sequence[Code], traits: Traits) -> Segment:
     """With its names, its tags, its case and its ending."""
     source, spans = traits.source, segment.spans
-    prose = masked(segment.text, [span for span in spans if span.kind != Kind.TERM], segment.start)
+    prose = masked(segment.text, [span for span in spans if span.kind != SpanKind.TERM], segment.start)
     case = case_of(prose, source)
     bare = masked(segment.text, spans, segment.start)
-    if traits.tokenizer.kind != "word":  # such a model copies unknown words itself
-        spans = sorted([*spans, *find_names(bare, segment.start, case, traits)], key=_start)
+    spans = sorted([*spans, *find_names(bare, segment.start, case, traits)], key=_start)
     ending = source.ending_of(mark_of(bare))
     held = {code for span in spans for code in span.codes}
     tags = [

@@ -35,7 +35,7 @@ _HAN_AND_KANA = ("CJK", "HIRAGANA", "KATAKANA")
 _MANY_WORDS = 1500
 
 
-class Kind(Enum):
+class SpanKind(Enum):
     CODE = auto()
     NUMBER = auto()
     NAME = auto()
@@ -48,7 +48,7 @@ class Kind(Enum):
 class Span:
     start: int
     end: int
-    kind: Kind
+    kind: SpanKind
     text: str  # what the translation gets
     shown: bool = False  # whether the model may try it first, since its corpus may know better than a rule
     ordered: bool = False
@@ -70,9 +70,9 @@ def find_spans(passage: Passage, traits: Traits, glossary: Glossary | None) -> l
     """All but the names, which depend on their sentence. They are in order, and do not overlap."""
     text = masked(passage.text, [code for code in passage.codes if code.role == Role.WORD])
     between, counts = icu.find_syntax(text)
-    spans = [Span(start, end, Kind.BREAK, text[start:end]) for start, end in between]
-    spans += [Span(*found.span(), Kind.BREAK, found[0]) for found in _BREAK.finditer(masked(text, spans))]
-    spans += [Span(start, end, Kind.CODE, "#") for start, end in counts]
+    spans = [Span(start, end, SpanKind.BREAK, text[start:end]) for start, end in between]
+    spans += [Span(*found.span(), SpanKind.BREAK, found[0]) for found in _BREAK.finditer(masked(text, spans))]
+    spans += [Span(start, end, SpanKind.CODE, "#") for start, end in counts]
     text = masked(text, spans, filler=" ")
     tokens = find_tokens(text, traits.source.spelling, traits.source.usual)
     terms = _terms(text, tokens, glossary) if glossary else []
@@ -95,7 +95,7 @@ def _terms(text: str, tokens: Sequence[Token], glossary: Glossary) -> list[Span]
     """A term may hold a token, as "Windows 11" or "Node.js" does, but never a part of one."""
     inside = {at for token in tokens for at in range(token.start + 1, token.end)}
     return [
-        Span(start, end, Kind.TERM, target, shown=True)
+        Span(start, end, SpanKind.TERM, target, shown=True)
         for start, end, target in glossary.find(text)
         if start not in inside and end not in inside
     ]
@@ -106,9 +106,11 @@ def _span_of(token: Token, text: str, traits: Traits) -> Span:
     written = text[start:end]
     if is_number:
         converted = in_notation(written, traits.direction, _is_quantity(token, text, traits.source))
-        return Span(start, end, Kind.NUMBER, converted, shown=True)
+        return Span(start, end, SpanKind.NUMBER, converted, shown=True)
     is_taught = all(joint in traits.source.codes for joint, _ in joints(written))
-    return Span(start, end, Kind.CODE, written, shown=is_taught, ordered=bool(_UNNUMBERED.search(written)))
+    return Span(
+        start, end, SpanKind.CODE, written, shown=is_taught, ordered=bool(_UNNUMBERED.search(written))
+    )
 
 
 def _is_quantity(number: Token, text: str, conventions: Conventions) -> bool:
@@ -134,7 +136,7 @@ def _with_codes(span: Span, passage: Passage, touching: Sequence[Code]) -> Span:
             return span.start <= code.start < span.end
         return cuts(code.start) or cuts(code.partner)
 
-    if span.kind == Kind.TERM:  # its translation is other words, which the tags then go around
+    if span.kind == SpanKind.TERM:  # its translation is other words, which the tags then go around
         return span
     codes = [code for code in touching if is_held(code)]
     if any(
@@ -148,9 +150,9 @@ def _with_codes(span: Span, passage: Passage, touching: Sequence[Code]) -> Span:
     is_torn = any(code.partner >= 0 and not span.start <= code.partner <= span.end for code in codes)
     return replace(
         span,
-        kind=Kind.BREAK if is_torn or span.kind == Kind.BREAK else Kind.CODE,
+        kind=SpanKind.BREAK if is_torn or span.kind == SpanKind.BREAK else SpanKind.CODE,
         text=passage.text[span.start : span.end],
-        shown=span.shown and span.kind == Kind.CODE and all(inline.text for inline in inlines),
+        shown=span.shown and span.kind == SpanKind.CODE and all(inline.text for inline in inlines),
         ordered=any(inline.ordered for inline in inlines),
         codes=codes,
         parts=parts,
@@ -163,19 +165,20 @@ def find_names(text: str, offset: int, case: Case, traits: Traits) -> Iterator[S
     first = first_word(text)
     if text.isascii() and "LATIN" in source.scripts and text[1:].islower() and source.knows(first):
         return
+    carries_names = traits.tokenizer.kind != "word"  # such a model copies unknown words itself
     for match in _MAY_BE_NAME.finditer(text):
         word, start = match[0], offset + match.start()
         script = "LATIN" if word.isascii() else script_of(word[0])
         if script not in source.scripts:
             is_kin = script in _NEVER_FOREIGN or (script in _HAN_AND_KANA and "CJK" in source.scripts)
             if not is_kin and word not in source.forms:
-                yield Span(start, start + len(word), Kind.FOREIGN, word)
-        elif word != word.lower() and script in traits.target.scripts:
+                yield Span(start, start + len(word), SpanKind.FOREIGN, word)
+        elif carries_names and word != word.lower() and script in traits.target.scripts:
             is_first = word == first and not text[: match.start()].strip()
             if _is_name(word, case, source) and not (is_first and source.resembles_a_word(word)):
                 if text.startswith(". ", match.end()):  # inside a sentence, that is an abbreviation's
                     word += "."
-                yield Span(start, start + len(word), Kind.NAME, word)
+                yield Span(start, start + len(word), SpanKind.NAME, word)
 
 
 def _is_name(word: str, case: Case, source: Conventions) -> bool:

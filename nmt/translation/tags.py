@@ -22,7 +22,7 @@ _BELONGS, _UNSEEN = 0.4, 0.05  # of a word's attention
 _TAKEN = -1e6
 
 
-class Element(NamedTuple):
+class TagPair(NamedTuple):
     """A pair of tags, or of quotes, around the source's characters from `start` to `end`."""
 
     start: int
@@ -40,7 +40,7 @@ class Mark(NamedTuple):
     is_enclosed: bool = False  # by a pair of tags
 
 
-class Layer:
+class Edges:
     """What goes before each target word, and what after it."""
 
     def __init__(self) -> None:
@@ -69,8 +69,8 @@ def with_tags(draft: Draft, traits: Traits) -> tuple[list[list[Part]], bool]:
     cuts = _cuts(halves, alignment, segment)
     pairs, is_placed = _place_elements(elements, halves, cuts, alignment, segment, traits.target)
     outer_marks, inner_marks = _place_marks(marks, alignment)
-    layers = [_place_halves(halves, cuts, len(words)), outer_marks, pairs, inner_marks]
-    return _rows(draft, owners, layers), is_placed
+    nested = [_place_halves(halves, cuts, len(words)), outer_marks, pairs, inner_marks]
+    return _rows(draft, owners, nested), is_placed
 
 
 def as_target_mark(mark: str, opens: bool, target: Conventions) -> str:
@@ -106,10 +106,10 @@ def _shares(draft: Draft, owners: list[int], traits: Traits) -> np.ndarray:
     return shares / np.bincount(owners, has_text).clip(min=1)[:, None]
 
 
-def _sorted_out(draft: Draft, target: Conventions) -> tuple[list[Element], list[Code], list[Mark]]:
+def _sorted_out(draft: Draft, target: Conventions) -> tuple[list[TagPair], list[Code], list[Mark]]:
     """The pairs, outermost first; the tags whose partner is in another segment; and what has no partner."""
     segment = draft.prompt.segment
-    elements: list[Element] = []
+    elements: list[TagPair] = []
     halves, marks = [], []
     opened: list[int] = []
     for tag in segment.tags:
@@ -119,7 +119,7 @@ def _sorted_out(draft: Draft, target: Conventions) -> tuple[list[Element], list[
             halves.append(tag)
         elif tag.role == Role.OPEN:
             opened.append(len(elements))
-            elements.append(Element(tag.start, tag.partner, tag.parts, ()))
+            elements.append(TagPair(tag.start, tag.partner, tag.parts, ()))
         else:
             number = opened.pop()
             elements[number] = elements[number]._replace(closing=tag.parts)
@@ -128,7 +128,7 @@ def _sorted_out(draft: Draft, target: Conventions) -> tuple[list[Element], list[
         opening = as_target_mark(segment.text[opener], True, target)
         closing = as_target_mark(segment.text[closer], False, target)
         if opener < closer:
-            elements.append(Element(start, end, (opening,), (closing,)))
+            elements.append(TagPair(start, end, (opening,), (closing,)))
         elif folded(opening) in "([" or _starts_word(segment, start):
             marks.append(Mark(end, (opening,), leads=True))
         else:
@@ -150,26 +150,26 @@ def _cuts(halves: Sequence[Code], alignment: Alignment, segment: Segment) -> lis
     return sorted(cuts)
 
 
-def _place_halves(halves: Sequence[Code], cuts: Sequence[int], words: int) -> Layer:
-    layer = Layer()
+def _place_halves(halves: Sequence[Code], cuts: Sequence[int], words: int) -> Edges:
+    edges = Edges()
     for tag, cut in zip(halves, cuts, strict=True):
         if cut == 0 or (tag.role == Role.OPEN and cut < words):
-            layer.before[cut] += tag.parts
+            edges.before[cut] += tag.parts
         else:
-            layer.after[cut - 1] += tag.parts
-    return layer
+            edges.after[cut - 1] += tag.parts
+    return edges
 
 
 def _place_elements(
-    elements: Sequence[Element],
+    elements: Sequence[TagPair],
     halves: Sequence[Code],
     cuts: Sequence[int],
     alignment: Alignment,
     segment: Segment,
     target: Conventions,
-) -> tuple[Layer, bool]:
+) -> tuple[Edges, bool]:
     """Each goes around a run of the words that its parent has and no sibling has taken."""
-    layer = Layer()
+    edges = Edges()
     # Who has each word: an element's number, or at first a negative one for each stretch between two cuts.
     owner = -1 - np.searchsorted(cuts, np.arange(len(alignment.words)), "right")
     half_starts = [tag.start for tag in halves]
@@ -187,18 +187,18 @@ def _place_elements(
         if free.any() and text:
             first, last = _best_words(element, text, free, alignment, target)
             owner[first : last + 1] = parent = number
-            layer.before[first] += element.opening
-            layer.after[last][:0] = element.closing
+            edges.before[first] += element.opening
+            edges.after[last][:0] = element.closing
         else:
-            layer.after[int(shares.argmax())][:0] = element.opening + element.closing
+            edges.after[int(shares.argmax())][:0] = element.opening + element.closing
         if text and (not free.any() or shares.max() < _UNSEEN):
             is_placed = False
         around.append((element.end, parent))
-    return layer, is_placed
+    return edges, is_placed
 
 
 def _best_words(
-    element: Element, text: str, free: np.ndarray, alignment: Alignment, target: Conventions
+    element: TagPair, text: str, free: np.ndarray, alignment: Alignment, target: Conventions
 ) -> tuple[int, int]:
     words = alignment.words
     is_word = [any(map(str.isalnum, word)) for word in words]
@@ -225,25 +225,25 @@ def _best_words(
     return first, last
 
 
-def _place_marks(marks: Sequence[Mark], alignment: Alignment) -> tuple[Layer, Layer]:
+def _place_marks(marks: Sequence[Mark], alignment: Alignment) -> tuple[Edges, Edges]:
     """Those outside the pairs around their word, and those inside. They keep their order."""
     places = []
     for mark in marks:
         start = mark.at if mark.leads else mark.at - 1
         places.append((int(alignment.of(start, start + 1).argmax()), not mark.leads))
-    outer, inner = Layer(), Layer()
+    outer, inner = Edges(), Edges()
     for mark, (word, trails) in zip(marks, sorted(places), strict=True):
         if trails:
-            layer = inner if mark.is_enclosed and not outer.after[word] else outer
-            layer.after[word] += mark.parts
+            edges = inner if mark.is_enclosed and not outer.after[word] else outer
+            edges.after[word] += mark.parts
         else:
-            layer = inner if mark.is_enclosed or inner.before[word] else outer
-            layer.before[word] += mark.parts
+            edges = inner if mark.is_enclosed or inner.before[word] else outer
+            edges.before[word] += mark.parts
     return outer, inner
 
 
-def _rows(draft: Draft, owners: list[int], layers: Sequence[Layer]) -> list[list[Part]]:
-    """The outermost layer comes first. A word's space stays outside them all."""
+def _rows(draft: Draft, owners: list[int], nested: Sequence[Edges]) -> list[list[Part]]:
+    """The outermost edges come first. A word's space stays outside them all."""
     rows = []
     started = -1  # the last word that has got its first letter
     for row, (piece, word) in enumerate(zip(draft.pieces, owners, strict=True)):
@@ -251,10 +251,10 @@ def _rows(draft: Draft, owners: list[int], layers: Sequence[Layer]) -> list[list
         text = piece.lstrip()
         parts: list[Part] = [piece.removesuffix(text)]
         if word > started and (text or is_last):
-            parts += [part for layer in layers for part in layer.before[word]]
+            parts += [part for edges in nested for part in edges.before[word]]
             started = word
         parts += _parts(text, draft)
         if is_last:
-            parts += [part for layer in reversed(layers) for part in layer.after[word]]
+            parts += [part for edges in reversed(nested) for part in edges.after[word]]
         rows.append(parts)
     return rows

@@ -124,6 +124,12 @@ def test_tags_in_a_line_stay_well_nested_whatever_the_batch(translators, lines):
             ElementTree.fromstring(f"<p>{''.join(tags)}</p>")
 
 
+def test_a_sentence_in_a_foreign_script_is_left_as_it_was(translators):
+    for translator in translators:
+        [hypothesis] = translator.translate(["Собака спит."])[0].hypotheses
+        assert (hypothesis.text, hypothesis.faults) == ("Собака спит.", ("foreign",))
+
+
 def test_a_line_with_no_words_is_unchanged(translators):
     lines = ["42", "---", "3.5 + 1 = 4.5", "{a}  <b>%s</b>", "😀", "https://example.org"]
     for translator in translators:

@@ -23,7 +23,7 @@ from nmt.text import normalize
 from nmt.text.sentences import sentence_ends
 from nmt.tokenizer import BOS, EOS, PAD, UNK
 from nmt.translation.pipeline import plan
-from nmt.translation.results import Attention, word_links
+from nmt.translation.results import AttentionWeights, word_links
 from nmt.translation.scoring import score_pairs
 
 ANY_TEXT = st.text(max_size=30) | st.text(
@@ -227,7 +227,7 @@ def test_unknown_words_are_copied_or_looked_up(untrained):
 
 def test_links_join_pieces_into_words():
     weights = [[0.4, 0.3, 0.3], [0.4, 0.3, 0.3], [0.9, 0.1, 0.0]]
-    attention = Attention([" a", " ", "b"], [" x", "y", " z"], weights)
+    attention = AttentionWeights([" a", " ", "b"], [" x", "y", " z"], weights)
     assert word_links(attention, "a b") == [(1, 0), (0, 1)]
     assert word_links(attention, "a \u200b b") == [(2, 0), (0, 1)]
 
