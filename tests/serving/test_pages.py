@@ -154,7 +154,7 @@ def test_a_choice_holds_and_the_keyboard_reaches_every_word(page):
     assert_lit(card, 1, 2)
 
 
-def test_every_kind_of_text_is_shown_truly(page):
+def test_every_kind_of_text_is_shown_truly_and_legibly(page):
     translate(page, "猫在睡觉，狗在叫。")
     assert page.locator("h2").all_inner_texts() == ["<i>zh"]
     assert page.locator(".source p:visible").inner_text() == "猫在睡觉，狗在叫。"
@@ -179,8 +179,6 @@ def test_every_kind_of_text_is_shown_truly(page):
     )
     assert {(start <= 4, end <= 4) for start, end in windows} == {(True, True), (False, False)}
 
-
-def test_a_large_map_is_whole_and_legible(page):
     translate(page, LONG * 2)
     assert_legible(page)
 

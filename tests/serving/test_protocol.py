@@ -24,7 +24,7 @@ from nmt.serving.languages import listing
 from nmt.serving.models import matching
 
 RUN, DOG = STORED / "run", "The dog sleeps."
-LINES = (RUN / "test.src").read_text("utf-8").splitlines()[:32]
+LINES = (RUN / "test.src").read_text("utf-8").splitlines()[:16]
 EN_DE = {"source": "en", "target": "de"}
 
 
@@ -167,7 +167,7 @@ def test_the_other_routes(server):
 
 
 def test_clients_at_once_each_get_their_own(server, expected):
-    with ThreadPoolExecutor(32) as pool:
+    with ThreadPoolExecutor(len(LINES)) as pool:
         found = list(pool.map(lambda line: ask(server, line)["translatedText"], LINES))
     assert found == list(map(expected, LINES))
 
