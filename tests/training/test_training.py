@@ -346,11 +346,18 @@ def test_fine_tuning_refuses_another_tokenizer_another_model_and_its_own_folder(
     "options", [{"tokenizer": "word", "joint": False}, {"tokenizer": "char"}, {"tokenizer": "unigram"}]
 )
 def test_every_tokenizer_trains_and_the_model_outlives_its_corpus(tmp_path, options):
-    data = two_pairs(tmp_path / "new", **options)
+    # A word vocabulary leaves out what it has seen only once.
+    pairs = [
+        (f"{subject} a {thing}.", f"{start} einen {thing.title()}.")
+        for subject, start in (("We rent", "Wir mieten"), ("I see", "Ich sehe"))
+        for thing in ("jeep", "bus")
+    ]
+    data = prepare(write(str(tmp_path / "c"), pairs), out=tmp_path / "prepared", **options).folder
     train_here(
         tmp_path / "run",
         {
-            "training.max_steps": 40,
+            "training.max_steps": 70,
+            "training.made_pairs": 0,
             "training.sampled_softmax": 0,
             "optimizer.learning_rate": 0.03,
             "model.dropout": 0,
