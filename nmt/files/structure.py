@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from typing import BinaryIO
 
 from nmt.errors import NmtError
 from nmt.files.lines import decode
@@ -121,9 +120,8 @@ def _kind_of_rows(rows: Sequence[str]) -> str | None:
     return "CSV" if all(re.match(r'[\w-]*\d,["A-Za-z]', row) for row in rows) else None
 
 
-def read_whole(stream: BinaryIO, name: str, encoding: str | None) -> str:
+def read_whole(content: bytes, name: str, encoding: str | None) -> str:
     """A document's text: by its BOM, else as `encoding`, else as UTF-8."""
-    content = stream.read(MAX_DOCUMENT_BYTES + 1)
     if len(content) > MAX_DOCUMENT_BYTES:
         limit = MAX_DOCUMENT_BYTES >> 20
         raise NmtError(f"{name} is over the limit of {limit} MiB for a document.", "Split it up.")

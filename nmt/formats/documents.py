@@ -23,7 +23,7 @@ def _reader(module: str, function: str, **settings: object) -> Reader:
 READERS: dict[str, Reader] = {
     "srt": _reader("subtitles", "read_subtitles", is_vtt=False),
     "vtt": _reader("subtitles", "read_subtitles", is_vtt=True),
-    **dict.fromkeys(("po", "pot"), _reader("po_document", "read_po")),
+    **dict.fromkeys(("po", "pot"), _reader("po.document", "read_po")),
     **dict.fromkeys(("xliff", "xlf", "sdlxliff"), _reader("xliff", "read_xliff")),
     **dict.fromkeys(("json", "arb"), _reader("json_locale", "read_json_locale")),
     **dict.fromkeys(("html", "htm", "xhtml"), _reader("html", "read_html")),

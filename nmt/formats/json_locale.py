@@ -1,34 +1,32 @@
 """JSON locale files, as i18next, vue-i18n, browser extensions and Flutter have them. Only their messages change."""
 
-import io
 import json
-import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
-from nmt.files.structure import read_whole
-from nmt.formats.edits import Edit, edited, with_line_feeds
+import regex
+
+from nmt.formats.edits import Edit, Lines, edited
 from nmt.formats.locales import language_tag
-from nmt.formats.strings import with_markup
+from nmt.formats.strings import with_codes, with_markup
 from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Unit
-from nmt.formats.wrapping import merged
 from nmt.text.languages import best_matches
 
 MAX_NESTING = 100
 
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_STRING = regex.compile(r'"(?:[^"\\]++|\\.)*+"')
 # Where every message is an object, the key of its text. The other keys are notes for translators.
 _MESSAGE_KEYS = ("message", "defaultMessage")
 _LOCALE_KEYS = ("@@locale", "locale", "language", "lang")
-_LOCALE = re.compile(r"[a-z]{2,3}([-_][A-Z]\w+)*")
+_LOCALE = regex.compile(r"[a-z]{2,3}([-_][A-Z]\w+)*")
 # The syntax that would be taken for prose or for a sum of money. The pipeline finds all other placeholders.
-_SYNTAX = re.compile(
+_SYNTAX = regex.compile(
     r"""
     \{ [^{}]* \} | < [^<>]* >  # nothing in these counts
     | (?P<placeholder> \$t\( [^()]* \) | \$[a-zA-Z_@]\w*\$ | \$\d (?![\d.,]?\d) )
     | (?P<between_plurals> (?<=\ ) \| (?=\ ) )
     """,
-    re.VERBOSE,
+    regex.VERBOSE,
 )
 
 
@@ -43,12 +41,14 @@ class _Use(Enum):
 
 
 def read_json_locale(content: bytes, options: DocumentOptions) -> Document:
-    text, line_end = with_line_feeds(read_whole(io.BytesIO(content), options.name, options.encoding))
+    text = options.decoded(content)
+    lines = Lines(text)
     try:
         root = json.loads(text, object_pairs_hook=_Members, parse_int=float)
         uses = list(_uses(root, _Use.MESSAGE, _message_key(root), depth=0))
     except json.JSONDecodeError as error:
-        raise options.broken(error.lineno, f"not valid JSON: {error.msg.removesuffix(' at')}") from None
+        cause = f"not valid JSON: {error.msg.removesuffix(' at')}"
+        raise options.broken(lines.number_at(error.pos), cause) from None
     except RecursionError:
         raise options.broken(1, f"its values nest deeper than the limit of {MAX_NESTING} levels") from None
 
@@ -56,13 +56,11 @@ def read_json_locale(content: bytes, options: DocumentOptions) -> Document:
     if '"@@locale"' in text:  # as ARB spells it
         locale = locale.replace("-", "_")
     places, units, declarations = [], [], []
-    line, counted = 1, 0
     for string, use in zip(_STRING.finditer(text), uses, strict=True):
         if use == _Use.MESSAGE:
-            line += text.count("\n", counted, string.start())
-            counted = string.start()
             places.append(string.span())
-            units.append(Unit(_parts(json.loads(string[0])), line))
+            parts = with_codes(with_markup([json.loads(string[0])]), _SYNTAX, _code)
+            units.append(Unit(parts, lines.number_at(string.start())))
         elif use == _Use.LOCALE and best_matches(options.direction.source, [json.loads(string[0])]):
             declarations.append(Edit(*string.span(), json.dumps(locale)))
 
@@ -71,7 +69,7 @@ def read_json_locale(content: bytes, options: DocumentOptions) -> Document:
         for place, unit, translation in zip(places, units, translations, strict=True):
             if str(translation) != str(unit):
                 edits.append(Edit(*place, json.dumps(str(translation), ensure_ascii=False)))
-        return edited(text, edits).replace("\n", line_end).encode(errors="backslashreplace")
+        return edited(text, edits).encode(errors="backslashreplace")
 
     return Document(units, write)
 
@@ -110,17 +108,7 @@ def _uses(value: object, use: _Use, message_key: str | None, depth: int) -> Iter
             yield from _uses(item, use, message_key, depth + 1)
 
 
-def _parts(message: str) -> tuple[Part, ...]:
-    parts: list[Part] = []
-    for part in merged(with_markup([message])):
-        if isinstance(part, Inline):
-            parts.append(part)
-            continue
-        done = 0
-        for found in _SYNTAX.finditer(part):
-            if found.lastgroup:
-                role = Role.WORD if found["placeholder"] else Role.BREAK
-                parts += [part[done : found.start()], Inline(role, found[0], text=found[0])]
-                done = found.end()
-        parts.append(part[done:])
-    return merged(parts)
+def _code(found: regex.Match[str]) -> Part:
+    if not found.lastgroup:
+        return found[0]
+    return Inline(Role.WORD if found["placeholder"] else Role.BREAK, found[0], text=found[0])

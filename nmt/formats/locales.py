@@ -1,10 +1,10 @@
-"""The languages that a catalogue states."""
+"""The languages that a document states."""
 
 import re
 
 from nmt.errors import NmtError
 from nmt.formats.units import DocumentOptions
-from nmt.text.languages import base_language, best_matches
+from nmt.text.languages import base_language, best_matches, locale_of
 
 
 def language_tag(code: str) -> str:
@@ -13,6 +13,12 @@ def language_tag(code: str) -> str:
     return "-".join(
         [base_language(code), *(tag.title() if len(tag) == 4 else tag.upper() for tag in subtags)]
     )
+
+
+def text_direction(code: str) -> str:
+    """As HTML writes it: "ltr" or "rtl"."""
+    locale = locale_of(code)
+    return locale.text_direction if locale else "ltr"
 
 
 def check_language(stated: str, side: str, options: DocumentOptions) -> None:

@@ -1,18 +1,16 @@
 """SRT and WebVTT. Only a cue's words are replaced: subtitle libraries would rewrite its id, settings and tags."""
 
 import html
-import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 import regex
 
-from nmt.files.structure import read_whole
-from nmt.formats.edits import Edit, edited, with_line_feeds
+from nmt.formats.edits import Edit, Lines, edited, with_line_feeds
 from nmt.formats.locales import language_tag
 from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, paired
-from nmt.formats.wrapping import merged, shared_out
+from nmt.formats.wrapping import shared_out
 from nmt.text.languages import is_unspaced
 
 _MOST_LINES = 12  # in one unit, so that no word drifts far from its time
@@ -60,7 +58,6 @@ class _Line:
 
     start: int
     end: int
-    number: int
     cue: int
     words: str  # with no tags
     follows: bool  # whether only tags and white space part it from the line before
@@ -68,12 +65,13 @@ class _Line:
 
 
 def read_subtitles(content: bytes, options: DocumentOptions, is_vtt: bool) -> Document:
-    text, line_end = with_line_feeds(read_whole(io.BytesIO(content), options.name, options.encoding))
+    text, line_end = with_line_feeds(options.decoded(content))
     if is_vtt and not text.lstrip().startswith("WEBVTT"):
         raise options.broken(1, "a WebVTT file starts with WEBVTT")
     masked = _TAG.sub(lambda tag: _MASK * len(tag[0]), text)
     sentences = _sentences(list(_lines(text, masked, _cues(text, options, is_vtt))), masked)
-    units = [_unit(lines, text, is_vtt) for lines in sentences]
+    rows = Lines(text)
+    units = [Unit(_parts(lines, text, is_vtt), rows.number_at(lines[0].start)) for lines in sentences]
 
     def escape(words: str) -> str:
         words = words.replace("\n", " ")
@@ -90,21 +88,20 @@ def read_subtitles(content: bytes, options: DocumentOptions, is_vtt: bool) -> Do
     return Document(units, write)
 
 
-def _cues(text: str, options: DocumentOptions, is_vtt: bool) -> Iterator[tuple[int, int, int]]:
-    """Each cue's text: its first line's number, its start and its end. As in players, only times start a cue."""
+def _cues(text: str, options: DocumentOptions, is_vtt: bool) -> Iterator[tuple[int, int]]:
+    """Where each cue's text starts and ends. As in players, only times start a cue."""
     rows = list(regex.finditer(r"(?m)^.*\S.*$", text))
     timings = [place for place, row in enumerate(rows) if _TIMING.fullmatch(row[0])]
     faulty = [row for row in rows if _NEAR_TIMING.match(row[0]) and not _TIMING.fullmatch(row[0])]
     if rows and not timings and not is_vtt:
         faulty = rows[1:] or rows
     if faulty:
-        number = text.count("\n", 0, faulty[0].start()) + 1
+        number = Lines(text).number_at(faulty[0].start())
         raise options.broken(number, "expected a cue's times, as in 00:00:01,000 --> 00:00:02,500")
 
     def starts_block(row: regex.Match[str]) -> bool:
         return bool(_BLANK_LINE.match(text, 0, row.start()))
 
-    number, counted = 1, 0
     for timing, following in pairwise([*timings, len(rows)]):
         own = rows[timing + 1 : following]
         if own and following < len(rows):
@@ -116,14 +113,12 @@ def _cues(text: str, options: DocumentOptions, is_vtt: bool) -> Iterator[tuple[i
             notes = (at for at, row in enumerate(own) if starts_block(row) and _NOT_A_CUE.match(row[0]))
             own = own[: next(notes, None)]
         if own:
-            number += text.count("\n", counted, own[0].start())
-            counted = own[0].start()
-            yield number, own[0].start(), own[-1].end()
+            yield own[0].start(), own[-1].end()
 
 
-def _lines(text: str, masked: str, cues: Iterator[tuple[int, int, int]]) -> Iterator[_Line]:
+def _lines(text: str, masked: str, cues: Iterator[tuple[int, int]]) -> Iterator[_Line]:
     follows, voice = False, ""
-    for cue, (number, start, end) in enumerate(cues):
+    for cue, (start, end) in enumerate(cues):
         edges = [start]  # each stretch of speech starts at one and ends at the next
         for kept in _KEPT.finditer(masked, start, end):
             edges += [kept.start(), *(kept.span("sound") if kept["sound"] else ()), kept.end()]
@@ -133,10 +128,9 @@ def _lines(text: str, masked: str, cues: Iterator[tuple[int, int, int]]) -> Iter
             for words in _WORDS.finditer(masked, first, last):
                 before = text[done : words.start()]
                 speaker = "".join(regex.findall(r"<v[ .][^>]*>", before)) or voice
-                number += before.count("\n")
                 left, right, is_anchored = _with_own_tags(text, masked, words, first, last)
                 bare = words[0].replace(_MASK, "")
-                yield _Line(left, right, number, cue, bare, follows and speaker == voice, is_anchored)
+                yield _Line(left, right, cue, bare, follows and speaker == voice, is_anchored)
                 follows, voice, done = True, speaker, words.end()
 
 
@@ -198,7 +192,7 @@ def _mark(tag: Tag) -> Inline:
     return Inline(Role.BREAK if tag.name == "<br" else Role.MARK, tag.markup)
 
 
-def _unit(lines: Sequence[_Line], text: str, is_vtt: bool) -> Unit:
+def _parts(lines: Sequence[_Line], text: str, is_vtt: bool) -> tuple[Part, ...]:
     space = "" if is_unspaced([line.words for line in lines]) else " "
     joined = space.join(text[line.start : line.end] for line in lines)
     unescape = html.unescape if is_vtt else str
@@ -207,7 +201,7 @@ def _unit(lines: Sequence[_Line], text: str, is_vtt: bool) -> Unit:
     for tag in _TAG.finditer(joined):
         parts += [unescape(joined[done : tag.start()]), _tag(tag)]
         done = tag.end()
-    return Unit(paired([*parts, unescape(joined[done:])], _mark), lines[0].number)
+    return paired([*parts, unescape(joined[done:])], _mark)
 
 
 def _words_of(unit: Unit) -> str:
@@ -220,7 +214,7 @@ def _edits(
     """The translation is shared out among the cues, and each cue's share among its lines."""
     cues = [list(own) for _, own in groupby(lines, lambda line: line.cue)]
     lengths = [sum(len(line.words) for line in own) for own in cues]
-    shares = shared_out(Unit(merged(translation.parts)), lengths, cuts_pairs=False)
+    shares = shared_out(translation, lengths, cuts_pairs=False)
     while len(shares) < len(cues):  # with too few words, the last stay on the screen
         shares.append(Unit((_words_of(shares[-1]) or _words_of(translation),)))
     for own, share in zip(cues, shares, strict=True):

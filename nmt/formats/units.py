@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import groupby
 
 from nmt.errors import NmtError
+from nmt.files.structure import read_whole
 from nmt.text.languages import Direction
 
 
@@ -47,6 +49,10 @@ class Unit:
     def written(self, escape: Callable[[str], str] = str) -> str:
         return "".join(escape(part) if isinstance(part, str) else part.markup for part in self.parts)
 
+    @property
+    def codes(self) -> list[Inline]:
+        return [part for part in self.parts if isinstance(part, Inline)]
+
     def __str__(self) -> str:
         return self.written()
 
@@ -63,6 +69,10 @@ class DocumentOptions:
     name: str  # for messages
     direction: Direction
     encoding: str | None = None
+
+    def decoded(self, content: bytes, declared: str | None = None) -> str:
+        """By its byte order mark, else as the user says, else in the encoding that the file declares."""
+        return read_whole(content, self.name, self.encoding or declared)
 
     def broken(self, line: int, cause: str) -> NmtError:
         return NmtError(
@@ -97,3 +107,16 @@ def paired(parts: Iterable[Part | Tag], lone: Callable[[Tag], Part]) -> tuple[Pa
             open_names[tag.name] -= 1
             found[opened_at], found[at] = Inline(Role.OPEN, opening.markup), Inline(Role.CLOSE, tag.markup)
     return tuple(lone(part) if isinstance(part, Tag) else part for part in found if part != "")
+
+
+def merged(parts: Iterable[Part]) -> tuple[Part, ...]:
+    """With each run of strings as one, and no empty string."""
+    joined: list[Part] = []
+    for is_text, group in groupby(filter(None, parts), lambda part: isinstance(part, str)):
+        run = list(group)
+        joined += ["".join(map(str, run))] if is_text else run
+    return tuple(joined)
+
+
+def has_words(part: Part | Tag) -> bool:
+    return isinstance(part, str) and any(map(str.isalpha, part))

@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, pairwise
 
 import regex
 
-from nmt.formats.units import Inline, Part, Role, Unit
+from nmt.formats.units import Inline, Part, Role, Unit, merged
 
 _OPENS, _CLOSES, _OTHER_CODE = "\1", "\2", "\3"
 _WIDE = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
@@ -48,15 +48,6 @@ def shared_out(unit: Unit, lengths: Sequence[int], *, cuts_pairs: bool) -> list[
         first = best + 1
     edges = pairwise([(0, 0), *cuts, (len(text), len(text))])
     return [Unit(merged(atoms[start:end])) for (_, start), (end, _) in edges]
-
-
-def merged(parts: Sequence[Part]) -> tuple[Part, ...]:
-    """With the strings that follow one another as one."""
-    found: list[Part] = []
-    for is_text, run in groupby(filter(None, parts), lambda part: isinstance(part, str)):
-        own = list(run)
-        found += ["".join(map(str, own))] if is_text else own
-    return tuple(found)
 
 
 def _as_character(atom: Part) -> str:

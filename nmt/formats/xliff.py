@@ -1,6 +1,5 @@
 """Giving a target to each open unit of an XLIFF 1.2 or 2 file. All else stays as it was written."""
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,18 +7,15 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
 
-from nmt.files.structure import read_whole
 from nmt.formats import xml
-from nmt.formats.edits import Edit, edited
+from nmt.formats.edits import NOT_IN_XML, Edit, edited
 from nmt.formats.locales import check_language, language_tag
 from nmt.formats.strings import with_markup
-from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, paired
-from nmt.formats.wrapping import merged
+from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, merged, paired
 
 _TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
 _ATTRIBUTE = re.compile(r"""\s+(?P<name>[^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _ENCODING = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-8)["'])([^"']*)""")
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _INDENTED_LINE = re.compile(r"\n[ \t]+")
 _ORIGINAL_TAG = re.compile(r"<(?P<closes>/)?(?P<name>\w+)(\s[^<>]*)?(?<!/)>")
 _ANGULAR_TAG = re.compile(r"(START|(?P<closes>CLOSE))_(?P<name>\w+?)(_\d+)?")
@@ -92,8 +88,7 @@ class _Segment:
 
 
 def read_xliff(content: bytes, options: DocumentOptions) -> Document:
-    encoding = options.encoding or xml.declared_encoding(content)
-    tree = _Tree(read_whole(io.BytesIO(content), options.name, encoding), options)
+    tree = _Tree(options.decoded(content, xml.declared_encoding(content)), options)
     declarations = _declarations(tree, options)
     segments = list(_open_segments(tree.root, tree, is_wanted=True, keeps_space=False))
     for segment in segments:
@@ -196,7 +191,7 @@ def _content(segment: _Segment, translation: Unit, tree: _Tree) -> str:
         if isinstance(part, Inline) and part in segment.own_codes:
             pieces.append(part.markup)
         else:
-            pieces.append(escape(_NOT_IN_XML.sub("", str(Unit((part,)))), {"\r": "&#13;"}))
+            pieces.append(escape(NOT_IN_XML.sub("", str(Unit((part,)))), {"\r": "&#13;"}))
     return "".join(pieces)
 
 
@@ -227,6 +222,5 @@ def _name(opening: str) -> str:
 def _with_attributes(opening: str, attributes: dict[str, str]) -> str:
     others = _ATTRIBUTE.sub(lambda old: "" if old["name"] in attributes else old[0], opening)
     end = "/>" if others.endswith("/>") else ">"
-    return (
-        others.removesuffix(end) + "".join(f' {name}="{value}"' for name, value in attributes.items()) + end
-    )
+    added = "".join(f' {name}="{value}"' for name, value in attributes.items())
+    return others.removesuffix(end) + added + end

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.formats.units import Part, Role, Unit
+from nmt.formats.units import Part, Role, Unit, merged
 from nmt.text.languages import is_chinese_or_japanese
 from nmt.translation.passages import Code, Passage
 from nmt.translation.protect import piece_ends
@@ -51,7 +51,7 @@ def join(passage: Passage, drafts: Sequence[Draft], traits: Traits, attention: b
             if not is_placed:
                 faults.add(Fault.EMPTY_TAGS)
 
-    parts = _merged([part for stretch in stretches for row in stretch.rows for part in row])
+    parts = merged([part for stretch in stretches for row in stretch.rows for part in row])
     lengths = [len(draft.prompt.ids) for draft in drafts]
     score = drafts[0].score if len(drafts) == 1 else 0.0
     if len(drafts) > 1:
@@ -96,16 +96,6 @@ def _between(
             parts += code.parts
             at = code.end
     return parts
-
-
-def _merged(parts: Sequence[Part]) -> tuple[Part, ...]:
-    merged: list[Part] = []
-    for part in filter(None, parts):
-        if isinstance(part, str) and merged and isinstance(merged[-1], str):
-            merged[-1] += part
-        else:
-            merged.append(part)
-    return tuple(merged)
 
 
 def _attention(passage: Passage, stretches: Sequence[_Stretch], traits: Traits) -> AttentionWeights:

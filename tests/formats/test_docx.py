@@ -7,23 +7,12 @@ from random import Random
 
 import docx
 import pytest
+from documents import by_model, capitals, identity, read, saying, shuffling, sketches, through, with_text
 from lxml import etree
-from markup import (
-    by_model,
-    capitals,
-    identity,
-    options_for,
-    rearranged,
-    shuffling,
-    sketch,
-    through,
-    with_text,
-)
 from runs import translator_of
 
 from nmt.errors import NmtError
 from nmt.formats import docx as docx_format
-from nmt.formats.docx import read_docx
 
 NAMESPACE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 W = f"{{{NAMESPACE}}}"
@@ -109,14 +98,14 @@ TAB = "<w:r><w:t>left</w:t><w:tab/><w:t>right</w:t></w:r>"
     ],
 )
 def test_a_paragraph_is_one_unit(content, expected):
-    assert list(map(sketch, read_docx(package(paragraph(*content)), options_for()).units)) == expected
+    assert sketches("docx", package(paragraph(*content))) == expected
 
 
 def test_formatting_follows_its_words():
     source = package(
         paragraph('<w:pPr><w:jc w:val="center"/></w:pPr>', run("A "), run("red", BOLD), run(" dog "), LINK)
     )
-    written = through(read_docx, source, rearranged(2, "Lien", 3, " <chien>\x01 ", 0, "rouge", 1))
+    written = through("docx", source, saying(2, "Lien", 3, " <chien>\x01 ", 0, "rouge", 1))
     (only,) = docx.Document(io.BytesIO(written)).paragraphs
     assert (only.text, only.alignment) == ("Lien <chien> rouge", 1)
     assert [(each.text, each.bold) for each in only.runs] == [(" <chien> ", None), ("rouge", True)]
@@ -129,8 +118,8 @@ def test_every_story_is_translated_and_no_other_part_changes():
     source = package(
         f"<w:tbl><w:tr><w:tc>{text}</w:tc></w:tr></w:tbl>{paragraph(BOX)}", comments=text, **stories
     )
-    assert files_of(through(read_docx, source, identity)) == files_of(source)
-    written = through(read_docx, source, capitals)
+    assert files_of(through("docx", source, identity)) == files_of(source)
+    written = through("docx", source, capitals)
     assert list(part_of(written).itertext()) == ["A DOG", "BY ", "A BOX"]
     assert [list(part_of(written, kind).itertext()) for kind in stories] == [["A DOG"]] * 4
     same = [name for name, content in files_of(written).items() if content == files_of(source)[name]]
@@ -143,17 +132,17 @@ def test_every_story_is_translated_and_no_other_part_changes():
 )
 def test_the_proofing_language_is_the_targets(target, attribute, tag):
     source = package(paragraph(run("a", '<w:lang w:val="en-US"/>')), styles="<w:style/>")
-    written = through(read_docx, source, capitals, "en", target)
+    written = through("docx", source, capitals, ("en", target))
     default = part_of(written, "styles")[0].find(f"{W}rPrDefault/{W}rPr/{W}lang")
     assert default.get(W + attribute) == part_of(written).find(f".//{W}lang").get(W + attribute) == tag
 
 
 def test_paragraphs_run_in_the_targets_direction():
     source = package(paragraph("<w:pPr><w:keepNext/><w:jc/></w:pPr>", run("a", "<w:b/><w:lang/>")))
-    hebrew = through(read_docx, source, with_text(lambda _: "כלב"), "en", "he")
+    hebrew = through("docx", source, with_text(lambda _: "כלב"), ("en", "he"))
     names = [each.tag.removeprefix(W) for each in part_of(hebrew).find(f".//{W}p").iter()]
     assert names == ["p", "pPr", "keepNext", "bidi", "jc", "r", "rPr", "b", "rtl", "lang", "t"]
-    english = through(read_docx, hebrew, with_text(lambda _: "dog"), "he", "en")
+    english = through("docx", hebrew, with_text(lambda _: "dog"), ("he", "en"))
     for content, value in ((hebrew, "1"), (english, "0")):
         assert [each.get(W + "val") for each in part_of(content).iter(W + "bidi", W + "rtl")] == [value] * 2
 
@@ -172,14 +161,14 @@ def test_paragraphs_run_in_the_targets_direction():
 )
 def test_what_is_no_word_document_is_refused(content, message):
     with pytest.raises(NmtError, match=message):
-        read_docx(content, options_for())
+        read("docx", content)
 
 
 @pytest.mark.parametrize("limit", ["MAX_UNPACKED_BYTES", "MAX_XML_BYTES"])
 def test_a_document_past_a_limit_is_refused(monkeypatch, limit):
     monkeypatch.setattr(docx_format, limit, 1 << 20)
     with pytest.raises(NmtError, match=r"unpacks to 2 MiB.*the limit is 1 MiB"):
-        read_docx(package(" " * (2 << 20)), options_for())
+        read("docx", package(" " * (2 << 20)))
 
 
 CONTENT = [
@@ -206,7 +195,7 @@ def test_markup_survives_any_translation(untrained):
     for seed in range(60):
         random = Random(seed)
         source = package(paragraph(*random.choices(CONTENT, k=8)))
-        assert files_of(through(read_docx, source, identity)) == files_of(source)
-        assert markup_of(through(read_docx, source, model if seed < 10 else shuffling(random))) == markup_of(
+        assert files_of(through("docx", source, identity)) == files_of(source)
+        assert markup_of(through("docx", source, model if seed < 10 else shuffling(seed))) == markup_of(
             source
         )

@@ -6,21 +6,10 @@ from xml.etree import ElementTree
 
 import html5lib
 import pytest
-from markup import (
-    by_model,
-    capitals,
-    identity,
-    options_for,
-    rearranged,
-    shuffling,
-    sketch,
-    through,
-    with_text,
-)
+from documents import by_model, capitals, identity, saying, shuffling, sketches, through, with_text
 from runs import translator_of
 
 from nmt.errors import NmtError
-from nmt.formats.html import read_html
 
 PAGE = """<!DOCTYPE html>
 <html lang=en><head><meta charset="windows-1252"><title>The café</title>
@@ -32,12 +21,8 @@ PAGE = """<!DOCTYPE html>
 """
 
 
-def translated(content, translate=capitals, *options):
-    return through(read_html, content, translate, *options).decode()
-
-
-def sketches(text, *options):
-    return [sketch(unit) for unit in read_html(text.encode(), options_for(*options)).units]
+def translated(content, translate=capitals, languages=("en", "de")):
+    return through("html", content, translate, languages)
 
 
 def test_a_page_changes_only_its_prose_and_what_it_declares():
@@ -117,19 +102,19 @@ def test_a_fragment_is_taken_as_a_browser_takes_it(fragment, expected):
     ],
 )
 def test_a_sentence_is_one_unit(fragment, expected):
-    assert sketches(fragment) == expected
+    assert sketches("html", fragment) == expected
 
 
 def test_ruby_gives_its_base_and_keeps_its_readings_inside():
     ruby = "<ruby>漢<rp>(<rt>kan<rp>)</rp>字<rt>ji</ruby>です"
-    assert sketches(ruby) == ["‹漢字›です"]
+    assert sketches("html", ruby) == ["‹漢字›です"]
     expected = "It is <ruby>kanji<rp>(<rt>kan<rp>)</rp><rt>ji</ruby>"
-    assert translated(ruby, rearranged("It is ", 0, "kanji", 1)) == expected
+    assert translated(ruby, saying("It is ", 0, "kanji", 1)) == expected
 
 
 def test_a_link_never_ends_up_in_another():
     note = 'A <a href="a">dog</a><sup><a href="#1">1</a></sup>'
-    written = translated(note, rearranged(0, "Hund", 2, 3, "1", 4, 5, 1))
+    written = translated(note, saying(0, "Hund", 2, 3, "1", 4, 5, 1))
     assert written == '<a href="a">Hund</a><sup><a href="#1">1</a></sup>'
 
 
@@ -151,7 +136,7 @@ def test_what_a_model_writes_stays_text():
     ],
 )  # fmt: skip
 def test_a_page_says_its_language_and_charset(page, target, expected):
-    assert translated(page, identity, "en", target) == expected
+    assert translated(page, identity, ("en", target)) == expected
 
 
 @pytest.mark.parametrize(
@@ -177,7 +162,7 @@ def test_bytes_that_are_not_in_the_pages_charset_are_refused():
 def test_xhtml_stays_well_formed():
     page = """<?xml version="1.0" encoding="ISO-8859-1"?>
 <html xmlns="http://www.w3.org/1999/xhtml" xml:lang="en"><head><title/></head><body>é&#160;<a id="a"/>b</body></html>"""
-    root = ElementTree.fromstring(through(read_html, page.encode("latin-1"), capitals))
+    root = ElementTree.fromstring(translated(page.encode("latin-1")).encode())
     assert set(root.attrib.values()) == {"de"}
     assert "".join(root.itertext()) == "É\xa0B"
 
@@ -213,6 +198,6 @@ def test_markup_survives_any_translation(untrained):
         random = Random(seed)
         page = random_page(random)
         assert translated(page, identity) == page
-        written = translated(page, models[seed % 2] if seed < 20 else shuffling(random))
+        written = translated(page, models[seed % 2] if seed < 20 else shuffling(seed))
         assert markup_of(written) == markup_of(page), seed
         assert written.count("{{ n }}") == page.count("{{ n }}")

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from documents import capitals, identity, read, shuffling, texts, through, through_model
+from documents import by_model, capitals, identity, read, shuffling, texts, through
 
 from nmt import NmtError, Translator
 from nmt.formats.units import Role
@@ -54,7 +54,7 @@ def test_keys_and_placeholders_survive_any_translation(untrained):
     content = json.dumps(messages)
     for seed in range(20):
         assert list(json.loads(through("json", content, shuffling(seed)))) == ["a", "b"]
-    written = json.loads(through_model("json", content, Translator.load(untrained(), device="cpu")))
+    written = json.loads(through("json", content, by_model(Translator.load(untrained(), device="cpu"))))
     assert sorted(re.findall(r"\{\{name\}\}|</?0>", written["a"])) == ["</0>", "<0>", "{{name}}"]
     assert re.fullmatch(r"\{n, plural, one \{[^{}]*#[^{}]*\} other \{[^{}]*#[^{}]*\}\}", written["b"][0])
 

@@ -8,20 +8,8 @@ import html5lib
 import pytest
 import yaml
 from cmarkgfm.cmark import Options
-from markup import (
-    by_model,
-    capitals,
-    identity,
-    options_for,
-    rearranged,
-    shuffling,
-    sketch,
-    through,
-    with_text,
-)
+from documents import by_model, capitals, identity, read, saying, shuffling, sketch, through, with_text
 from runs import translator_of
-
-from nmt.formats.markdown import read_markdown
 
 # What is between « and » is prose.
 PAGE = """---
@@ -73,8 +61,8 @@ $$
 """
 
 
-def translated(content, translate=capitals, *options):
-    return through(read_markdown, content, translate, *options).decode()
+def translated(content, translate=capitals, languages=("en", "de")):
+    return through("md", content, translate, languages)
 
 
 def source_and_capitals(marked):
@@ -111,9 +99,7 @@ def test_the_markup_of_site_generators_stays(marked):
 
 
 def test_a_wrapped_sentence_is_one():
-    units = read_markdown(
-        "> - A _brown\n>   dog_ runs[^1]  \nhome.\n\n一只狗\n在跑".encode(), options_for()
-    ).units
+    units = read("md", "> - A _brown\n>   dog_ runs[^1]  \nhome.\n\n一只狗\n在跑").units
     assert [(sketch(unit), unit.line) for unit in units] == [
         ("A ‹brown dog› runs°¦home.", 1),
         ("一只狗在跑", 5),
@@ -143,7 +129,7 @@ def test_a_link_whose_text_is_its_label_keeps_the_label():
     ],
 )
 def test_text_stays_text_and_markup_still_renders(source, order, expected):
-    assert translated(source, rearranged(*order)) == expected
+    assert translated(source, saying(*order)) == expected
 
 
 def test_front_matter_stays_yaml():
@@ -190,5 +176,5 @@ def test_markup_survives_any_translation(untrained):
         random = Random(seed)
         page = random_page(random)
         assert translated(page, identity) == page
-        written = translated(page, model if seed < 10 else shuffling(random))
+        written = translated(page, model if seed < 10 else shuffling(seed))
         assert markup_of(written) == markup_of(page), (seed, written)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from babel.messages.pofile import read_po
-from documents import capitals, identity, read, saying, shuffling, texts, through, through_model
+from documents import by_model, capitals, identity, read, saying, shuffling, texts, through
 
 from nmt import NmtError, Translator
 
@@ -143,7 +143,7 @@ def test_msgfmt_accepts_whatever_is_written(target):
 
 
 def test_msgfmt_accepts_what_an_untrained_model_writes(untrained):
-    written = through_model("pot", every_kind(1), Translator.load(untrained(), device="cpu"))
+    written = through("pot", every_kind(1), by_model(Translator.load(untrained(), device="cpu")))
     assert_valid(written)
     assert written.count("fuzzy") == written.count("msgctxt")
 

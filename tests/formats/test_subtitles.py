@@ -4,7 +4,7 @@ import re
 
 import pysubs2
 import pytest
-from documents import capitals, identity, read, saying, shuffling, texts, through, through_model
+from documents import by_model, capitals, identity, read, saying, shuffling, texts, through
 
 from nmt import NmtError, Translator
 
@@ -70,7 +70,7 @@ def test_cues_and_markup_survive_any_translation(kind, write, untrained):
         translate = shuffling(seed, ["Hund", "狗", "在跑。", "&", "-->", "a\nb"])
         assert_same_but_for_words(kind, content, through(kind, content, translate))
     translator = Translator.load(untrained(), device="cpu")
-    assert_same_but_for_words(kind, content, through_model(kind, content, translator))
+    assert_same_but_for_words(kind, content, through(kind, content, by_model(translator)))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 import pytest
-from documents import capitals, identity, read, saying, shuffling, texts, through, through_model
+from documents import by_model, capitals, identity, read, saying, shuffling, texts, through
 
 from nmt import NmtError, Translator
 from nmt.formats.units import Role
@@ -96,7 +96,7 @@ def test_the_encoding_and_the_target_language_are_declared():
 )
 def test_every_target_has_its_sources_codes(content, untrained):
     written = [through("xlf", content, translate) for translate in (identity, *map(shuffling, range(20)))]
-    written.append(through_model("xlf", content, Translator.load(untrained(), device="cpu")))
+    written.append(through("xlf", content, by_model(Translator.load(untrained(), device="cpu"))))
     for each in written:
         root = ElementTree.fromstring(each)
         assert list(map(codes, root.iterfind(".//{*}target"))) == list(

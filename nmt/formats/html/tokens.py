@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
-from nmt.formats.templates import MASK
+from nmt.formats.html.templates import MASK
 
 _ATTRIBUTE = re.compile(rf"""([^\s/>={MASK}]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+)))?""")
 _CDATA = re.compile(r"<!\[CDATA\[(?:(?!<!\[).)*?\]\]>", re.DOTALL)

@@ -3,7 +3,6 @@
 polib and Babel know only some of gettext's escapes, and write a whole file anew.
 """
 
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from functools import partial
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile
 from nmt.files.structure import MAX_DOCUMENT_BYTES, read_whole
-from nmt.formats.edits import with_line_feeds
+from nmt.formats.edits import Lines, with_line_feeds
 from nmt.formats.pairs import Pair, ReadOptions
 from nmt.text.languages import best_matches
 
@@ -45,9 +44,7 @@ _WRITTEN |= {ord(character): f"\\{letter}" for letter, character in _ESCAPES.ite
 @dataclass
 class Entry:
     line: int = 1
-    strings: dict[str, str] = field(
-        default_factory=dict
-    )  # msgctxt, msgid and msgid_plural, where it has them
+    strings: dict[str, str] = field(default_factory=dict)  # its msgctxt, msgid and msgid_plural
     forms: list[str] = field(default_factory=list)  # its msgstr, or each msgstr[n]
     flags: list[str] = field(default_factory=list)
     flags_at: int = -1  # in the text: just after the "#,", or where such a line belongs
@@ -79,7 +76,7 @@ class Catalogue:
 def parse_po(content: bytes, name: str, encoding: str | None) -> Catalogue:
     declared = _CHARSET.search(content)
     charset = declared["name"].decode() if declared else "UTF-8"
-    text, line_end = with_line_feeds(read_whole(io.BytesIO(content), name, encoding or charset))
+    text, line_end = with_line_feeds(read_whole(content, name, encoding or charset))
     entries = list(_entries(text, name, charset))
     header = next((entry for entry in entries if entry.is_header), None)
     return Catalogue(text, line_end, [entry for entry in entries if not entry.is_header], header)
@@ -96,14 +93,13 @@ def quoted(text: str) -> str:
 def _entries(text: str, name: str, charset: str) -> Iterator[Entry]:
     entry = Entry()
     last = ""  # the entry's last keyword so far
-    line, counted = 1, 0
+    lines = Lines(text)
 
     def fault(cause: str) -> NmtError:
         return NmtError(f"{name}, line {line}: {cause}.", "Fix it; msgfmt --check tells more.")
 
     for token in _TOKEN.finditer(text):
-        line += text.count("\n", counted, token.start())
-        counted = token.start()
+        line = lines.number_at(token.start())
         keyword = "msgstr[]" if token["form"] else token["keyword"]
         if last.startswith("msgstr") and keyword not in ("msgstr", "msgstr[]"):
             yield entry

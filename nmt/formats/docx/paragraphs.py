@@ -10,8 +10,8 @@ from typing import NamedTuple
 from lxml.etree import QName, SubElement
 from lxml.etree import _Element as Element
 
-from nmt.formats.splices import merged
-from nmt.formats.units import Inline, Part, Role
+from nmt.formats.edits import NOT_IN_XML
+from nmt.formats.units import Inline, Part, Role, merged
 
 _CHARACTERS = {"noBreakHyphen": "-", "softHyphen": "", "lastRenderedPageBreak": ""}
 _BREAKS = {"br", "cr", "tab", "ptab", "fldChar", "instrText", "fldData"}  # a field may span paragraphs
@@ -21,7 +21,7 @@ _FILLED_BY_WORD = {"dataBinding", "date", "dropDownList", "citation"}  # kinds o
 _CODE_STYLES = {"Code", "CodeChar", "HTMLCode", "HTMLPreformatted", "MacroText", "SourceCode", "VerbatimChar"}
 _NOT_FORMATTING = {"lang", "noProof"}
 _LINK_FIELD = re.compile(r"\s*HYPERLINK\b")
-_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +95,7 @@ def _run_like(run: Element) -> Element:
 
 def _text_run(text: str, like: Element | None, paragraph: Element) -> Element:
     run = paragraph.makeelement(word_name(paragraph, "r")) if like is None else _run_like(like)
-    element = SubElement(
-        run, word_name(run, "t"), {"{http://www.w3.org/XML/1998/namespace}space": "preserve"}
-    )
-    element.text = _NOT_XML.sub("", text)
+    SubElement(run, word_name(run, "t"), {_XML_SPACE: "preserve"}).text = NOT_IN_XML.sub("", text)
     return run
 
 

@@ -11,9 +11,8 @@ from functools import cache
 import regex
 
 from nmt.formats.edits import Edit, edited
-from nmt.formats.strings import with_markup
+from nmt.formats.strings import with_codes, with_markup
 from nmt.formats.units import Inline, Part, Role, Unit
-from nmt.formats.wrapping import merged
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,7 @@ _GRAMMARS = {
 }
 _BY_FLAG = {f"{name}-format": grammar for names, grammar in _GRAMMARS.items() for name in names.split()}
 _SPACE_INSIDE_TAGS = regex.compile(r" (?<=<\w[^<>]{0,500}(?<!/)> )| (?=</\w)")
-# The pipeline would drop these as dirt. In a message they are meant.
-_CONTROL = r"(?P<control>\x1b\[[\d;?]*[a-zA-Z]|[\x00-\x08\x0b-\x1f\x7f])"
+_PAGE_BREAK = r"(?P<break>[\v\f\r\x1c-\x1f])"  # the pipeline would take it for a space
 
 
 class Syntax:
@@ -82,36 +80,44 @@ class Syntax:
         self._literals = {written: character for character, written in escapes.items()}
         self._numbered = grammars[0].numbered if len(grammars) == 1 else None
         literal = "|".join(map(regex.escape, self._literals)) or "(?!)"
-        choices = [f"(?P<literal>{literal})", _CONTROL, *(each.directive for each in grammars)]
+        choices = [f"(?P<literal>{literal})", _PAGE_BREAK, *(each.directive for each in grammars)]
         self._pattern = regex.compile("|".join([*choices, "(?!)(?P<name>)(?P<odd>)"]), regex.ASCII)
 
     def directives(self, text: str) -> list[regex.Match[str]]:
-        return [found for found in self._pattern.finditer(text) if not (found["literal"] or found["control"])]
+        return [found for found in self._pattern.finditer(text) if not (found["literal"] or found["break"])]
 
     def parts(self, text: str) -> tuple[Part, ...]:
         is_fixed = self._keeps_order(text)
-        tagged = merged(list(self._with_tags(text)))
+        tagged = list(self._with_tags(text))
         # Tags move with their words, which they may not if a directive inside one has to keep its place.
-        has_directive_in_tag = any(self.directives(code.markup) for code in _codes(tagged))
-        tags_are_words = is_fixed and has_directive_in_tag and len(self.directives(text)) > 1
-        parts: list[Part] = []
-        for part in tagged:
-            if isinstance(part, str):
-                parts += self._split(part, is_fixed)
-            else:
-                parts.append(Inline(Role.WORD, part.markup, ordered=True) if tags_are_words else part)
-        return merged(parts)
+        has_directive_in_tag = any(
+            isinstance(part, Inline) and self.directives(part.markup) for part in tagged
+        )
+        if is_fixed and has_directive_in_tag and len(self.directives(text)) > 1:
+            tagged = [
+                part if isinstance(part, str) else replace(part, role=Role.WORD, ordered=True)
+                for part in tagged
+            ]
+
+        def code_for(found: regex.Match[str]) -> Part:
+            if found["literal"]:
+                return self._literals[found[0]]
+            if found["break"]:
+                return Inline(Role.BREAK, found[0])
+            return Inline(Role.WORD, found[0], text=found[0], ordered=is_fixed)
+
+        return with_codes(tagged, self._pattern, code_for)
 
     def written(self, source: Unit, translation: Unit) -> str | None:
         """None if the translation's own words would be read as a directive, and no escape can prevent it."""
         text = translation.written(lambda words: words.translate(self._escapes))
-        if any(code.ordered and code.markup.startswith("</") for code in _codes(source.parts)):
+        if any(code.ordered and code.markup.startswith("</") for code in source.codes):
             text = _SPACE_INSIDE_TAGS.sub("", text)  # as words, they were given spaces around them
-        own = [(code, found) for code in _codes(source.parts) for found in self.directives(code.markup)]
+        own = [(code, found) for code in source.codes for found in self.directives(code.markup)]
         indices: dict[Inline, list[int]] = {}
         for index, (code, _) in enumerate(own):
             indices.setdefault(code, []).append(index)
-        order = [index for code in _codes(translation.parts) for index in indices.get(code, [])]
+        order = [index for code in translation.codes for index in indices.get(code, [])]
         found = self.directives(text)
         if [each[0] for each in found] != [own[index][1][0] for index in order]:
             return None
@@ -143,19 +149,6 @@ class Syntax:
             return True
         return bool(unnamed) and (not self._numbered or len(unnamed) < len(found))
 
-    def _split(self, text: str, ordered: bool) -> Iterator[Part]:
-        done = 0
-        for found in self._pattern.finditer(text):
-            yield text[done : found.start()]
-            done = found.end()
-            if found["literal"]:
-                yield self._literals[found[0]]
-            elif found["control"]:
-                yield Inline(Role.BREAK if found[0].isspace() else Role.MARK, found[0])
-            else:
-                yield Inline(Role.WORD, found[0], text=found[0], ordered=ordered)
-        yield text[done:]
-
 
 def syntax_of(flags: Iterable[str]) -> Syntax:
     names = {flag.removeprefix("possible-") for flag in flags}
@@ -165,7 +158,3 @@ def syntax_of(flags: Iterable[str]) -> Syntax:
 @cache
 def _syntax(flags: tuple[str, ...]) -> Syntax:
     return Syntax([_BY_FLAG[flag] for flag in flags])
-
-
-def _codes(parts: Iterable[Part]) -> list[Inline]:
-    return [part for part in parts if isinstance(part, Inline)]

@@ -1,18 +1,17 @@
 """HTML pages and fragments. Only their prose, their language and their charset change."""
 
-import io
 import re
 from collections.abc import Iterable
 
 import webencodings
 
-from nmt.files.structure import read_whole
-from nmt.formats.html_prose import Prose
-from nmt.formats.html_tokens import Kind, Token, tokens_of
-from nmt.formats.splices import Splicer
-from nmt.formats.templates import MASK, without_templates
+from nmt.formats.html.prose import Prose
+from nmt.formats.html.splices import Splicer
+from nmt.formats.html.templates import MASK, without_templates
+from nmt.formats.html.tokens import Kind, Token, tokens_of
+from nmt.formats.locales import language_tag, text_direction
 from nmt.formats.units import Document, DocumentOptions
-from nmt.text.languages import Direction, base_language, locale_of
+from nmt.text.languages import Direction
 
 _DECLARED_WITHIN_BYTES = 1 << 16
 _XML_DECLARATION = re.compile(r"""<\?xml[^>]*\sencoding\s*=\s*["']([\w:.-]+)""")
@@ -22,7 +21,7 @@ _READ_AS = {"gbk": "gb18030", "utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-
 
 
 def read_html(content: bytes, options: DocumentOptions) -> Document:
-    text = read_whole(io.BytesIO(content), options.name, options.encoding or _declared_encoding(content))
+    text = options.decoded(content, _declared_encoding(content))
     prose = Prose(text, options.direction.source)
     landmarks: dict[str, Token] = {}  # what a whole page has, and a fragment lacks
     metas = []
@@ -74,18 +73,13 @@ def _charset_label(meta: Token) -> tuple[int, int] | None:
     return None
 
 
-def _language_attributes(language: str) -> dict[str, str]:
-    locale = locale_of(language)
-    tag = "-".join([base_language(language), *re.split("[-_]", language)[1:]])
-    return {"lang": tag, "xml:lang": tag, "dir": locale.text_direction if locale else "ltr"}
-
-
 def _set_language(tag: Token, direction: Direction, splicer: Splicer) -> None:
     """On the root, and on any other element that would overrule it."""
     if tag.name not in ("html", "body") and not (tag.value_of("lang") or tag.value_of("xml:lang")):
         return
     added = ""
-    for name, value in _language_attributes(direction.target).items():
+    language = language_tag(direction.target)
+    for name, value in {"lang": language, "xml:lang": language, "dir": text_direction(language)}.items():
         old = tag.attributes.get(name)
         if old is None:
             if tag.name == "html" and (name == "lang" or value == "rtl"):
@@ -105,9 +99,8 @@ def _add_missing_tags(
         at = root.end
     else:  # its start tag is optional
         at = first.end if first.kind == Kind.DOCTYPE else first.start
-        attributes = _language_attributes(language)
-        direction = ' dir="rtl"' if attributes["dir"] == "rtl" else ""
-        splicer.replace(at, at, f'<html lang="{attributes["lang"]}"{direction}>')
+        direction = ' dir="rtl"' if text_direction(language) == "rtl" else ""
+        splicer.replace(at, at, f'<html lang="{language_tag(language)}"{direction}>')
     if not is_declared:
         at = landmarks["head"].end if "head" in landmarks else at
         splicer.replace(at, at, '<meta charset="utf-8"/>')

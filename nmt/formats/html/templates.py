@@ -5,6 +5,8 @@ import re
 from nmt.formats.units import Inline, Role
 
 MASK = "\ufffc"
+# What these hold is no prose. A fence of Markdown's in between shows that the opener was only an example.
+LIQUID_BLOCK = r"\{%-? *(highlight|comment)\b(?:(?!\{%-? *\1|```).)*?\{%-? *end\1 *-?%\}"
 
 
 def _between(opener: str, closer: str) -> str:
@@ -16,7 +18,7 @@ _CODE = re.compile(
     "|".join(
         [
             r"<\?(?:php|=).*?(?:\?>|\Z)",
-            r"\{%-? *(highlight|comment)\b(?:(?!\{%-? *\1).)*?\{%-? *end\1 *-?%\}",
+            LIQUID_BLOCK,
             _between(r"<\?", r"\?>"),
             _between("<%", "%>"),
             _between(r"\{%", r"%\}"),

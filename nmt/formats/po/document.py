@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import regex
 from babel.messages.plurals import get_plural
 
-from nmt.formats.accelerators import Accelerator, marks_in_use, with_accelerator, without_accelerator
-from nmt.formats.directives import Syntax, syntax_of
 from nmt.formats.edits import Edit, edited
 from nmt.formats.locales import check_language, language_tag
 from nmt.formats.po import Catalogue, Entry, parse_po, quoted
+from nmt.formats.po.accelerators import Accelerator, marks_in_use, with_accelerator, without_accelerator
+from nmt.formats.po.directives import Syntax, syntax_of
 from nmt.formats.units import Document, DocumentOptions, Part, Unit
 from nmt.formats.wrapping import shared_out
 from nmt.text.languages import best_matches, is_unspaced, locale_of
@@ -43,9 +43,7 @@ class _Message:
     unit: Unit
     syntax: Syntax
     accelerator: Accelerator | None
-    wrapped: Sequence[
-        tuple[list[int], list[str]]
-    ]  # for each line of the unit, the lengths and breaks that it joins
+    wrapped: Sequence[tuple[list[int], list[str]]]  # for each line of the unit, its rows' lengths and breaks
 
 
 def read_po(content: bytes, options: DocumentOptions) -> Document:
@@ -82,11 +80,10 @@ def _declared(catalogue: Catalogue, options: DocumentOptions) -> dict[str, str]:
     source, target = options.direction
     language, rule = catalogue.stated("Language"), catalogue.stated("Plural-Forms")
     is_empty = not any(any(entry.forms) for entry in catalogue.entries)
-    if (
-        is_empty
-        and best_matches(source, [catalogue.language])
-        and not best_matches(target, [catalogue.language])
-    ):
+    names_source = best_matches(source, [catalogue.language]) and not best_matches(
+        target, [catalogue.language]
+    )
+    if is_empty and names_source:
         language = rule = ""  # some tools give a template its source's language
     elif language:
         check_language(catalogue.language, "target", options)

@@ -12,9 +12,9 @@ from lxml.etree import _Element as Element
 
 from nmt.errors import NmtError
 from nmt.files.archives import binary_kind, damaged
-from nmt.formats.docx_paragraphs import Paragraph, name_of, word_name
-from nmt.formats.splices import has_words
-from nmt.formats.units import Document, DocumentOptions, Inline, Unit
+from nmt.formats.docx.paragraphs import Paragraph, name_of, word_name
+from nmt.formats.locales import text_direction
+from nmt.formats.units import Document, DocumentOptions, Inline, Unit, has_words
 from nmt.text.languages import Direction, base_language, locale_of
 
 MAX_UNPACKED_BYTES = 256 << 20
@@ -144,15 +144,10 @@ def _rewrite(element: Element, unit: Unit, translation: Unit, direction: Directi
     paragraph = Paragraph(element)
     codes = dict(zip(unit.parts, paragraph.parts, strict=True))
     paragraph.rewrite([part if isinstance(part, str) else codes[part] for part in translation.parts])
-    if _is_right_to_left(direction.source) != _is_right_to_left(direction.target):
-        _set_switch(element, "pPr", "bidi", _is_right_to_left(direction.target))
+    if text_direction(direction.source) != text_direction(direction.target):
+        _set_switch(element, "pPr", "bidi", text_direction(direction.target) == "rtl")
         for text in list(element.iter(word_name(element, "t"))):
             _set_switch(text.getparent(), "rPr", "rtl", bool(_RIGHT_TO_LEFT.search(text.text or "")))
-
-
-def _is_right_to_left(language: str) -> bool:
-    locale = locale_of(language)
-    return locale is not None and locale.text_direction == "rtl"
 
 
 def _set_switch(owner: Element, properties: str, name: str, is_on: bool) -> None:
@@ -178,7 +173,7 @@ def _set_language(root: Element, language: str) -> None:
     attribute = "val"
     if base in ("zh", "ja", "ko"):
         attribute = "eastAsia"
-    elif _is_right_to_left(language) or base in _COMPLEX_SCRIPTS:
+    elif text_direction(language) == "rtl" or base in _COMPLEX_SCRIPTS:
         attribute = "bidi"
     tag = _with_region(language)
     for element in root.iter(word_name(root, "lang")):

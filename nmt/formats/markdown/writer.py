@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from nmt.formats.links import without_nested_links
-from nmt.formats.markdown_parser import github_markdown
+from nmt.formats.html.links import without_nested_links
+from nmt.formats.markdown.parser import github_markdown
 from nmt.formats.units import Inline, Part, Role
 
 _RENDERER = github_markdown()

@@ -1,6 +1,5 @@
 """Markdown: CommonMark with GitHub's extensions. The parser finds the prose, and all else stays as written."""
 
-import io
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -11,21 +10,17 @@ import yaml
 from markdown_it.common.utils import unescapeAll
 from markdown_it.token import Token
 
-from nmt.files.structure import read_whole
-from nmt.formats.html_prose import BLOCK, Prose
-from nmt.formats.html_tokens import tokens_of
-from nmt.formats.links import MARKDOWN_LINK, with_links_apart
-from nmt.formats.markdown_parser import PARSER, located
-from nmt.formats.markdown_writer import Setting
-from nmt.formats.splices import FOLD, Piece
-from nmt.formats.templates import template_code, without_templates
+from nmt.formats.html.links import MARKDOWN_LINK, with_links_apart
+from nmt.formats.html.prose import BLOCK, Prose
+from nmt.formats.html.splices import FOLD, Piece
+from nmt.formats.html.templates import LIQUID_BLOCK, template_code, without_templates
+from nmt.formats.html.tokens import tokens_of
+from nmt.formats.markdown.parser import PARSER, located
+from nmt.formats.markdown.writer import Setting
 from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag
 
 # Blocks of code that only a site generator knows: Hugo's front matter, and Jekyll's listings.
-_FOREIGN_BLOCK = re.compile(
-    r"\A\+\+\+\s.*?[\r\n]\+\+\+|(?<![^\r\n])\{% *highlight\b(?:(?!\{% *highlight|```).)*?\{% *endhighlight *%\}",
-    re.DOTALL,
-)
+_FOREIGN_BLOCK = re.compile(rf"\A\+\+\+\s.*?[\r\n]\+\+\+|(?<![^\r\n]){LIQUID_BLOCK}", re.DOTALL)
 _READ_KEYS = ("title", "subtitle", "description", "summary")  # of the front matter
 _CODE_SPAN = re.compile(r"((?<!`)`++[^`]++`++)")
 _TITLE = re.compile(r"""\s(?P<quoted>(["'])(?P<text>(?:\\.|(?!\2)[^\\\r\n])*+)\2)\s*\)\Z""")
@@ -33,8 +28,7 @@ _ROLES = {"hardbreak": Role.BREAK, "foreign_break": Role.BREAK, "footnote_ref": 
 
 
 def read_markdown(content: bytes, options: DocumentOptions) -> Document:
-    text = read_whole(io.BytesIO(content), options.name, options.encoding)
-    return _Reader(text, options.direction.source).read()
+    return _Reader(options.decoded(content), options.direction.source).read()
 
 
 class _Reader:
@@ -45,7 +39,7 @@ class _Reader:
         self.shown = self.shown.replace("\0", "\ufffd")
         self.prose = Prose(text, source_language)
         self.splicer = self.prose.splicer
-        self.line_starts = [*self.splicer.line_starts, len(text)]
+        self.line_starts = [*self.splicer.lines.starts, len(text)]
         self.env: dict[str, Any] = {"references": {}}
 
     def read(self) -> Document:
@@ -131,9 +125,8 @@ class _Reader:
         markup = self.text[start:end]
         title = _TITLE.search(markup)
         if title and without_templates(title[0]) == title[0] and not self.prose.elements.current.is_kept:
-            piece = Piece(
-                start + title.start("quoted"), start + title.end("quoted"), unescapeAll(title["text"])
-            )
+            first, last = title.span("quoted")
+            piece = Piece(start + first, start + last, unescapeAll(title["text"]))
             self.splicer.add([piece], setting.written_title)
         return f"][{self.text[label_start:start]}]" if markup in ("]", "][]") else markup
 
@@ -155,9 +148,8 @@ class _Reader:
         for key, value in settings.value if isinstance(settings, yaml.MappingNode) else ():
             first, last = start + value.start_mark.index, start + value.end_mark.index
             is_string = isinstance(value, yaml.ScalarNode) and value.tag.endswith(":str")
-            if (
-                key.value in _READ_KEYS and is_string and self.text[first] not in "&!|>"
-            ):  # no anchor, tag or block
+            is_plain = self.text[first] not in "&!|>"  # no anchor, tag or block
+            if key.value in _READ_KEYS and is_string and is_plain:
                 self.splicer.add([Piece(first, last, value.value)], _as_yaml)
 
 

@@ -12,7 +12,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 
-from nmt.formats.templates import MASK
+from nmt.formats.html.templates import MASK
 
 # What is plain text to CommonMark, and markup to GitHub or to some site generator.
 _FOREIGN = regex.compile(

@@ -7,11 +7,11 @@ from html import escape, unescape
 from html.entities import html5
 from itertools import groupby
 
-from nmt.formats.html_elements import INLINE, READINGS, VOID, Element, OpenElements
-from nmt.formats.html_tokens import Attribute, Kind, Token
-from nmt.formats.links import with_links_apart, without_nested_links
-from nmt.formats.splices import FOLD, Piece, Splicer
-from nmt.formats.templates import MASK, template_code
+from nmt.formats.html.elements import INLINE, READINGS, VOID, Element, OpenElements
+from nmt.formats.html.links import with_links_apart, without_nested_links
+from nmt.formats.html.splices import FOLD, Piece, Splicer
+from nmt.formats.html.templates import MASK, template_code
+from nmt.formats.html.tokens import Attribute, Kind, Token
 from nmt.formats.units import Inline, Part, Role, Tag, Unit
 
 BLOCK = Inline(Role.BREAK)  # stands for markup that no unit reaches across
@@ -149,9 +149,8 @@ class Prose:
 
         def escaped(text: str) -> str:
             text = self._escaped(text).replace(quote, escape(quote))
-            return (
-                text if "|" in attribute.value else text.replace("|", "&#124;")
-            )  # it ends a cell in Markdown
+            may_be_in_cell = "|" not in attribute.value  # of a Markdown table, which a bar would end
+            return text.replace("|", "&#124;") if may_be_in_cell else text
 
         value = Unit(tuple(parts)).written(escaped)
         return value if attribute.quote else f'"{value}"'

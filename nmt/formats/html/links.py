@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from nmt.formats.splices import Piece, has_words
-from nmt.formats.units import Inline, Part, Role, Tag
+from nmt.formats.html.splices import Piece
+from nmt.formats.units import Inline, Part, Role, Tag, has_words
 
 MARKDOWN_LINK = "["
 _CLICKED = ("a", "button", "label", MARKDOWN_LINK)

@@ -1,15 +1,14 @@
 """Writing translations into a text file in place, so that all the rest of it stays as it was written."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import NamedTuple
 
 import regex
 
-from nmt.formats.units import Document, Inline, Part, Role, Tag, Unit, paired
+from nmt.formats.edits import Edit, Lines, edited
+from nmt.formats.units import Document, Inline, Part, Role, Tag, Unit, has_words, merged, paired
 
 FOLD = "\n"  # a piece of white space, such as a line end, that is read as one space
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\u3000-\u303f\uff00-\uffef]{2}")
@@ -25,12 +24,6 @@ class Piece(NamedTuple):
     part: Part | Tag
 
 
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
 class _Place(NamedTuple):
     start: int
     end: int
@@ -44,12 +37,12 @@ class Splicer:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.line_starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", text))]
+        self.lines = Lines(text)
         self._places: list[_Place] = []
-        self._edits: list[_Edit] = []
+        self._edits: list[Edit] = []
 
     def replace(self, start: int, end: int, text: str) -> None:
-        self._edits.append(_Edit(start, end, text))
+        self._edits.append(Edit(start, end, text))
 
     def add(self, pieces: Sequence[Piece], write: Writer) -> None:
         """A unit, if the pieces have any words."""
@@ -59,7 +52,7 @@ class Splicer:
         pieces = [piece for piece in self._folded(pieces) if piece.part != ""]
         parts = paired((piece.part for piece in pieces), lambda tag: Inline(Role.BREAK, tag.markup))
         codes = {part: piece for part, piece in zip(parts, pieces, strict=True) if isinstance(part, Inline)}
-        unit = Unit(merged(parts), bisect_right(self.line_starts, start))
+        unit = Unit(merged(parts), self.lines.number_at(start))
         self._places.append(_Place(start, end, unit, codes, write))
 
     def document(self) -> Document:
@@ -79,24 +72,20 @@ class Splicer:
                 yield Piece(start, end, " ")
 
     def _write(self, translations: Sequence[Unit]) -> bytes:
-        changes: list[_Edit | _Place] = [
+        changes: list[Edit | _Place] = [
             place._replace(unit=translation)
             for place, translation in zip(self._places, translations, strict=True)
             if merged(translation.parts) != place.unit.parts
         ]
         changes += self._edits
-        edits: list[_Edit] = []
+        edits: list[Edit] = []
         for change in sorted(changes, key=_inner_first):
             if isinstance(change, _Place):
                 first = bisect_right(edits, change.start, key=lambda edit: edit.end)
                 edits[first:] = [_written(change, edits[first:])]
             else:
                 edits.append(change)
-        return _edited(self.text, 0, edits).encode()
-
-
-def has_words(part: Part | Tag) -> bool:
-    return isinstance(part, str) and any(map(str.isalpha, part))
+        return edited(self.text, edits).encode()
 
 
 def _before_words(pieces: Iterable[Piece]) -> Iterator[int]:
@@ -111,37 +100,18 @@ def _before_words(pieces: Iterable[Piece]) -> Iterator[int]:
             at_edge = part.role == Role.BREAK
 
 
-def merged(parts: Iterable[Part]) -> tuple[Part, ...]:
-    """With each run of strings as one."""
-    joined: list[Part] = []
-    for is_text, group in groupby(filter(None, parts), lambda part: isinstance(part, str)):
-        run = list(group)
-        joined += ["".join(map(str, run))] if is_text else run
-    return tuple(joined)
-
-
-def _inner_first(change: _Edit | _Place) -> tuple[int, bool, int]:
+def _inner_first(change: Edit | _Place) -> tuple[int, bool, int]:
     """Whatever lies in a unit comes just before the unit. An insertion at its end does not lie in it."""
     return change.end, change.start == change.end, -change.start
 
 
-def _written(place: _Place, inner: Sequence[_Edit]) -> _Edit:
+def _written(place: _Place, inner: Sequence[Edit]) -> Edit:
     parts: list[Part] = []
     for part in merged(place.unit.parts):
         if isinstance(part, Inline) and inner:
             start, end, _ = place.codes[part]
             first = bisect_left(inner, start, key=lambda edit: edit.start)
             last = bisect_left(inner, end, key=lambda edit: edit.start)
-            part = replace(part, markup=_edited(part.markup, start, inner[first:last]))
+            part = replace(part, markup=edited(part.markup, inner[first:last], start))
         parts.append(part)
-    return _Edit(place.start, place.end, place.write(parts))
-
-
-def _edited(text: str, offset: int, edits: Iterable[_Edit]) -> str:
-    """`text`, which starts at `offset` in its file, with the edits made."""
-    written: list[str] = []
-    done = 0
-    for edit in edits:
-        written += [text[done : edit.start - offset], edit.text]
-        done = edit.end - offset
-    return "".join(written) + text[done:]
+    return Edit(place.start, place.end, place.write(parts))
