@@ -19,12 +19,13 @@ _STRING = regex.compile(r'"(?:[^"\\]++|\\.)*+"')
 _MESSAGE_KEYS = ("message", "defaultMessage")
 _LOCALE_KEYS = ("@@locale", "locale", "language", "lang")
 _LOCALE = regex.compile(r"[a-z]{2,3}([-_][A-Z]\w+)*")
+_COUNTS = r"(?:(?:\{\d+\}|\[\d+,[\d*]+\])(?=\ ))"  # those that one of Laravel's plurals serves
 # The syntax that would be taken for prose or for a sum of money. The pipeline finds all other placeholders.
 _SYNTAX = regex.compile(
-    r"""
-    \{ [^{}]* \} | < [^<>]* >  # nothing in these counts
+    rf"""
+    (?P<between_plurals> \|{_COUNTS}? | \A{_COUNTS}(?=[^|]*\|{_COUNTS}) )
+    | \{{ [^{{}}]* \}} | < [^<>]* > | :// \S*  # nothing in these counts
     | (?P<placeholder> \$t\( [^()]* \) | \$[a-zA-Z_@]\w*\$ | \$\d (?![\d.,]?\d) )
-    | (?P<between_plurals> (?<=\ ) \| (?=\ ) )
     """,
     regex.VERBOSE,
 )
@@ -76,7 +77,7 @@ def read_json_locale(content: bytes, options: DocumentOptions) -> Document:
 
 def _is_metadata(key: str) -> bool:
     """ARB's and MediaWiki's start with @, and gettext's header has no name."""
-    return key.startswith("@") or key in ("", "$schema")
+    return key.startswith(("@", "_comment", "//")) or key in ("", "$schema")
 
 
 def _message_key(root: object) -> str | None:

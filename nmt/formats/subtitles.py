@@ -4,6 +4,7 @@ import html
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import regex
 
@@ -14,6 +15,7 @@ from nmt.formats.wrapping import shared_out
 from nmt.text.languages import is_unspaced
 
 _MOST_LINES = 12  # in one unit, so that no word drifts far from its time
+_LONGEST_PAUSE = 5  # seconds, inside a sentence
 
 _TIME = r"-?(?:\d+:)?\d+:\d+(?:[.,:]\d+)?"
 _TIMING = regex.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(\s.*)?")
@@ -23,7 +25,8 @@ _STATED_LANGUAGE = regex.compile(r"WEBVTT.*\n(?:\w+:\D.*\n)*?Language: *([\w-]+)
 _NOT_A_CUE = regex.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 _TAG = regex.compile(
     r"""
-    < (?P<closes>/)? (?P<name>[a-z]+(?![^\s.>/]) | (?=\d+:\d\d)) [^<>\n]* >  # <i>, <v Ann>, or a word's time
+    <rt> [^<>\n]* </rt>  # a reading says how the source's words are pronounced
+    | < (?P<closes>/)? (?P<name>[a-z]+(?![^\s.>/]) | (?=\d+:\d\d)) [^<>\n]* >  # <i>, <v Ann>, or a word's time
     | \{ \\ (?P<name>[bius]) (?: 1 | (?P<closes>0) ) \}  # the override codes that come in pairs
     | \{ (?P<closes>/)? (?P<name>[biu]) \}
     | \{ (?: \\ | [a-z]: ) [^{}\n]* \}
@@ -36,6 +39,7 @@ _LINE_START = rf"^(?:[{_MASK}\ >–—-]|&gt;|\[[^\[\]]{{1,100}}\]){{0,300}}"
 _KEPT = regex.compile(
     rf"""
     [♪♫♩♬\[\]【】] | \\[Nn] | (?<=\ )\#(?=[{_MASK}\ ]*$)
+    | (?<=[.?!]{_MASK}*\ {_MASK}*) - (?=\ ?\p{{Lu}})  # a second speaker on the line
     | (?<={_LINE_START}) (?:
         [-‐–—－](?![\d-]) | >+ | (?:&gt;)+ | \#(?=\ )  # a new speaker, or a song
         | \p{{Lu}} [\p{{Lu}}\d\ .'\#-]{{0,30}} (?:\([^()]{{1,50}}\))? :(?!\S)  # MAN 2 (angry):
@@ -50,6 +54,13 @@ _WORDS = regex.compile(rf"[^\s{_MASK}](?:.*[^\s{_MASK}])?")
 _ENDS = regex.compile(r"(?r)[\p{Sentence_Terminal}…][\p{Pe}\p{Quotation_Mark}]*$")
 _FULL_STOP = regex.compile(rf"(?m)(?<!\.)[\p{{Sentence_Terminal}}--?!？！]{_MASK}*$", regex.V1)
 _INNER_CAPITAL = regex.compile(r"(?<=\p{Ll} )\p{Lu}\w*")
+
+
+class _Cue(NamedTuple):
+    start: int  # of its text, in the file
+    end: int
+    shown: float  # in seconds
+    hidden: float
 
 
 @dataclass(frozen=True)
@@ -88,8 +99,8 @@ def read_subtitles(content: bytes, options: DocumentOptions, is_vtt: bool) -> Do
     return Document(units, write)
 
 
-def _cues(text: str, options: DocumentOptions, is_vtt: bool) -> Iterator[tuple[int, int]]:
-    """Where each cue's text starts and ends. As in players, only times start a cue."""
+def _cues(text: str, options: DocumentOptions, is_vtt: bool) -> Iterator[_Cue]:
+    """Those with any text. As in players, only times start a cue."""
     rows = list(regex.finditer(r"(?m)^.*\S.*$", text))
     timings = [place for place, row in enumerate(rows) if _TIMING.fullmatch(row[0])]
     faulty = [row for row in rows if _NEAR_TIMING.match(row[0]) and not _TIMING.fullmatch(row[0])]
@@ -113,12 +124,22 @@ def _cues(text: str, options: DocumentOptions, is_vtt: bool) -> Iterator[tuple[i
             notes = (at for at, row in enumerate(own) if starts_block(row) and _NOT_A_CUE.match(row[0]))
             own = own[: next(notes, None)]
         if own:
-            yield own[0].start(), own[-1].end()
+            shown, hidden = map(_seconds, regex.findall(_TIME, rows[timing][0])[:2])
+            yield _Cue(own[0].start(), own[-1].end(), shown, hidden)
 
 
-def _lines(text: str, masked: str, cues: Iterator[tuple[int, int]]) -> Iterator[_Line]:
+def _seconds(time: str) -> float:
+    """Whole ones."""
+    fields = regex.split("[.,]", time)[0].split(":")[:3]
+    return sum(float(field) * 60**place for place, field in enumerate(reversed(fields)))
+
+
+def _lines(text: str, masked: str, cues: Iterator[_Cue]) -> Iterator[_Line]:
     follows, voice = False, ""
-    for cue, (start, end) in enumerate(cues):
+    last_hidden = 0.0
+    for cue, (start, end, shown, hidden) in enumerate(cues):
+        follows = follows and shown - last_hidden <= _LONGEST_PAUSE
+        last_hidden = hidden
         edges = [start]  # each stretch of speech starts at one and ends at the next
         for kept in _KEPT.finditer(masked, start, end):
             edges += [kept.start(), *(kept.span("sound") if kept["sound"] else ()), kept.end()]

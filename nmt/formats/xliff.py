@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, unescape
 
 from nmt.formats import xml
 from nmt.formats.edits import NOT_IN_XML, Edit, edited
 from nmt.formats.locales import check_language, language_tag
-from nmt.formats.strings import with_markup
+from nmt.formats.strings import lone_tag, split_at_tags
 from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, merged, paired
 
 _TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
@@ -84,12 +84,12 @@ class _Segment:
     element: Element  # XLIFF 1's trans-unit, or XLIFF 2's segment
     source: Element
     unit: Unit
-    own_codes: set[Part]  # those that are XML, and not markup inside its text
 
 
 def read_xliff(content: bytes, options: DocumentOptions) -> Document:
     tree = _Tree(options.decoded(content, xml.declared_encoding(content)), options)
     declarations = _declarations(tree, options)
+    _look_up_originals(tree.root)
     segments = list(_open_segments(tree.root, tree, is_wanted=True, keeps_space=False))
     for segment in segments:
         for target in segment.element.findall("target"):
@@ -119,6 +119,14 @@ def _declarations(tree: _Tree, options: DocumentOptions) -> list[Edit]:
     return edits
 
 
+def _look_up_originals(root: Element) -> None:
+    """XLIFF 2 may keep what a code stands for in a table of its unit's."""
+    for unit in root.iter("unit"):
+        originals = {data.get("id"): data.text or "" for data in unit.iter("data")}
+        for code in unit.iter("ph"):
+            code.text = xml.original_of(code) or originals.get(code.get("dataRef"))
+
+
 def _open_segments(element: Element, tree: _Tree, is_wanted: bool, keeps_space: bool) -> Iterator[_Segment]:
     is_wanted = {"yes": True, "no": False}.get(element.get("translate", ""), is_wanted)
     keeps_space = keeps_space or element.get("xml:space") == "preserve"
@@ -129,10 +137,7 @@ def _open_segments(element: Element, tree: _Tree, is_wanted: bool, keeps_space: 
     sources = element.findall("seg-source") or element.findall("source")
     if is_wanted and sources and _is_open(element, sources[0]):
         parts = _parts(sources[0], tree, keeps_space or sources[0].get("xml:space") == "preserve")
-        own_codes = set(parts)
-        if not any(isinstance(part, Inline) and part.role == Role.OPEN for part in parts):
-            parts = merged(with_markup(parts))  # such pairs could cross XLIFF's own
-        yield _Segment(element, sources[0], Unit(parts, tree.places[sources[0]].line), own_codes)
+        yield _Segment(element, sources[0], Unit(merged(parts), tree.places[sources[0]].line))
 
 
 def _is_open(segment: Element, source: Element) -> bool:
@@ -148,28 +153,51 @@ def _is_open(segment: Element, source: Element) -> bool:
 
 def _parts(element: Element, tree: _Tree, keeps_space: bool) -> tuple[Part, ...]:
     """Codes that are empty elements pair only with their siblings, so that no pair crosses an element."""
-
-    def text(words: str | None) -> str:
-        return (words or "") if keeps_space else _INDENTED_LINE.sub(" ", words or "")
-
-    parts: list[Part | Tag] = [text(element.text)]
+    parts = _text_parts(element.text, keeps_space)
+    ends = {end.get("startRef"): end for end in element.iterfind("em")}
+    done = 0
     for child in element:
         place = tree.places[child]
+        if place.start < done:  # between two markers that protect it
+            continue
+        last = child
         is_protected = child.get("translate") == "no" or child.get("mtype") == "protected"
-        if child.tag in xml.CODES or is_protected or place.inner_start == place.end:
+        if child.tag == "sm" and is_protected and child.get("id") in ends:
+            last = max(child, ends[child.get("id")], key=tree.places.__getitem__)
+            done = tree.places[last].end
+            parts.append(Inline(Role.WORD, tree.text[place.start : done]))
+        elif child.tag in xml.CODES or is_protected or place.inner_start == place.end:
             parts.append(_code(child, tree.text[place.start : place.end]))
         else:
             # No word may leave one of a seg-source's segments.
             edges = [Inline(Role.BREAK), Inline(Role.BREAK)] if child.get("mtype") == "seg" else ["", ""]
             parts += [edges[0], Inline(Role.OPEN, tree.opening(child)), *_parts(child, tree, keeps_space)]
             parts += [Inline(Role.CLOSE, tree.text[place.inner_end : place.end]), edges[1]]
-        parts.append(text(child.tail))
-    return paired(parts, lambda tag: Inline(Role.MARK, tag.markup))
+        parts += _text_parts(last.tail, keeps_space)
+    return paired(parts, _lone)
+
+
+def _text_parts(text: str | None, keeps_space: bool) -> list[Part | Tag]:
+    """The text may hold escaped markup of its own, such as HTML's."""
+    text = text or ""
+    parts = split_at_tags(text if keeps_space else _INDENTED_LINE.sub(" ", text))
+    return [part if isinstance(part, str) else replace(part, markup=_escaped(part.markup)) for part in parts]
+
+
+def _lone(tag: Tag) -> Part:
+    if tag.markup.startswith("<"):  # one of XLIFF's own codes
+        return Inline(Role.MARK, tag.markup)
+    part = lone_tag(tag)
+    return unescape(part, {"&#13;": "\r"}) if isinstance(part, str) else part
+
+
+def _escaped(text: str) -> str:
+    return escape(NOT_IN_XML.sub("", text), {"\r": "&#13;"})
 
 
 def _code(code: Element, markup: str) -> Inline | Tag:
     if code.tag in ("bpt", "bx", "sc", "sm", "ept", "ex", "ec", "em"):
-        return Tag(xml.first_attribute(code, "startRef", "rid", "id"), code.tag.startswith("e"), markup)
+        return Tag("#" + xml.first_attribute(code, "startRef", "rid", "id"), code.tag.startswith("e"), markup)
     if code.tag in ("it", "cp"):
         return Inline(Role.MARK, markup)
     if xml.is_break(code):
@@ -186,13 +214,7 @@ def _content(segment: _Segment, translation: Unit, tree: _Tree) -> str:
     if str(translation) == str(segment.unit):
         place = tree.places[segment.source]
         return tree.text[place.inner_start : place.inner_end]
-    pieces = []
-    for part in translation.parts:
-        if isinstance(part, Inline) and part in segment.own_codes:
-            pieces.append(part.markup)
-        else:
-            pieces.append(escape(NOT_IN_XML.sub("", str(Unit((part,)))), {"\r": "&#13;"}))
-    return "".join(pieces)
+    return translation.written(_escaped)
 
 
 def _target_edits(segment: _Segment, content: str, tree: _Tree) -> list[Edit]:

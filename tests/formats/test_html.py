@@ -91,6 +91,9 @@ def test_a_fragment_is_taken_as_a_browser_takes_it(fragment, expected):
     [
         ("<p>A <b>dog</b><br>is <img><!-- c --> wo<wbr>ken<p>Go", ["A ‹dog›¦is ▪° wo°ken", "Go"]),
         ("Tick <label>the box</label> now", ["Tick ‹the box› now"]),
+        ("A <router-link>red</router-link> dog<o:p></o:p><x-a>b</x-a>", ["A ‹red› dog‹›‹b›"]),
+        ("<mat-title>A dog</mat-title><mat-body>A cat</mat-body>", ["A dog", "A cat"]),
+        ('<i class="material-icons-outlined">home</i> A dog', ["▪ A dog"]),
         ("<a>home</a> <a>about</a>", ["‹home›¦ ‹about›"]),
         ("See <a>the</a> <a>dog</a><a>cat</a>", ["See ‹the› ‹dog›¦‹cat›"]),
         ("A {% if x %}dog{% endif %} {{ n }} {{#a}}b", ["A ¦dog¦ ▪ ¦b"]),

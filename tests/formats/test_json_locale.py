@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from documents import by_model, capitals, identity, read, shuffling, texts, through
+from documents import by_model, capitals, identity, read, shuffling, sketches, texts, through
 
 from nmt import NmtError, Translator
 from nmt.formats.units import Role
@@ -29,6 +29,7 @@ def test_only_the_messages_change():
 def test_notes_for_translators_are_no_messages():
     chrome = {"a": {"message": "a $DOG$", "description": "b", "placeholders": {"dog": {"content": "$1"}}}}
     assert texts("json", json.dumps(chrome)) == ["a $DOG$"]
+    assert texts("json", '{"_comment": "a", "//": "b", "c": "dog"}') == ["dog"]
     arb = '{"@@locale": "en", "a": "dog", "@a": {"description": "b"}}'
     assert through("arb", arb, capitals) == arb.replace('"en"', '"de"').replace("dog", "DOG")
 
@@ -44,6 +45,11 @@ def test_syntax_that_looks_like_prose_is_code():
     (unit,) = read("json", '["$1 dog | $t(a, b) for $19.99 {{ a | b }}"]').units
     codes = [(part.markup, part.role) for part in unit.parts if not isinstance(part, str)]
     assert codes == [("$1", Role.WORD), ("|", Role.BREAK), ("$t(a, b)", Role.WORD)]
+
+
+def test_each_plural_is_translated_alone():
+    content = '["no dog|{n} dogs", "{0} no dog|[1,*] a dog", "{0} dogs | https://a.org/?b|c"]'
+    assert sketches("json", content) == ["no dog¦{n} dogs", " no dog¦ a dog", "{0} dogs ¦ https://a.org/?b|c"]
 
 
 def test_keys_and_placeholders_survive_any_translation(untrained):

@@ -87,6 +87,9 @@ def test_only_prose_changes(line_end, encoding):
         "«a $5 or» `$b c` «and» $`d`$",
         ":::note\n«a»\n:::",
         "!!! note\n    «a»\n\n    «b»",
+        '=== "Tab"\n\n«a»',
+        "import Tabs from '@theme/Tabs';\nimport Item from 'b';\n\n«import a from b»",
+        "{% comment %}\na\n\nb\n{% endcomment %}\n«c»",
         "«term»\n: «meaning»",
         "«see» [[Other page]], [a][pkg.b] «and [c]»\n\n[TOC]",
         "«a» <code>b\n\n«c» <!-- d --> [«e»](file:f)",
@@ -130,6 +133,16 @@ def test_a_link_whose_text_is_its_label_keeps_the_label():
 )
 def test_text_stays_text_and_markup_still_renders(source, order, expected):
     assert translated(source, saying(*order)) == expected
+
+
+def test_links_to_a_heading_follow_its_translation():
+    german = with_text(lambda text: text.replace("Big dog", "Großer Hund").replace("Cat", "Katze"))
+    headings = '# Big dog!\n# Big dog\n<a id="cat"></a>\n\n# Cat\n'
+    links = '[a](#{0}) <a href="#{0}-1">b</a> [c](#cat) [d](e.md#big-dog) `[f](#big-dog)`\n\n[g]: #{0}'
+    expected = headings.replace("Big dog", "Großer Hund").replace("Cat", "Katze") + links.format(
+        "großer-hund"
+    )
+    assert translated(headings + links.format("big-dog"), german) == expected
 
 
 def test_front_matter_stays_yaml():

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from babel.messages.pofile import read_po
-from documents import by_model, capitals, identity, read, saying, shuffling, texts, through
+from documents import by_model, capitals, identity, read, saying, shuffling, sketches, texts, through
 
 from nmt import NmtError, Translator
 
@@ -228,6 +228,10 @@ def test_an_accelerator_stays_once_before_a_letter(source, label, said, expected
 )
 def test_code_has_no_accelerator(text):
     assert texts("po", entry(text)) == [text]
+
+
+def test_a_page_break_parts_two_sentences_and_a_direction_is_no_text():
+    assert sketches("po", entry("A dog\\fA man") + entry("ltr")) == ["A dog¦A man"]
 
 
 def test_a_wrapped_sentence_is_translated_whole_and_wrapped_again():

@@ -4,7 +4,7 @@ import re
 
 import pysubs2
 import pytest
-from documents import by_model, capitals, identity, read, saying, shuffling, texts, through
+from documents import by_model, capitals, identity, read, saying, shuffling, sketches, texts, through
 
 from nmt import NmtError, Translator
 
@@ -82,6 +82,7 @@ def test_cues_and_markup_survive_any_translation(kind, write, untrained):
         (["Ten years later", "A dog runs."], ["Ten years later", "A dog runs."]),
         (["穿红衣服的", "男人在骑车。"], ["穿红衣服的男人在骑车。"]),
         (["我走了", "你好"], ["我走了", "你好"]),
+        (["-A dog runs. -A man sits - he waits."], ["A dog runs.", "A man sits - he waits."]),
         (["A dog runs", "- and you?"], ["A dog runs", "and you?"]),
         (["[DOG\nBARKING]\nMAN 2 (angry): Sit!"], ["DOG BARKING", "Sit!"]),
         (["(sighs) A dog (a pug) runs.\nAnn: Sit!"], ["sighs", "A dog (a pug) runs.", "Ann", "Sit!"]),
@@ -94,6 +95,17 @@ def test_cues_and_markup_survive_any_translation(kind, write, untrained):
 )
 def test_what_is_translated_together(cues, sentences):
     assert texts("srt", srt(*cues)) == sentences
+
+
+def test_no_sentence_runs_over_a_long_pause():
+    assert texts("srt", srt("a dog runs", "a man sits").replace("00:02,", "01:02,")) == [
+        "a dog runs",
+        "a man sits",
+    ]
+
+
+def test_a_reading_is_no_part_of_the_sentence():
+    assert sketches("vtt", vtt("<ruby>犬<rt>いぬ</rt></ruby>が走る")) == ["‹犬°›が走る"]
 
 
 def test_a_words_time_and_a_voice_stay_in_their_cue():

@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 import pytest
-from documents import by_model, capitals, identity, read, saying, shuffling, texts, through
+from documents import by_model, capitals, identity, read, saying, shuffling, sketches, texts, through
 
 from nmt import NmtError, Translator
 from nmt.formats.units import Role
@@ -114,6 +114,28 @@ def test_codes_that_stand_for_a_pair_of_tags_are_a_pair():
     ]
     assert [code.role for code in found] == [Role.OPEN, Role.CLOSE, Role.OPEN, Role.CLOSE, Role.WORD]
     assert (found[-1].text, found[-1].ordered) == ("%s", True)
+
+
+def test_a_code_is_what_its_original_data_says():
+    originals = enumerate(["&lt;br/>", "&lt;b>", "&lt;/b>"])
+    table = "".join(f'<data id="{number}">{original}</data>' for number, original in originals)
+    source = 'A dog<ph dataRef="0"/>A <ph dataRef="1"/>red<ph dataRef="2"/> cat'
+    body = f"<unit><originalData>{table}</originalData><segment><source>{source}</source></segment></unit>"
+    assert sketches("xlf", version_2(body)) == ["A dog¦A ‹red› cat"]
+
+
+def test_text_between_markers_that_protect_it_stays():
+    kept = '<sm id="m" translate="no"/>big <ph id="1"/>dog<em startRef="m"/>'
+    content = version_2(f"<unit><segment><source>a {kept} runs</source></segment></unit>")
+    assert f"<target>A {kept} RUNS</target>" in through("xlf", content, capitals)
+
+
+def test_escaped_tags_pair_beside_the_files_own_codes():
+    content = version_1(unit('a &lt;b&gt;dog&lt;/b&gt; <g id="1">and &lt;i&gt;</g> a&lt;/i&gt;'))
+    assert sketches("xlf", content) == ["a ‹dog› ‹and <i>› a</i>"]
+    assert '>A &lt;b&gt;DOG&lt;/b&gt; <g id="1">AND &lt;I&gt;</g> A&lt;/I&gt;<' in through(
+        "xlf", content, capitals
+    )
 
 
 def test_indentation_does_not_cut_a_sentence_unless_space_is_preserved():

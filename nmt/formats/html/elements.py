@@ -1,5 +1,6 @@
 """Which of a page's elements are open, as a browser would have them, and whether their text is to be translated."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ INLINE = _CODE | {
 }  # fmt: skip
 _NOT_PROSE = _CODE | READINGS | {"script", "style", "pre", "textarea", "xmp", "listing"}
 # Mastodon marks what must stay whole by its class, and an icon font draws a picture for an English word.
-_KEPT_CLASSES = {"notranslate", "mention", "hashtag", "material-icons", "material-symbols-outlined"}
+_KEPT_CLASS = re.compile(r"notranslate|mention|hashtag|material-(icons|symbols)(-[\w-]+)?")
 
 # Some end tags may be left out. For a start tag: the elements that it ends, and those that it cannot reach out of.
 _ROW = ("td", "th", "tr", "caption", "colgroup")
@@ -66,10 +67,10 @@ class OpenElements:
         if name in _ENDS:
             self._end(*_ENDS[name])
         asked = attributes.get("translate", "inherit").lower()
-        classes = attributes.get("class", "").split()
+        has_kept_class = any(map(_KEPT_CLASS.fullmatch, attributes.get("class", "").split()))
         if asked in ("yes", "") and name not in ("script", "style"):
             element = Element(name)
-        elif asked == "no" or _KEPT_CLASSES.intersection(classes) or self._is_foreign(name, attributes):
+        elif asked == "no" or has_kept_class or self._is_foreign(name, attributes):
             element = Element(name, translates=False, is_kept=True)
         else:
             element = Element(name, self.current.translates, self.current.is_kept or name in _NOT_PROSE)

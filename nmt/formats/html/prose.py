@@ -12,7 +12,7 @@ from nmt.formats.html.links import with_links_apart, without_nested_links
 from nmt.formats.html.splices import FOLD, Piece, Splicer
 from nmt.formats.html.templates import MASK, template_code
 from nmt.formats.html.tokens import Attribute, Kind, Token
-from nmt.formats.units import Inline, Part, Role, Tag, Unit
+from nmt.formats.units import Inline, Part, Role, Tag, Unit, has_words
 
 BLOCK = Inline(Role.BREAK)  # stands for markup that no unit reaches across
 _ROLES = {"br": Role.BREAK, "img": Role.WORD, "wbr": Role.MARK}
@@ -36,18 +36,21 @@ class Prose:
         self._kept: Piece | None = None  # what is not to be translated, as far as it has been read
         self._kept_element: Element | None = None  # the one whose tag begins it
         self._entities: dict[int, str] = {}  # how this file writes signs such as &nbsp;
+        self._is_in_sentence = False  # whether the block has had words
+        self._inline_customs: set[Element] = set()
 
     def add(self, piece: Piece, element: Element | None = None) -> None:
         """`element` is the one that a tag starts or ends."""
         if not (element or self.elements.current).is_kept:
             self._end_kept()
             self._pieces.append(piece)
+            self._is_in_sentence = piece.part is not BLOCK and (self._is_in_sentence or has_words(piece.part))
         elif self._kept is None:
             self._kept, self._kept_element = piece, element
         else:
             self._kept = self._kept._replace(end=piece.end)
             if element and element is self._kept_element:
-                self._end_kept(is_word=element.name in INLINE)
+                self._end_kept(is_word=element.name in INLINE or element in self._inline_customs)
 
     def add_token(self, token: Token) -> Element | None:
         """Gives the element that a start tag opens."""
@@ -55,8 +58,11 @@ class Prose:
         if token.kind in (Kind.START_TAG, Kind.EMPTY_TAG):
             return self._add_start_tag(token, markup)
         if token.kind == Kind.END_TAG:
-            part = Tag(token.name, True, markup) if token.name in INLINE else BLOCK
-            self.add(Piece(token.start, token.end, part), self.elements.close(token.name))
+            element = self.elements.close(token.name)
+            is_inline = token.name in INLINE or element in self._inline_customs
+            self.add(
+                Piece(token.start, token.end, Tag(token.name, True, markup) if is_inline else BLOCK), element
+            )
         elif token.kind == Kind.COMMENT:
             self.add(Piece(token.start, token.end, Inline(Role.MARK, markup)))
         elif token.kind == Kind.TEXT and not self.elements.current.is_kept:
@@ -70,6 +76,7 @@ class Prose:
         """All that was added since the last time."""
         self._end_kept()
         pieces, self._pieces = self._pieces, []
+        self._is_in_sentence = False
         return pieces
 
     def add_units(self) -> None:
@@ -86,10 +93,14 @@ class Prose:
             for attribute in _read_attributes(token):
                 pieces = list(self._text_pieces(attribute.value, attribute.start))
                 self.splicer.add(pieces, partial(self._written_value, attribute))
+        # Only a style sheet says whether <router-link> or <o:p> is a block. After words, it is taken for none.
+        if self._is_in_sentence and ("-" in token.name or ":" in token.name):
+            self._inline_customs.add(element)
+        is_inline = token.name in INLINE or element in self._inline_customs
         part: Inline | Tag = BLOCK
-        if token.name in _ROLES or (token.name in INLINE and is_void):
+        if token.name in _ROLES or (is_inline and is_void):
             part = Inline(_ROLES.get(token.name, Role.MARK), markup)
-        elif token.name in INLINE:
+        elif is_inline:
             part = Tag(token.name, False, markup)
         self.add(Piece(token.start, token.end, part), None if is_void else element)
         return element

@@ -15,20 +15,27 @@ from nmt.formats.html.prose import BLOCK, Prose
 from nmt.formats.html.splices import FOLD, Piece
 from nmt.formats.html.templates import LIQUID_BLOCK, template_code, without_templates
 from nmt.formats.html.tokens import tokens_of
-from nmt.formats.markdown.parser import PARSER, located
+from nmt.formats.markdown.anchors import with_new_anchors
+from nmt.formats.markdown.parser import CODE_SPAN, PARSER, located
 from nmt.formats.markdown.writer import Setting
-from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag
+from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit
 
-# Blocks of code that only a site generator knows: Hugo's front matter, and Jekyll's listings.
-_FOREIGN_BLOCK = re.compile(rf"\A\+\+\+\s.*?[\r\n]\+\+\+|(?<![^\r\n]){LIQUID_BLOCK}", re.DOTALL)
+# Blocks of code that only a site generator knows: Hugo's front matter, Jekyll's listings and Docusaurus' imports.
+_IMPORT = r"""import [^\r\n]* from ["'][^\s"']+["'];?(?![^\r\n])"""
+_FOREIGN_BLOCK = re.compile(rf"\A\+\+\+\s.*?[\r\n]\+\+\+|(?<![^\r\n])(?:{LIQUID_BLOCK}|{_IMPORT})", re.DOTALL)
 _READ_KEYS = ("title", "subtitle", "description", "summary")  # of the front matter
-_CODE_SPAN = re.compile(r"((?<!`)`++[^`]++`++)")
 _TITLE = re.compile(r"""\s(?P<quoted>(["'])(?P<text>(?:\\.|(?!\2)[^\\\r\n])*+)\2)\s*\)\Z""")
 _ROLES = {"hardbreak": Role.BREAK, "foreign_break": Role.BREAK, "footnote_ref": Role.MARK}
 
 
 def read_markdown(content: bytes, options: DocumentOptions) -> Document:
-    return _Reader(options.decoded(content), options.direction.source).read()
+    text = options.decoded(content)
+    document = _Reader(text, options.direction.source).read()
+
+    def write(translations: Sequence[Unit]) -> bytes:
+        return with_new_anchors(document.write(translations).decode(), text).encode()
+
+    return Document(document.units, write)
 
 
 class _Reader:
@@ -76,7 +83,7 @@ class _Reader:
         return starts[0], "".join(padded) + lines[-1]
 
     def _add_inline(self, offset: int, content: str, block: Token) -> None:
-        stretches = _CODE_SPAN.split(content)
+        stretches = CODE_SPAN.split(content)
         stretches[::2] = map(without_templates, stretches[::2])
         content = "".join(stretches)
         tokens = PARSER.inline.parse(content, PARSER, self.env, [])

@@ -21,12 +21,14 @@ _FOREIGN = regex.compile(
     | (?P<math> \$`[^`]+`\$ | \$\$[^`$]+\$\$ | (?<!\d) \$ (?!\s) [^`$]+ (?<![\s\\]) \$ (?!\d) )
     | (?P<foreign_break>
           (?<=(?:\A|\n)\ *) (?: :::.* | :\ + | \[!\w+\][+-]? | \[TOC\] )  # containers, definitions, callouts
+        | (?<=\A|\n) ===[+!]*\ ".*"                                       # MkDocs' tabs
         | \{{[\#:.][^{{}}\n]*\}}                                          # attributes, as in {{#id}}
       )
     | (?P<foreign_word> \[\[[^\[\]\n]+\]\] | \[[^\[\]\n]+\]\[[^\[\]\n]*\] )  # links to another file's pages or labels
     """,
     regex.VERBOSE,
 )
+CODE_SPAN = regex.compile(r"((?<!`)`++[^`]++`++)")
 
 _Rule = Callable[[StateInline, bool], bool]
 

@@ -21,8 +21,8 @@ from nmt.text.tokens import find_tokens
 
 logger = logging.getLogger(__name__)
 
-# Keys under which translators give their own names.
-_NOT_TEXT = ("", "translator-credits", "translator_credits", "Your names", "Your emails")
+# Keys under which translators give their own names, or their script's direction.
+_NOT_TEXT = ("", "ltr", "translator-credits", "translator_credits", "Your names", "Your emails")
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _FULL_LINE = 40  # characters
 _SOFT_BREAK = regex.compile(
