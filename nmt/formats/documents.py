@@ -19,7 +19,7 @@ def _reader(module: str, function: str, **settings: object) -> Reader:
     return read
 
 
-# By suffix, which is also the name for `input_format`.
+# By suffix, which is also the name for `input_format`. A new format is a module or a package with an entry here.
 READERS: dict[str, Reader] = {
     "srt": _reader("subtitles", "read_subtitles", is_vtt=False),
     "vtt": _reader("subtitles", "read_subtitles", is_vtt=True),

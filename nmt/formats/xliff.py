@@ -8,12 +8,15 @@ from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape, unescape
 
 from nmt.formats import xml
-from nmt.formats.edits import NOT_IN_XML, Edit, edited
+from nmt.formats.edits import NOT_IN_XML, Edit, Lines, edited
 from nmt.formats.locales import check_language, language_tag
 from nmt.formats.strings import lone_tag, split_at_tags
 from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, merged, paired
 
-_TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
+_MARKUP = re.compile(
+    r"""<!--.*?--> | <!\[CDATA\[.*?\]\]> | <\?.*?\?> | < (?: [^>"'] | "[^"]*" | '[^']*' )*+ >""",
+    re.VERBOSE | re.DOTALL,
+)
 _ATTRIBUTE = re.compile(r"""\s+(?P<name>[^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _ENCODING = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-8)["'])([^"']*)""")
 _INDENTED_LINE = re.compile(r"\n[ \t]+")
@@ -27,49 +30,35 @@ _STATE_2 = {"state": "translated", "subState": "nmt:machine-translation"}
 class _Place(NamedTuple):
     """Where an element, and what it holds, lie in the file's text."""
 
-    line: int
     start: int
     inner_start: int
     inner_end: int
     end: int
 
 
-class _Tree(xml.Parser):
+def _places(text: str) -> Iterator[_Place]:
+    """Those of all the elements in well-formed XML."""
+    opened: list[re.Match[str]] = []
+    for tag in _MARKUP.finditer(text):
+        if tag[0].startswith("</"):
+            yield _Place(*opened.pop().span(), *tag.span())
+        elif tag[0].endswith("/>"):
+            yield _Place(*tag.span(), tag.end(), tag.end())
+        elif not tag[0].startswith(("<!", "<?")):
+            opened.append(tag)
+
+
+class _Tree:
     """A whole file's elements, with their places."""
 
     def __init__(self, text: str, options: DocumentOptions) -> None:
-        super().__init__(options.name, ["xliff"])
-        self.text, self._bytes = text, text.encode()
-        self._byte = self._character = 0
-        self._opened: list[tuple[int, re.Match[str]]] = []
-        self._places: list[_Place] = []
-        found = [element for _, element in self.feed(text) + self.feed("", is_last=True)]
-        if [element.tag for element in found] != ["xliff"] or len(list(found[0].iter())) != len(self._places):
+        parser = xml.Parser(options.name, ["xliff"])
+        found = [element for _, element in parser.feed(text) + parser.feed("", is_last=True)]
+        places = sorted(_places(text))
+        if [element.tag for element in found] != ["xliff"] or len(list(found[0].iter())) != len(places):
             raise options.broken(1, "an XLIFF file is one <xliff> element")
-        self.root = found[0]
-        self.places = dict(zip(self.root.iter(), sorted(self._places), strict=True))
-
-    def _position(self) -> int:
-        """expat counts bytes."""
-        byte = self.parser.CurrentByteIndex
-        self._character += len(self._bytes[self._byte : byte].decode())
-        self._byte = byte
-        return self._character
-
-    def _tag_here(self) -> re.Match[str]:
-        tag = _TAG.match(self.text, self._position())
-        assert tag
-        return tag
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        super()._start(tag, attributes)
-        self._opened.append((self.parser.CurrentLineNumber, self._tag_here()))
-
-    def _end(self, tag: str) -> None:
-        super()._end(tag)
-        line, opening = self._opened.pop()
-        closing = (opening.end(), opening.end()) if opening[0].endswith("/>") else self._tag_here().span()
-        self._places.append(_Place(line, *opening.span(), *closing))
+        self.text, self.lines, self.root = text, Lines(text), found[0]
+        self.places = dict(zip(self.root.iter(), places, strict=True))
 
     def opening(self, element: Element) -> str:
         return self.text[self.places[element].start : self.places[element].inner_start]
@@ -137,7 +126,8 @@ def _open_segments(element: Element, tree: _Tree, is_wanted: bool, keeps_space: 
     sources = element.findall("seg-source") or element.findall("source")
     if is_wanted and sources and _is_open(element, sources[0]):
         parts = _parts(sources[0], tree, keeps_space or sources[0].get("xml:space") == "preserve")
-        yield _Segment(element, sources[0], Unit(merged(parts), tree.places[sources[0]].line))
+        line = tree.lines.number_at(tree.places[sources[0]].start)
+        yield _Segment(element, sources[0], Unit(merged(parts), line))
 
 
 def _is_open(segment: Element, source: Element) -> bool:
@@ -148,7 +138,8 @@ def _is_open(segment: Element, source: Element) -> bool:
     if segment.get("approved") == "yes" or state in ("final", "signed-off", "reviewed"):
         return False
     own, original = ("".join(each.itertext()).strip() for each in (target, source))
-    return state in xml.UNFINISHED or bool(original and not own) or (state == "initial" and own == original)
+    is_empty = not own and (bool(original) or len(source) > len(target))  # a source may be codes alone
+    return state in xml.UNFINISHED or is_empty or (state == "initial" and own == original)
 
 
 def _parts(element: Element, tree: _Tree, keeps_space: bool) -> tuple[Part, ...]:

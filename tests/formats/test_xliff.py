@@ -45,7 +45,7 @@ def test_open_units_get_a_target_and_all_else_stays():
     kept = (
         unit("é", '<target state="final"/>')
         + unit("cat", "<target>Katze</target><alt-trans><source>dog</source></alt-trans>")
-        + f'<!-- a note --><group translate="no">{unit("dog")}</group>'
+        + f'<!-- a "<b> note --><?tool a > b?><group translate="no">{unit("dog")}</group>'
     )
     before = (
         "<trans-unit id='1'>\r\n <source>a <g id='1'>dog</g></source>\r\n <note>b</note></trans-unit>"
@@ -63,6 +63,10 @@ def test_open_units_get_a_target_and_all_else_stays():
     )
     assert through("xlf", version_1(kept + before), capitals) == version_1(kept + after)
     assert through("xlf", version_1(kept + after), shuffling(0)) == version_1(kept + after)
+
+
+def test_a_source_of_codes_alone_fills_an_empty_target():
+    assert f"<target {STATE}><x/></target>" in through("xlf", version_1(unit("<x/>", "<target/>")), identity)
 
 
 def test_version_2_has_its_state_on_the_segment():
