@@ -13,7 +13,12 @@ import polib
 
 import nmt
 
-SMALL = {"model.hidden_size": 128, "model.embedding_size": 128, "optimizer.learning_rate": 0.004}
+SMALL = {
+    "model.hidden_size": 128,
+    "model.embedding_size": 128,
+    "optimizer.learning_rate": 0.004,
+    "validation.tokenize": "char",  # BLEU's own tokenizer for Korean is a further package
+}
 MOST_PAIRS, LONGEST = 20_000, 200  # characters
 
 
