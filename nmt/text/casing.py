@@ -82,5 +82,6 @@ def in_usual_case(text: str, conventions: Conventions) -> str:
 
 
 def with_capital(text: str, conventions: Conventions) -> str:
+    """A word that has a capital further on, such as iPhone, stays as it is."""
     word = first_word(text)
-    return text.replace(word, capitalised(word, conventions.language), 1)
+    return text.replace(word, capitalised(word, conventions.language), 1) if word.islower() else text

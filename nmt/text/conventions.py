@@ -26,39 +26,32 @@ class Conventions(BaseModel, frozen=True):
     capitalises: bool  # whether most sentences start with a capital
     stop: str  # what nearly always ends one, with any space before it
     complete: bool = True  # False if `words` has only the commonest
-    capitals_vary: bool = (
-        False  # whether a line's first letter follows no one rule, so that case is left alone
-    )
-    copies_names: bool = (
-        True  # whether a rare word with a capital usually stands unchanged in the translation
-    )
+    capitals_vary: bool = False  # whether first letters follow no one rule, so that case is left alone
+    copies_names: bool = True  # whether translations usually keep a rare word with a capital
     signs: str | None = None  # the common punctuation, the commonest first. None if it was not stored
     quotes: str = ""  # the usual opening and closing one
     spelling: list[str] = []  # the signs that words hold, as `tokens.joints` writes them
     codes: list[str] = []  # likewise, those of the code that the corpus teaches to copy
-    answers: dict[
-        Ending, list[str]
-    ] = {}  # the closing marks for each ending of the other side, the usual first
+    answers: dict[Ending, list[str]] = {}  # the marks for each ending of the other side, the usual first
     numerals: dict[str, list[str]] = {}  # the words for a number of the other side, such as January for 1
 
     def after(self, earlier: "Conventions") -> "Conventions":
         """For a fine-tuned model, which still knows what it learnt before."""
         # A glossary or a list of labels says nothing of how the model's sentences start and end.
         style = self if self.stop else earlier
-        return style.model_copy(
-            update={
-                "language": self.language,
-                "words": list(dict.fromkeys(earlier.words + self.words))[: 2 * MOST_WORDS],
-                "scripts": sorted({*earlier.scripts, *self.scripts}),
-                "complete": earlier.complete,
-                "signs": "".join(dict.fromkeys((self.signs or "") + (earlier.signs or ""))),
-                "quotes": self.quotes or earlier.quotes,
-                "spelling": sorted({*earlier.spelling, *self.spelling}),
-                "codes": sorted({*earlier.codes, *self.codes}),
-                "answers": earlier.answers | self.answers,
-                "numerals": earlier.numerals | self.numerals,
-            }
-        )
+        both = {
+            "language": self.language,
+            "words": list(dict.fromkeys(earlier.words + self.words))[: 2 * MOST_WORDS],
+            "scripts": sorted({*earlier.scripts, *self.scripts}),
+            "complete": earlier.complete,
+            "signs": "".join(dict.fromkeys((self.signs or "") + (earlier.signs or ""))),
+            "quotes": self.quotes or earlier.quotes,
+            "spelling": sorted({*earlier.spelling, *self.spelling}),
+            "codes": sorted({*earlier.codes, *self.codes}),
+            "answers": earlier.answers | self.answers,
+            "numerals": earlier.numerals | self.numerals,
+        }
+        return Conventions(**style.model_dump() | both)  # a copy would keep what is cached of the old words
 
     @cached_property
     def forms(self) -> frozenset[str]:

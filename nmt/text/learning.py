@@ -117,13 +117,16 @@ def _joints(pairs: Pairs) -> tuple[list[str], list[str]]:
     copied: Counter[str] = Counter()
     for line, translation in pairs:
         for token in find_tokens(line):
-            for joint, written in () if token.is_number else joints(line[token.start : token.end]):
+            if token.is_number:
+                continue
+            for joint, written in joints(line[token.start : token.end]):
                 seen[joint] += 1
                 copied[joint] += written in translation
         # An apostrophe that is a letter stands at a word's edge with no partner.
-        seen["'"] += len(_OPENS.findall(line)) != len(_CLOSES.findall(line))
+        if len(_OPENS.findall(line)) != len(_CLOSES.findall(line)):
+            seen["'"] += 1
     often = max(10, _COMMON * len(pairs))
-    spelling = [joint for joint, count in seen.items() if count >= often and copied[joint] < 0.3 * count]
+    spelling = [joint for joint, count in seen.items() if count >= often and copied[joint] < 0.1 * count]
     if "'" in spelling and seen["'"] < 10 * often:
         spelling.remove("'")
     codes = [joint for joint, count in copied.items() if count >= max(10, 0.2 * often)]

@@ -9,11 +9,18 @@ from typing import NamedTuple
 
 import regex
 
-_FINAL = regex.compile(r"(?r)(?P<mark>\s?[\p{Terminal_Punctuation}…]+)?[\s\p{Pe}\p{Quotation_Mark}]*")
-ENCLOSING = regex.compile(r"""[()\[\]（）【】《》"“”„«»「」『』]|['‘‚`](?<!\w.)(?=\S)|['’‘](?<=\S.)(?!\w)""")
+_FINAL = regex.compile(r"(?r)(\s?[\p{Terminal_Punctuation}…]+)?[\s\p{Pe}\p{Quotation_Mark}]*")
+_QUOTES = '"“”„«»‹›「」『』《》〈〉'
+ENCLOSING = regex.compile(
+    rf"""[()\[\]（）［］【】〔〕⟨⟩{_QUOTES}]
+    | ['‘‚`] (?<!\w.) (?=\S) | ['’‘] (?<=\S.) (?!\w)  # a single quote at a word's start, or at its end
+    """,
+    regex.VERBOSE,
+)
+_OPENING_QUOTE = regex.compile(r"\p{Ps}|(?<![^\s(]).\w")  # by its shape, or by its place
 _FOLDED = str.maketrans(
-    {**dict.fromkeys("“”„«»「」『』《》", '"'), **dict.fromkeys("‘’‚´`", "'"), **dict.fromkeys("‐‑", "-")}
-    | dict(zip("。｡、،؛؟【】", "..,,;?[]", strict=True))
+    {**dict.fromkeys(_QUOTES, '"'), **dict.fromkeys("‘’‚´`", "'"), **dict.fromkeys("‐‑", "-")}
+    | dict(zip("。｡、،؛؟【】〔〕⟨⟩", "..,,;?[][][]", strict=True))
 )
 
 
@@ -40,8 +47,8 @@ def mark_of(text: str) -> str:
 
 def closing_mark(text: str) -> tuple[int, int]:
     """Where it lies, with the space before it. For a text with none, that is an empty range at its end."""
-    found = _FINAL.match(text)
-    return found.span("mark") if found and found["mark"] else (len(text), len(text))
+    start, end = _FINAL.match(text).span(1)  # type: ignore[union-attr]
+    return (start, end) if start >= 0 else (len(text), len(text))
 
 
 @lru_cache(maxsize=1024)
@@ -81,11 +88,15 @@ def enclosures(text: str, single_quotes: bool = True) -> list[Enclosure]:
                 openers[:] = [at]
             elif openers:
                 found.append(Enclosure(openers.pop(), at))
-        elif mark in ")]" or (mark == '"' and openers):
+        elif mark in ")]" or (mark == '"' and openers and not _OPENING_QUOTE.match(text, at)):
             found.append(Enclosure(openers.pop() if openers else at, at))
         else:
             openers.append(at)
     return sorted(found + [Enclosure(at, at) for mark in '"([' for at in waiting[mark]])
+
+
+def count_lone(text: str) -> int:
+    return sum(opener == closer for opener, closer in enclosures(text))
 
 
 def count_enclosing(marks: Iterable[str]) -> Counter[str]:

@@ -13,6 +13,7 @@ _WIDE_CLOSERS = "”’」』）】》"
 _INNER_STOP = regex.compile(r"[\p{Sentence_Terminal}…].")
 _QUOTES = regex.compile(r"\[\d+\]|[\"\p{Ps}\p{Pe}]|(?<!\w)['\p{Pi}\p{Pf}]|['\p{Pi}\p{Pf}](?!\w)|[“”]")
 _AFTER_STOP = re.compile(rf"(?:[{_CLOSERS}]|\[\d+\])+(?=\s|$)|[{_WIDE_CLOSERS}]+")
+_IN_ABBREVIATION = regex.compile(r"(?<=\.)\p{Cased}\.")  # as after the first stop of I.U.
 # Where to cut a sentence, the best places first.
 _PAUSES = [re.compile(pattern) for pattern in ("[;:](?= )|[；：]", "[,،](?= )|[，、]", ".(?= )")]
 
@@ -27,7 +28,8 @@ def sentence_ends(text: str, language: str) -> list[int]:
         bare = regex.sub(r"(?<=[.!?] +)\p{Ll}", "Q", bare)
     found = sentencex.get_sentence_boundaries(base_language(language), bare)[:-1]
     stops = (sentence["start_index"] + len(sentence["text"].rstrip()) for sentence in found)
-    return [closers.end() if (closers := _AFTER_STOP.match(text, stop)) else stop for stop in stops]
+    ends = [closers.end() if (closers := _AFTER_STOP.match(text, stop)) else stop for stop in stops]
+    return [end for end in ends if not _IN_ABBREVIATION.match(text, end)]
 
 
 def place_to_cut(text: str) -> int:

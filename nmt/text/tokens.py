@@ -38,17 +38,25 @@ _CHUNK = regex.compile(
         | (?<=(?<![\w.,])\d{{1,3}}) [\ \u00a0\u202f] (?=\d{{3}}(?!\d))  # 12 500
         | (?<=\d) [\ \u00a0\u202f] (?=°|[%‰\p{{Sc}}](?![\w(]))  # 20 %
         | (?<=\w/\w{{1,99}}/|://\S{{1,500}}=) [{UNSPACED_LETTER}\p{{Hangul}}]++  # in a path or an address
+        | (?<=\d) [–〜] (?=\p{{Sc}}?\d)  # 10–20
         | (?<=\d[万萬千百]?) [万萬亿億千百]
       )++
     """,
     regex.V1 | regex.VERBOSE,
 )
 _MAY_HOLD_TOKENS = regex.compile(
-    r"[^\p{L}\p{M}\s,.!?。，、！？'-]|[,.!?][^\s\p{Han}]|(?<!\p{L})['-]|['-](?![\p{L}\s])"
+    r"""[^\p{L}\p{M}\s,.!?。，、！？'-]  # anything but words and the commonest punctuation
+    | [,.!?] [^\s\p{Han}] | (?<!\p{L}) ['-] | ['-] (?![\p{L}\s])  # or that in an unusual place
+    """,
+    regex.VERBOSE,
 )
 _QUOTE_OR_CLOSER = r"[\p{Pe}\p{Quotation_Mark}--}]"
 _OPENERS = regex.compile(
-    r"(?:[\p{Ps}\p{Quotation_Mark}¿¡--{]|`(?=\S+')|[-&_](?=\p{Lu}\p{Ll}+\b)){0,4}+", regex.V1
+    r"""(?: [\p{Ps}\p{Quotation_Mark}¿¡--{] | \.{3}(?=\p{L})
+    | `(?=\S+')  # an old way to quote, as in `file'
+    | [-&_](?=\p{Lu}\p{Ll}+\b)  # a speaker's dash, or a menu's access key
+    ){0,4}+""",
+    regex.V1 | regex.VERBOSE,
 )
 _CLOSERS = regex.compile(
     rf"""(?r)
@@ -58,15 +66,15 @@ _CLOSERS = regex.compile(
     """,
     regex.V1 | regex.VERBOSE,
 )
+_INCHES = regex.compile(r'(?<=\d)"(?<!(?<!\d)".{1,500})')  # as in 12", where no quote was opened
 _PUNCTUATION = regex.compile(r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Pd}()\[\]¿¡·]")
 _LETTER = r"\p{L}\p{M}\u200c\u200d"
 _JOINT = regex.compile(rf"&#?\w+;|[^{_LETTER}\d]+")
-_PROSE_JOINTS = {"a-a", "a‐a", "a‑a", "a-", "a'a", "a’a", "a´a", "a...a"}
+_PROSE_JOINTS = {"a-a", "a‐a", "a‑a", "a-", "a'a", "a’a", "a´a", "a...a", "a«a", "a“a"}
 _ABBREVIATION = regex.compile(r"\p{L}{1,2}(?:\.\p{L})+")
 _RUN_TOGETHER = regex.compile(r"(\p{L}+)(?:[,;/!?]|\.(?=\p{Lu}\p{Ll}))(\p{L}+)")
-_SUFFIX = regex.compile(
-    r"(?<=\w[\p{Pe}\p{Pi}\p{Pf}]?)(?:-\p{Lu}\p{Ll}{2,}|['’]\p{Ll}{1,6})$"
-)  # %s-Datei, %s's
+# As in %s-Datei, or %s's.
+_SUFFIX = regex.compile(r"(?<=\w[\p{Pe}\p{Pi}\p{Pf}]?)(?:-\p{Lu}\p{Ll}{2,}|['’]\p{Ll}{1,6})$")
 _CODE_IN_BRACKETS = regex.compile(
     r"[(\[](?:[^()\[\]\p{L}\n]{1,500}+|[(\[][^()\[\]\p{L}\n]{0,500}+[)\]]){0,50}+[)\]]"
 )
@@ -118,7 +126,7 @@ def joints(core: str) -> list[tuple[str, str]]:
     """
     between = _JOINT.split(core)
     return [
-        ("a" * bool(before) + signs + "a" * bool(after), before + signs + after)
+        (("a" if before else "") + signs + ("a" if after else ""), before + signs + after)
         for before, signs, after in zip(between, _JOINT.findall(core), between[1:], strict=False)
     ]
 
@@ -134,6 +142,8 @@ def _core(text: str, start: int, end: int) -> tuple[int, int]:
         return start, start + len(chunk.rstrip(".!?") if ends_line else chunk)
     first = _OPENERS.match(chunk).end()  # type: ignore[union-attr]
     last = _CLOSERS.match(chunk).start()  # type: ignore[union-attr]
+    if _INCHES.match(text, start + last):
+        last += 1
     for opener, closer in ("()", "[]"):  # as in f(x), a bracket stays with its partner
         while chunk.count(opener, first, last) > chunk.count(closer, first, last) and closer in chunk[last:]:
             last = chunk.index(closer, last) + 1

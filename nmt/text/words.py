@@ -14,7 +14,8 @@ def word_numbers(pieces: Sequence[str], line: str | None = None) -> list[int]:
     """
     numbers, word = [], 0
     for at, piece in enumerate(pieces):
-        word += at > 0 and piece[:1].isspace()
+        if at > 0 and piece[:1].isspace():
+            word += 1
         numbers.append(word)
         word += len(piece.split()[1:])  # a protected span may be several words
     as_written = [number for number, text in enumerate((line or "").split()) if normalize(text)]
@@ -35,7 +36,9 @@ def group_words(pieces: Sequence[str]) -> tuple[list[str], list[int]]:
 
 def _starts_word(before: str, pieces: Sequence[str]) -> bool:
     # The first bytes of a character have no text of their own, and go where its last byte goes.
-    piece, following = [*filter(None, pieces[:12]), "", ""][:2]
+    texts = filter(None, pieces[:12])
+    piece = next(texts, "")
+    following = next(texts, "")
     if not piece:
         return False
     if piece[0].isspace() or _is_punctuation(before):

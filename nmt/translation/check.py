@@ -9,7 +9,7 @@ from nmt.text.glossary import occurrences
 from nmt.text.languages import Direction, has_cjk
 from nmt.text.learning import numeral_words
 from nmt.text.numbers import times_written
-from nmt.text.punctuation import ENCLOSING, count_enclosing
+from nmt.text.punctuation import ENCLOSING, count_enclosing, count_lone
 from nmt.text.tokens import MASK
 from nmt.text.words import group_words
 from nmt.translation.protect import NEEDS_SPACE, Prompt
@@ -30,10 +30,8 @@ def is_whole(prompt: Prompt, pieces: list[str], traits: Traits) -> bool:
     signs = _CODE_SIGN.findall(text)
     if signs and Counter(signs) - Counter(_CODE_SIGN.findall(prompt.text)):
         return False
-    if prompt.shown_marks:
-        marks = [prompt.segment.text[at] for mark in prompt.shown_marks for at in set(mark)]
-        if count_enclosing(marks) - count_enclosing(ENCLOSING.findall(text)):
-            return False
+    if prompt.shown_marks and not _has_marks(prompt, text):
+        return False
     if not prompt.shown:
         return True
     return _has_code(prompt, text) and _has_terms(prompt, text) and _has_numbers(prompt, text, traits)
@@ -64,6 +62,14 @@ def _copies(wanted: Iterable[str], text: str) -> list[tuple[int, str]]:
                 text = text[:start] + MASK * len(copy) + text[end:]
             start = text.find(copy, start + 1)
     return sorted(found)
+
+
+def _has_marks(prompt: Prompt, text: str) -> bool:
+    """Every quote and bracket, and no more without a partner than the source has."""
+    marks = [prompt.segment.text[at] for mark in prompt.shown_marks for at in set(mark)]
+    if count_enclosing(marks) - count_enclosing(ENCLOSING.findall(text)):
+        return False
+    return count_lone(text) <= count_lone(prompt.text)
 
 
 def _has_code(prompt: Prompt, text: str) -> bool:
@@ -101,9 +107,12 @@ def first_repeat(prompt: Prompt, pieces: list[str], traits: Traits) -> int:
     words, owners = group_words(pieces)
     words = [word.strip().lower() for word in words]
     for at, word in enumerate(words):
-        # A model that has learnt phrases may mean it, as when Chinese doubles a character to make a word.
-        is_meant = traits.knows_phrases and (has_cjk(word) or word not in words[at - 1 : at])
-        if word.isalnum() and word in words[:at] and not is_meant:
+        if not word.isalnum() or word not in words[:at]:
+            continue
+        # A model that has learnt phrases may mean it, as in "nous nous lavons", or a doubled Chinese character.
+        goes_on = any(later.isalnum() and later not in words[:at] for later in words[at + 1 : at + 2])
+        is_meant = word != words[at - 1] or goes_on or has_cjk(word)
+        if not (traits.knows_phrases and is_meant):
             return owners.index(at)
     return 0
 

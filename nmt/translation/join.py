@@ -3,7 +3,6 @@
 import unicodedata
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,10 +10,12 @@ import numpy as np
 
 from nmt.formats.units import Part, Role, Unit, merged
 from nmt.text.languages import is_chinese_or_japanese
+from nmt.text.punctuation import Ending, folded
 from nmt.translation.passages import Code, Passage
-from nmt.translation.protect import piece_ends
+from nmt.translation.protect import piece_places
 from nmt.translation.restore import Draft, attention_of
 from nmt.translation.results import AttentionWeights, Fault, Rendering
+from nmt.translation.spans import Span
 from nmt.translation.tags import as_target_mark, with_tags
 from nmt.translation.traits import Traits
 
@@ -27,13 +28,26 @@ class _Stretch(NamedTuple):
     draft: Draft | None = None
 
 
-def join(passage: Passage, drafts: Sequence[Draft], traits: Traits, attention: bool) -> Rendering:
-    """The score is the mean of the segments', by source length."""
+class _Gap(NamedTuple):
+    """The places in a passage between two segments, or between one and the passage's edge."""
+
+    start: int
+    closed: int  # the end of the first segment's outer punctuation
+    opened: int  # the start of the second's
+    end: int
+    parts_sentences: bool  # whether both are there, with no line break between them
+
+
+def join(
+    passage: Passage, spans: Sequence[Span], drafts: Sequence[Draft], traits: Traits, attention: bool
+) -> Rendering:
     segments = [draft.prompt.segment for draft in drafts]
     placed = {code for segment in segments for code in segment.tags}
     placed |= {code for segment in segments for span in segment.spans for code in span.codes}
     waiting = deque(code for code in passage.codes if code not in placed)
     faults = {fault for draft in drafts for fault in draft.faults}
+    # Even a number that no segment holds takes the target's notation, unless nothing is translated.
+    by_start = {span.start: span for span in spans if drafts and not span.codes}
 
     stretches = []
     for before, draft in pairwise([None, *drafts, None]):
@@ -43,44 +57,56 @@ def join(passage: Passage, drafts: Sequence[Draft], traits: Traits, attention: b
             codes = []
             while waiting and waiting[0].end <= end:
                 codes.append(waiting.popleft())
-            stretches.append(_Stretch(end, [_between(passage, start, end, codes, before, draft, traits)]))
+            gap = _Gap(
+                start=start,
+                closed=before.prompt.segment.outer[1] if before else start,
+                opened=draft.prompt.segment.outer[0] if draft else end,
+                end=end,
+                parts_sentences=bool(before and draft) and all(code.role != Role.BREAK for code in codes),
+            )
+            stretches.append(_Stretch(end, [_between(passage.text, gap, codes, by_start, traits)]))
         if draft:
             first, *others = draft.pieces
-            rows, is_placed = with_tags(replace(draft, pieces=[first.removeprefix(" "), *others]), traits)
+            rows, is_placed = with_tags(draft._replace(pieces=[first.removeprefix(" "), *others]), traits)
             stretches.append(_Stretch(draft.prompt.segment.end, rows, draft))
             if not is_placed:
                 faults.add(Fault.EMPTY_TAGS)
 
     parts = merged([part for stretch in stretches for row in stretch.rows for part in row])
-    lengths = [len(draft.prompt.ids) for draft in drafts]
-    score = drafts[0].score if len(drafts) == 1 else 0.0
-    if len(drafts) > 1:
-        score = float(np.average([draft.score for draft in drafts], weights=lengths))
     weights = _attention(passage, stretches, traits) if attention else None
-    return Rendering(Unit(parts), score, weights, frozenset(faults))
+    return Rendering(Unit(parts), _mean_score(drafts), weights, frozenset(faults))
 
 
-def _between(
-    passage: Passage,
-    start: int,
-    end: int,
-    codes: list[Code],
-    before: Draft | None,
-    after: Draft | None,
-    traits: Traits,
-) -> list[Part]:
-    """As it stands, but for the punctuation at the segments' edges and the space between two sentences."""
-    closed = before.prompt.segment.outer[1] if before else start
-    opened = after.prompt.segment.outer[0] if after else end
-    characters = list(passage.text[start:end])
+def _mean_score(drafts: Sequence[Draft]) -> float:
+    """Each counts by its source's length."""
+    total = sum(len(draft.prompt.ids) for draft in drafts)
+    return sum((len(draft.prompt.ids) / total * draft.score for draft in drafts), 0.0)
+
+
+def _between(text: str, gap: _Gap, codes: list[Code], spans: dict[int, Span], traits: Traits) -> list[Part]:
+    """As it stands, but for numbers, the punctuation at the segments' edges and the space between sentences."""
+    start, closed, opened, end, parts_sentences = gap
+    target = traits.target
+    characters = list(text[start:end])
+
+    def rewrite(first: int, last: int, new: str) -> None:
+        if first < last:
+            characters[first - start : last - start] = [new] + [""] * (last - first - 1)
+
     for at in [*range(start, closed), *range(opened, end)]:
-        if unicodedata.category(passage.text[at]).startswith("P"):
-            characters[at - start] = as_target_mark(passage.text[at], at >= opened, traits.target)
+        if unicodedata.category(text[at]).startswith("P"):
+            rewrite(at, at + 1, as_target_mark(text[at], at >= opened, target))
+    pause = folded(text[start:closed]).removeprefix(" ")
+    for mark in reversed(target.answers.get(Ending.PAUSE, [])):  # French has a space before a colon
+        if folded(mark).strip() == pause != "" and not any(start < code.start < closed for code in codes):
+            rewrite(start, closed, mark)
+    for at in range(start, end):
+        if at in spans and spans[at].text != text[at : spans[at].end]:
+            rewrite(at, spans[at].end, spans[at].text)
     space = ""
-    is_break = any(code.role == Role.BREAK for code in codes)
-    if before and after and passage.text[closed:opened] in ("", " ") and not is_break:
-        if is_chinese_or_japanese(traits.direction.target):
-            characters[closed - start : opened - start] = [""] * (opened - closed)
+    if parts_sentences and text[closed:opened] in ("", " "):
+        if is_chinese_or_japanese(traits.direction.target) and not target.stop.startswith(" "):
+            rewrite(closed, opened, "")
         elif closed == opened:
             space = " "
 
@@ -113,7 +139,7 @@ def _attention(passage: Passage, stretches: Sequence[_Stretch], traits: Traits) 
             if draft.positions is not None:
                 positions += (len(ends) + draft.positions.astype(float)).tolist()
             target += texts
-            ends += piece_ends(draft.prompt, traits)
+            ends += piece_places(draft.prompt, traits)[1]
         elif copied := passage.text[ends[-1] if ends else 0 : stretch.end].rstrip():
             blocks.append((len(target), len(ends), np.ones((1, 1))))
             positions.append(float(len(ends)))

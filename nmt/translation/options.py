@@ -49,7 +49,8 @@ def with_changes(options: SearchOptions | None, changes: Mapping[str, Any]) -> S
     if not isinstance(options, SearchOptions | None):
         raise TypeError(f"options must be a SearchOptions, not {type(options).__name__}")
     names = [option.name for option in fields(SearchOptions)]
-    for name in changes.keys() - names:
+    if unknown := changes.keys() - names:
+        name = min(unknown)
         raise NmtError(f"'{name}' is not a search option.", did_you_mean(name, names))
     options = options or SearchOptions()
     return replace(options, **changes) if changes else options

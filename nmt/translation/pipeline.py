@@ -1,7 +1,8 @@
 """A unit's way to the model and back: flatten, segment, protect, search, check, restore, join."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from nmt.decoding.searcher import Query, Searcher
 from nmt.errors import NmtError
@@ -18,18 +19,18 @@ from nmt.translation.protect import Prompt, protect, verbatim_prompt
 from nmt.translation.restore import Draft, restore, spell
 from nmt.translation.results import Fault, Rendering
 from nmt.translation.segment import Segment, halves, segments_of, verbatim_segments
-from nmt.translation.spans import SpanKind, find_spans, masked
+from nmt.translation.spans import Span, SpanKind, find_spans, masked
 from nmt.translation.traits import Traits
 
 MAX_ATTENTION_PIECES = 2000
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """A unit, ready for search."""
 
     unit: Unit
     passage: Passage
+    spans: list[Span]
     prompts: list[Prompt]
     faults: frozenset[Fault]
 
@@ -57,23 +58,24 @@ def translate_units(
 
 def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
     faults: set[Fault] = set()
+    spans: list[Span] = []
     if options.verbatim:
         passage = Passage(normalize(unit.written()))
         prompts = _verbatim_prompts(passage.text, traits, faults)
     else:
         passage = flatten(unit)
-        segments = segments_of(passage, find_spans(passage, traits, options.terms), traits)
+        spans = find_spans(passage, traits, options.terms)
         # Samples are not searched twice, since each would need its own second try.
         prompts = [
             each
-            for segment in segments
+            for segment in segments_of(passage, spans, traits)
             for each in _prompts(segment, passage, traits, options.sample, faults)
         ]
     pieces = sum(len(prompt.ids) for prompt in prompts)
     if options.attention and pieces > MAX_ATTENTION_PIECES:
         cause = f"line {unit.line} has {pieces:,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}."
         raise NmtError(cause, "Split it up.")
-    return Plan(unit, passage, prompts, frozenset(faults))
+    return Plan(unit, passage, spans, prompts, frozenset(faults))
 
 
 def _verbatim_prompts(text: str, traits: Traits, faults: set[Fault]) -> list[Prompt]:
@@ -133,25 +135,23 @@ def _drafts(
         prompt = prompts[number]
         best, *others = drafts = spelled(prompt, found)
         if options.verbatim:
-            yield number, [replace(draft, faults=frozenset()) for draft in drafts]
+            yield number, [draft._replace(faults=frozenset()) for draft in drafts]
         elif options.sample:
             yield number, restored(drafts)
-        elif (repeat := first_repeat(prompt, best.pieces, traits)) or not is_whole(
-            prompt, best.pieces, traits
-        ):
-            again.append((number, protect(prompt.segment, traits, everything=True), best, repeat))
         else:
-            yield (
-                number,
-                restored([best, *(each for each in others if is_whole(prompt, each.pieces, traits))]),
-            )
+            repeat = first_repeat(prompt, best.pieces, traits)
+            if repeat or not is_whole(prompt, best.pieces, traits):
+                again.append((number, protect(prompt.segment, traits, everything=True), best, repeat))
+                continue
+            whole = [each for each in others if is_whole(prompt, each.pieces, traits)]
+            yield number, restored([best, *whole])
     if again:
         queries = [_query(prompt, traits, options, limit) for _, prompt, _, limit in again]
         for place, found in searcher.search(queries, options, traits.code_pieces):
             number, prompt, first, limit = again[place]
             drafts = spelled(prompt, found)
             if limit and not any(map(str.isalnum, "".join(drafts[0].pieces))):
-                drafts = [replace(first, faults=frozenset({Fault.REPEATS}))]
+                drafts = [first._replace(faults=frozenset({Fault.REPEATS}))]
             yield number, restored(drafts)
 
 
@@ -174,13 +174,12 @@ def _query(prompt: Prompt, traits: Traits, options: SearchOptions, limit: int = 
 
 
 def _joined(plan: Plan, drafts: list[list[Draft]], traits: Traits, attention: bool) -> list[Rendering]:
-    renderings = [
-        join(plan.passage, kth, traits, attention) for kth in list(zip(*drafts, strict=False)) or [()]
-    ]
-    if not plan.prompts and plan.passage.text.strip():
-        renderings = [replace(renderings[0], unit=plan.unit)]
-    return (
-        [replace(each, faults=each.faults | plan.faults) for each in renderings]
-        if plan.faults
-        else renderings
-    )
+    renderings = []
+    for kth in list(zip(*drafts, strict=False)) or [()]:
+        rendering = join(plan.passage, plan.spans, kth, traits, attention)
+        if plan.faults:
+            rendering = replace(rendering, faults=rendering.faults | plan.faults)
+        if not kth and plan.passage.text.strip():
+            rendering = replace(rendering, unit=plan.unit)
+        renderings.append(rendering)
+    return renderings

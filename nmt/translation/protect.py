@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import regex
 
@@ -23,8 +24,7 @@ NEEDS_SPACE = regex.compile(
 _RARE_SIGN = regex.compile(r"[\p{P}´--.]", regex.V1)
 
 
-@dataclass(frozen=True)
-class Prompt:
+class Prompt(NamedTuple):
     """One try at a segment."""
 
     segment: Segment
@@ -78,19 +78,25 @@ def surfaces(prompt: Prompt, traits: Traits) -> list[str]:
     return _encoded(prompt.text, prompt.symbols, traits)[1]
 
 
-def piece_ends(prompt: Prompt, traits: Traits) -> list[int]:
-    """Where in the passage each source piece ends."""
+def piece_places(prompt: Prompt, traits: Traits) -> tuple[list[int], list[int]]:
+    """Where in the passage each source piece starts, and where it ends."""
     segment = prompt.segment
     span_ends = {span.start: span.end for span in prompt.hidden}
-    taken_out = {at for mark in prompt.hidden_marks for at in mark}
-    at, ends = 0, []
+    taken_out = {segment.start + at for mark in prompt.hidden_marks for at in mark}
+
+    def next_read(at: int) -> int:
+        while at < segment.end and (segment.text[at - segment.start].isspace() or at in taken_out):
+            at += 1
+        return at
+
+    at, starts, ends = segment.start, [], []
     for surface in surfaces(prompt, traits):
+        starts.append(next_read(at))
         for _ in "".join(surface.split()):
-            while at < len(segment.text) and (segment.text[at].isspace() or at in taken_out):
-                at += 1
-            at = span_ends.get(segment.start + at, segment.start + at + 1) - segment.start
-        ends.append(min(segment.start + at, segment.end))
-    return [*ends[:-1], segment.end]
+            at = next_read(at)
+            at = min(span_ends.get(at, at + 1), segment.end)
+        ends.append(at)
+    return starts, [*ends[:-1], segment.end]
 
 
 def _encoded(text: str, symbols: Sequence[Symbol], traits: Traits) -> tuple[list[int], list[str]]:

@@ -2,8 +2,8 @@
 
 import codecs
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -25,8 +25,7 @@ from nmt.translation.traits import Traits
 SYMBOL = regex.compile(f"([{SYMBOLS}])")
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(NamedTuple):
     """One translation of a segment."""
 
     prompt: Prompt
@@ -50,7 +49,10 @@ def spell(
     characters = {
         symbol.target: character for symbol, character in zip(prompt.symbols, SYMBOLS, strict=False)
     }
-    pieces = [characters.get(piece) or decoder.decode(vocabulary.spelling(piece)) for piece in found.pieces]
+    pieces = [
+        characters.get(piece) or traits.piece_texts[piece] or decoder.decode(vocabulary.spelling(piece))
+        for piece in found.pieces
+    ]
     if UNK in found.pieces:
         _replace_unknown(pieces, found, surfaces(prompt, traits), dictionary or {})
     spans = dict(zip(SYMBOLS, prompt.hidden, strict=False))
@@ -86,9 +88,8 @@ def _replace_unknown(
     weights = _diagonal(len(pieces), len(source)) if found.attention is None else found.attention
     is_word = np.array([any(map(str.isalnum, piece)) for piece in source])
     for step in np.flatnonzero(np.equal(found.pieces, UNK)):
-        word = source[
-            int((weights[step] + 2 * is_word).argmax())
-        ]  # punctuation only if there is nothing else
+        attended = (weights[step] + 2 * is_word).argmax()  # punctuation only if there is nothing else
+        word = source[attended]
         follows_mark = step > 0 and not pieces[step - 1][-1:].isalnum() and not word.startswith(" ")
         gap = "" if follows_mark else " "  # as after an opening bracket on both sides
         word = word.strip()
@@ -129,8 +130,7 @@ def _with_every_symbol(draft: Draft, traits: Traits) -> Draft:
             if not least <= start <= most:
                 start = end = min(max(start, least), most)
         taken = [*range(start), best, *range(end, len(owners))]
-        draft = replace(
-            draft,
+        draft = draft._replace(
             pieces=[*draft.pieces[:start], character, *draft.pieces[end:]],
             weights=None if draft.weights is None else draft.weights[taken],
             positions=None if draft.positions is None else draft.positions[taken],
@@ -147,24 +147,24 @@ def _with_spaces_around_symbols(draft: Draft, traits: Traits) -> Draft:
         span = draft.spans[pieces[row]]
         text = draft.spelled("".join(pieces[:row]))
         before = text[-1:]
+        after = next((later for later in range(row + 1, len(pieces)) if pieces[later]), None)
+        first = "" if after is None else pieces[after][0]
         source_before = segment.text[: span.start - segment.start][-1:]
         source_after = segment.text[span.end - segment.start :][:1]
         if is_spaced:
             is_joined_in_source = before == source_before and not before.isalnum() and before not in ",.;:!?"
             is_opening_quote = folded(before) in ('"', "'") and not text[-2:-1].strip()
             needs_gap = not (before in "([{„‚¿¡/" or is_joined_in_source or is_opening_quote)
-            needs_gap = needs_gap or any(map(SYMBOL.search, pieces[row - 1 : row]))
-        else:
-            needs_gap = bool(NEEDS_SPACE.match(before)) or any(map(SYMBOL.search, pieces[row - 1 : row]))
-        if needs_gap and before != " ":
+        else:  # some corpora set Latin letters and code apart, on both sides
+            needs_gap = bool(NEEDS_SPACE.match(before)) or (before.isalpha() and first == " ")
+        follows_symbol = row > 0 and SYMBOL.search(pieces[row - 1])
+        if (needs_gap or follows_symbol) and before != " ":
             pieces[row] = " " + pieces[row]
-        after = next((later for later in range(row + 1, len(pieces)) if pieces[later]), None)
         if after is not None:
-            first = pieces[after][0]
             is_new_joint = span.kind == SpanKind.CODE and first in "-/_" and first != source_after
             if is_new_joint or NEEDS_SPACE.match(first):
                 pieces[after] = " " + pieces[after]
-    return replace(draft, pieces=pieces)
+    return draft._replace(pieces=pieces)
 
 
 def _with_shown_spans(draft: Draft) -> Draft:
@@ -176,7 +176,7 @@ def _with_shown_spans(draft: Draft) -> Draft:
         character = SYMBOLS[len(spans)]
         spans[character] = span
         pieces = _replaced(pieces, start, end, character)
-    return replace(draft, pieces=pieces, spans=spans)
+    return draft._replace(pieces=pieces, spans=spans)
 
 
 def _with_ending(draft: Draft, traits: Traits) -> Draft:
@@ -185,8 +185,9 @@ def _with_ending(draft: Draft, traits: Traits) -> Draft:
     text = "".join(draft.pieces)
     start, end = closing_mark(text)
     wanted, found = segment.ending, target.ending_of(text[start:end])
-    own_mark = folded(mark_of(segment.text)).strip()
-    is_emphatic = wanted in (Ending.QUESTION, Ending.EXCLAMATION) and len(own_mark) > 1
+    may_be_emphatic = wanted in (Ending.QUESTION, Ending.EXCLAMATION)
+    own_mark = folded(mark_of(segment.text)).strip() if may_be_emphatic else ""
+    is_emphatic = len(own_mark) > 1
     if not text[:start].strip() or (_may_answer(wanted, found, traits) and not is_emphatic):
         return draft
     if Fault.CUT_OFF in draft.faults and wanted == Ending.STOP:  # a stop would pass it off as whole
@@ -204,7 +205,7 @@ def _with_ending(draft: Draft, traits: Traits) -> Draft:
         pieces = _replaced(pieces, first, first, opener)
     was_shown = traits.source.ending_of(mark_of(draft.prompt.text)) == wanted
     is_fault = was_shown and wanted not in (Ending.NONE, found)
-    return replace(draft, pieces=pieces, faults=draft.faults | ({Fault.CLOSING_MARK} if is_fault else set()))
+    return draft._replace(pieces=pieces, faults=draft.faults | ({Fault.CLOSING_MARK} if is_fault else set()))
 
 
 def _may_answer(wanted: Ending, found: Ending, traits: Traits) -> bool:
@@ -222,7 +223,7 @@ def _may_answer(wanted: Ending, found: Ending, traits: Traits) -> bool:
 def _with_case(draft: Draft, traits: Traits) -> Draft:
     target, capital = traits.target, draft.prompt.capital
     if draft.prompt.segment.case == Case.UPPER:
-        return replace(draft, pieces=[upper(piece, target.language) for piece in draft.pieces])
+        return draft._replace(pieces=[upper(piece, target.language) for piece in draft.pieces])
     if capital is None:
         return draft
     text = "".join(draft.pieces)
@@ -231,4 +232,4 @@ def _with_case(draft: Draft, traits: Traits) -> Draft:
         return draft
     at = next(at for at, letter in enumerate(text) if letter != changed[at])
     letters = changed[at : at + 1 + len(changed) - len(text)]
-    return replace(draft, pieces=_replaced(draft.pieces, at, at + 1, letters))
+    return draft._replace(pieces=_replaced(draft.pieces, at, at + 1, letters))

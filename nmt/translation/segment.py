@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import regex
 
@@ -25,9 +25,9 @@ _MOST_LAYERS = 3  # of punctuation around a sentence, as in (“Go”):
 
 _BREAK = regex.compile(
     rf"""
-    [\t\n] | \ {{3,}} | (?<={MASK})\ \   # a line's end, or the padding between columns
+    [\t-\r\x85\u2028\u2029] | \ {{3,}} | (?<={MASK})\ \   # a line's end, or the padding between columns
     | ^\p{{Lu}}{{2,}}: (?=\ \p{{Lu}}(?:\p{{Ll}}|\ \p{{Ll}}))  # a speaker or a heading
-    | (?P<pause> [\p{{Terminal_Punctuation}}--\p{{Sentence_Terminal}}](?=[\s\p{{Han}}“「]) | [—–] | (?<=\s)-(?=\s) )
+    | (?P<pause> [\p{{Terminal_Punctuation}}--\p{{Sentence_Terminal}}](?=[\s\p{{Han}}“「]) | [—–―…]+ | (?<=\s)-(?=\s) )
     """,
     regex.V1 | regex.VERBOSE,
 )
@@ -52,8 +52,7 @@ _MARKERS = regex.compile(rf"(?:{MASK}+\s+)+(?=\p{{Lu}})")
 _DECORATION = regex.compile(r"(?!#$)[^\p{L}\p{N}{}]+|\([&_]\w\)")
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(NamedTuple):
     """The characters from `start` to `end` of a passage."""
 
     text: str
@@ -84,7 +83,7 @@ def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list
     text = masked(passage.text, spans)
     breaks = {at for span in spans if span.kind == SpanKind.BREAK for at in (span.start, span.end)}
     for found in _BREAK.finditer(text):
-        if not (found["pause"] and traits.source.has_sign(found[0])):
+        if not (found["pause"] and traits.source.has_sign(found[0][0])):
             breaks.add(found.end())
     for closing, opening in pairwise(passage.codes):  # as in <b>Home</b><i>About</i>
         at = opening.start
@@ -196,7 +195,7 @@ def _studied(segment: Segment, codes: Sequence[Code], traits: Traits) -> Segment
         code for code in codes if code.start == code.end and code not in held and _is_among(code, segment)
     ]
     is_phrase = ending == Ending.NONE and _count_words(prose) <= _PHRASE_WORDS
-    return replace(segment, spans=spans, tags=tags, case=case, ending=ending, is_phrase=is_phrase)
+    return segment._replace(spans=spans, tags=tags, case=case, ending=ending, is_phrase=is_phrase)
 
 
 def _count_words(prose: str) -> float:

@@ -13,7 +13,7 @@ from nmt.text.casing import Case, first_word
 from nmt.text.conventions import WORD, Conventions
 from nmt.text.glossary import Glossary
 from nmt.text.languages import capitalises_nouns, script_of
-from nmt.text.numbers import in_notation
+from nmt.text.numbers import NUMBER, in_notation
 from nmt.text.tokens import MASK, Token, find_tokens, joints
 from nmt.translation.passages import Code, Passage
 from nmt.translation.traits import Traits
@@ -23,12 +23,26 @@ _BREAK = regex.compile(
     r"\{%.{0,2000}?%\}|<%(?![=-]).{0,2000}?%>|\{\{[#/^][^{}]*\}\}|\\(?<!:\S{1,99})[nrt](?![a-z])"
 )
 # A program fills these in the order in which they stand.
-_UNNUMBERED = regex.compile(r"^[^/]*?(%(?!\d+\$|\()[^a-zA-Z%]*[a-zA-Z@](?!\w*%)|\{(![rsa])?(:[^}]*)?\})")
-_WORD_BEFORE, _WORD_AFTER = regex.compile(r"(?r)\S (\w+) "), regex.compile(r" ?(\p{L}+)")
+_UNNUMBERED = regex.compile(
+    r"""^[^/]*?  # not in an address, where % escapes a byte
+    ( % (?!\d+\$|\() [^a-zA-Z%]* [a-zA-Z@] (?!\w*%)  # %s or %5d, but not %1$s, %(name)s or %name%
+    | \{ (![rsa])? (:[^}]*)? \} )  # {} or {:>3}
+    """,
+    regex.VERBOSE,
+)
+# As in ~1,500, US$1,500, 1,500+, 2.5m², $1,500/month and $1,500–$2,000.
+_AMOUNT = regex.compile(
+    rf"[~≈±<>≤≥]?(?:[A-Z]{{1,3}}(?=\p{{Sc}}))?{NUMBER.pattern}(?:[+²³]|/\p{{L}}+|[–-]{NUMBER.pattern})?"
+)
+_WORD_BEFORE = regex.compile(r"(?r)\S (\w+) ")
+_WORD_AFTER = regex.compile(r" ?(\p{L}+)")
 _MAY_BE_NAME = regex.compile(
-    r"(?<!\p{Cased})\p{Cased}[\p{Cased}\p{M}]*+(?:(?<=\p{Lu}\p{Ll}*)['’-]\p{Lu}[\p{Cased}\p{M}]*+)*"
-    r"|[\p{L}--\p{Cased}][\p{L}\p{M}--\p{Cased}]*+",
-    regex.V1,
+    r"""
+    (?<!\p{Cased}) \p{Cased} [\p{Cased}\p{M}]*+
+        (?: (?<=\p{Lu}\p{Ll}*) ['’-] \p{Lu} [\p{Cased}\p{M}]*+ )*  # as in Jean-Luc or O'Hara
+    | [\p{L}--\p{Cased}] [\p{L}\p{M}--\p{Cased}]*+  # a word of a script without case
+    """,
+    regex.V1 | regex.VERBOSE,
 )
 _NEVER_FOREIGN = ("MODIFIER", "FEMININE", "MASCULINE", "MICRO", "IDEOGRAPHIC", "KATAKANA-HIRAGANA", "")
 _HAN_AND_KANA = ("CJK", "HIRAGANA", "KATAKANA")
@@ -76,19 +90,18 @@ def find_spans(passage: Passage, traits: Traits, glossary: Glossary | None) -> l
     text = masked(text, spans, filler=" ")
     tokens = find_tokens(text, traits.source.spelling, traits.source.usual)
     terms = _terms(text, tokens, glossary) if glossary else []
-    if terms:
-        tokens = find_tokens(masked(text, terms, filler=" "), traits.source.spelling, traits.source.usual)
-    spans += terms + [_span_of(token, passage.text, traits) for token in tokens]
+    in_terms = {at for term in terms for at in range(term.start, term.end)}
+    spans += terms + [
+        _span_of(token, passage.text, traits) for token in tokens if token.start not in in_terms
+    ]
     spans.sort(key=lambda span: span.start)
     if not passage.codes:
         return spans
     starts = [code.start for code in passage.codes]
-    return [
-        _with_codes(
-            span, passage, passage.codes[bisect_left(starts, span.start) : bisect_right(starts, span.end)]
-        )
-        for span in spans
-    ]
+    for number, span in enumerate(spans):
+        touching = passage.codes[bisect_left(starts, span.start) : bisect_right(starts, span.end)]
+        spans[number] = _with_codes(span, passage, touching)
+    return spans
 
 
 def _terms(text: str, tokens: Sequence[Token], glossary: Glossary) -> list[Span]:
@@ -107,6 +120,10 @@ def _span_of(token: Token, text: str, traits: Traits) -> Span:
     if is_number:
         converted = in_notation(written, traits.direction, _is_quantity(token, text, traits.source))
         return Span(start, end, SpanKind.NUMBER, converted, shown=True)
+    if _AMOUNT.fullmatch(written):  # hidden, since only the number in it could be checked
+        converted = NUMBER.sub(lambda number: in_notation(number[0], traits.direction, False), written)
+        if converted != written:
+            return Span(start, end, SpanKind.CODE, converted)
     is_taught = all(joint in traits.source.codes for joint, _ in joints(written))
     return Span(
         start, end, SpanKind.CODE, written, shown=is_taught, ordered=bool(_UNNUMBERED.search(written))
@@ -139,9 +156,8 @@ def _with_codes(span: Span, passage: Passage, touching: Sequence[Code]) -> Span:
     if span.kind == SpanKind.TERM:  # its translation is other words, which the tags then go around
         return span
     codes = [code for code in touching if is_held(code)]
-    if any(
-        code.role == Role.MARK for code in touching
-    ):  # as in $19<sup>99</sup>: only a symbol is found exactly
+    # As in $19<sup>99</sup>: only a symbol is found exactly.
+    if any(code.role == Role.MARK for code in touching):
         span = replace(span, shown=False)
     if not codes:
         return span

@@ -13,9 +13,10 @@ from nmt.text.conventions import Conventions
 from nmt.text.punctuation import folded
 from nmt.text.words import group_words
 from nmt.translation.passages import Code
-from nmt.translation.protect import piece_ends
+from nmt.translation.protect import piece_places
 from nmt.translation.restore import SYMBOL, Draft, attention_of
 from nmt.translation.segment import Segment
+from nmt.translation.spans import masked
 from nmt.translation.traits import Traits
 
 _BELONGS, _UNSEEN = 0.4, 0.05  # of a word's attention
@@ -51,11 +52,17 @@ class Edges:
 class Alignment(NamedTuple):
     words: list[str]  # the target's
     shares: np.ndarray  # [target word, source piece]
-    ends: list[int]  # where in the passage each source piece ends
+    starts: list[int]  # of each source piece, in the passage
+    ends: list[int]
+
+    def pieces(self, start: int, end: int) -> slice:
+        """The source pieces that have any of these characters, or else the next one."""
+        first = bisect_right(self.ends, start)
+        return slice(first, max(first + 1, bisect_left(self.starts, end)))
 
     def of(self, start: int, end: int) -> np.ndarray:
         """The share of each target word's attention that went to these characters."""
-        return self.shares[:, bisect_right(self.ends, start) : bisect_left(self.ends, end) + 1].sum(axis=1)
+        return self.shares[:, self.pieces(start, end)].sum(axis=1)
 
 
 def with_tags(draft: Draft, traits: Traits) -> tuple[list[list[Part]], bool]:
@@ -63,8 +70,10 @@ def with_tags(draft: Draft, traits: Traits) -> tuple[list[list[Part]], bool]:
     segment = draft.prompt.segment
     if not segment.tags and not draft.prompt.hidden_marks:
         return [_parts(piece, draft) for piece in draft.pieces], True
-    words, owners = group_words([draft.spelled(piece) for piece in draft.pieces])
-    alignment = Alignment(words, _shares(draft, owners, traits), piece_ends(draft.prompt, traits))
+    # Like a Chinese character, a span is a word of its own, whatever suffix touches it.
+    words, owners = group_words([SYMBOL.sub("字", piece) for piece in draft.pieces])
+    starts, ends = piece_places(draft.prompt, traits)
+    alignment = Alignment(words, _shares(draft, owners, ends), starts, ends)
     elements, halves, marks = _sorted_out(draft, traits.target)
     cuts = _cuts(halves, alignment, segment)
     pairs, is_placed = _place_elements(elements, halves, cuts, alignment, segment, traits.target)
@@ -77,7 +86,8 @@ def as_target_mark(mark: str, opens: bool, target: Conventions) -> str:
     """A quote, a bracket or a pause as the target's corpus writes it."""
     if folded(mark) == '"' and target.quotes:
         return target.quotes[0 if opens else 1]
-    return mark if folded(mark) in ('"', "'") and mark not in "「」『』《》" else target.typed(mark)
+    is_western_quote = folded(mark) in ('"', "'") and mark not in "「」『』《》〈〉"
+    return mark if is_western_quote else target.typed(mark)
 
 
 def _parts(piece: str, draft: Draft) -> list[Part]:
@@ -90,9 +100,8 @@ def _parts(piece: str, draft: Draft) -> list[Part]:
     return parts
 
 
-def _shares(draft: Draft, owners: list[int], traits: Traits) -> np.ndarray:
+def _shares(draft: Draft, owners: list[int], ends: list[int]) -> np.ndarray:
     weights = attention_of(draft).astype(float)
-    ends = piece_ends(draft.prompt, traits)
     for row, piece in enumerate(draft.pieces):  # where a span went is known, and need not be guessed
         for symbol in SYMBOL.findall(piece):
             span = draft.spans[symbol]
@@ -174,13 +183,14 @@ def _place_elements(
     owner = -1 - np.searchsorted(cuts, np.arange(len(alignment.words)), "right")
     half_starts = [tag.start for tag in halves]
     around: list[tuple[int, int]] = []  # the end of each enclosing element, and the owner of its words
+    prose = masked(segment.text, segment.spans, segment.start, filler="x")  # the ++ of C++ is no punctuation
     is_placed = True
     for number, element in enumerate(elements):
         while around and around[-1][0] < element.end:
             around.pop()
         parent = around[-1][1] if around else -1 - bisect_right(half_starts, element.start)
         free = owner == parent
-        text = segment.text[element.start - segment.start : element.end - segment.start].strip()
+        text = prose[element.start - segment.start : element.end - segment.start].strip()
         if isinstance(element.opening[0], str):  # a quote or a bracket, which is no part of what it holds
             text = text[1:-1].strip()
         shares = alignment.of(element.start, element.end)
@@ -207,8 +217,10 @@ def _best_words(
         shares = np.where(is_word, shares, -0.01)  # punctuation looks anywhere
     first, last = best_run(np.where(free, shares - _BELONGS, _TAKEN))
     # A word with no source of its own, such as an article, looks at the noun after it.
-    source_pieces = bisect_left(alignment.ends, element.end) + 1 - bisect_right(alignment.ends, element.start)
-    while last - first >= max(1, source_pieces) and words[first].strip().lower() in target.function_words:
+    source = alignment.pieces(element.start, element.end)
+    while (
+        last - first >= source.stop - source.start and words[first].strip().lower() in target.function_words
+    ):
         first += 1
 
     def is_free_punctuation(word: int) -> bool:

@@ -68,6 +68,12 @@ class Traits:
         return any(SUFFIX_SPACE in vocabulary.piece(piece) for piece in range(len(vocabulary)))
 
     @cached_property
+    def piece_texts(self) -> list[str]:
+        """Each target piece as text, which is empty if it has only a part of a character."""
+        vocabulary = self.tokenizer.target
+        return [vocabulary.spelling(piece).decode("utf-8", "ignore") for piece in range(len(vocabulary))]
+
+    @cached_property
     def code_pieces(self) -> np.ndarray:
         """[V]: the target pieces with a sign that belongs to code."""
         signs = set(_CODE_SIGNS.encode())

@@ -25,6 +25,12 @@ from nmt.text.numbers import in_notation, times_written
         ("zh en", "300万", "3 million", 1),
         ("zh en", "300万", "300 million", 0),
         ("en zh", "3", "300万", 1),
+        ("en de", "1,500km", "1,500 km", 0),
+        ("en de", "$1,500", "1.500 $", 1),
+        ("en de", "2.5kg", "2.5 kg", 1),
+        ("en de", "100", "2020 100", 1),
+        ("en de", "10–20", "10-20", 1),
+        ("ar en", "٥٠٪", "50%", 1),
     ],
 )
 def test_a_number_is_known_by_its_value(languages, number, translation, times):
@@ -46,6 +52,11 @@ def test_a_number_is_known_by_its_value(languages, number, translation, times):
         ("en xx-unknown", "1,500", True, "1,500"),
         ("zh de", "3.5万", True, "35.000"),
         ("ar en", "٤٢", True, "42"),
+        ("ar de", "١٬٥٠٠٫٥", True, "1.500,5"),
+        ("ar zh", "٣٫٥٪", True, "3.5%"),
+        ("en de", "900-1,500", False, "900-1.500"),
+        ("en de", "1.5–2.5", True, "1,5–2,5"),
+        ("en de", "2.100-1", False, "2.100-1"),
     ],
 )
 def test_a_number_takes_the_targets_notation(languages, number, is_quantity, written):

@@ -33,6 +33,8 @@ def test_code_is_found_whole_and_without_the_punctuation_around_it(around):
         "Ein- und Ausgang",
         "¿Qué? ¡No!",
         "a dog—a cat… or not...",
+        "...and a dog",
+        "القط و«الكلب».",
         "a dog runs , and sits .",
         "他说：“走吧！”你好,世界",
         "क्‍या यह ठीक है।",
@@ -82,6 +84,9 @@ def test_a_capital_that_every_term_has_says_nothing():
     [
         ("run [<options>] (-c | -C) now (42)", ["[<options>]", "(-c | -C)", "42"]),
         ("file `%s' is not object `%s'", ["%s", "%s"]),
+        ("pages 10–20 or $5–$10", ["10–20", "$5–$10"]),
+        ('a 12" or 7" disc', ['12"', '7"']),
+        ('a "disc 12" and "7"', ["12", "7"]),
         ("die %s-Datei, »%s«-Wert und %s's", ["%s", "%s", "%s"]),
     ],
 )

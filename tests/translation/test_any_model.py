@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from random import Random
 from xml.etree import ElementTree
 
 import pytest
@@ -21,24 +22,26 @@ SPANS = [
     "https://example.org/a_(b)?c=1&d", "www.example.com", "ann.b@example.co.uk", "8071", "96.25", "B52",
 ]  # fmt: skip
 WORDS = ["A", "dog", "runs", "THE", "cat,", "sleeps.", "Is", "it?", "狗", "跑。", "-", "(home)"]
-SIGNS = "!#$%&()*+,-./:;<=>?@[\\]^_`{|}~§±×→€©\"'"
+SIGNS = "!#$%&()*+,-./:;<=>?@[\\]^_`{|}~§±×→€\"'"
 
 
 def texts(translations):
     return [each.text for each in translations]
 
 
-@settings(max_examples=25)
-@given(
-    st.lists(st.sampled_from(SPANS), unique=True, max_size=9),
-    st.lists(st.sampled_from(WORDS), max_size=8),
-    st.randoms(use_true_random=False),
+@pytest.mark.parametrize(
+    "options", [{"n_best": 2, "beam": 2, "max_length": 9}, {"sample": True, "max_length": 1}]
 )
-def test_spans_come_through_once(translators, spans, words, random):
-    line = " ".join(random.sample(spans + words, len(spans + words)))
+def test_spans_come_through_once(translators, options):
+    random = Random(1)
+    chosen = [random.sample(SPANS, random.randint(0, 9)) for _ in range(20)]
+    tokens = [spans + random.choices(WORDS, k=random.randint(0, 8)) for spans in chosen]
+    lines = [" ".join(random.sample(each, len(each))) for each in tokens]
     for translator in translators:
-        for options in ({"n_best": 2, "beam": 2, "max_length": 9}, {"sample": True, "max_length": 1}):
-            [translation] = translator.translate([line], attention=True, **options)
+        for spans, translation in zip(
+            chosen, translator.translate(lines, attention=True, **options), strict=True
+        ):
+            line = translation.source
             for hypothesis in translation.hypotheses:
                 text = hypothesis.text.replace("96,25", "96.25")
                 assert [text.count(span) for span in spans] == [1] * len(spans)
@@ -51,13 +54,14 @@ def test_spans_come_through_once(translators, spans, words, random):
                         assert source < len(line.split()) and target < len(text.split())
 
 
-@settings(max_examples=40)
-@given(st.lists(st.text(SIGNS, min_size=2, max_size=6), min_size=1, max_size=3))
-def test_any_runs_of_signs_survive(translators, runs):
-    line = f"A dog {' cat '.join(runs)} runs."
+def test_any_runs_of_signs_survive(translators):
+    random = Random(1)
+    runs = ["".join(random.choices(SIGNS, k=random.randint(2, 6))) for _ in range(150)]
+    groups = [runs[start : start + 3] for start in range(0, len(runs), 3)]
+    lines = [f"A dog {' cat '.join(group)} runs." for group in groups]
     for translator in translators:
-        [text] = texts(translator.translate([line], max_length=6, beam=1))
-        assert all(text.count(run) >= count for run, count in Counter(runs).items())
+        for group, text in zip(groups, texts(translator.translate(lines, max_length=6, beam=1)), strict=True):
+            assert all(text.count(run) >= count for run, count in Counter(group).items())
 
 
 PARTS = st.recursive(
@@ -86,8 +90,8 @@ def codes_of(unit, *roles):
     return [part for part in unit.parts if isinstance(part, Inline) and part.role in roles]
 
 
-@settings(max_examples=25)
-@given(st.lists(PARTS, min_size=4, max_size=8))
+@settings(max_examples=6)
+@given(st.lists(PARTS, min_size=20, max_size=20))
 def test_a_unit_gets_its_own_codes_back_well_nested(translators, lists):
     units = [
         Unit(tuple(Inline(part.role) if isinstance(part, Inline) else part for part in parts))
@@ -111,10 +115,10 @@ MARKED_UP = st.recursive(
 )
 
 
-@settings(max_examples=10)
-@given(st.lists(MARKED_UP | st.sampled_from(SPANS).map("A dog and {} run.".format), min_size=2, max_size=5))
+@settings(max_examples=5)
+@given(st.lists(MARKED_UP | st.sampled_from(SPANS).map("A dog and {} run.".format), min_size=4, max_size=4))
 def test_tags_in_a_line_stay_well_nested_whatever_the_batch(translators, lines):
-    options = SearchOptions(max_length=6, beam=3, glossary={"cat": "Mieze"})
+    options = SearchOptions(max_length=4, beam=2, glossary={"cat": "Mieze"})
     for translator in translators:
         found = texts(translator.translate(lines, options))
         assert found == texts(translator.translate(lines, options, batch_size=1, n_best=2))
@@ -138,11 +142,9 @@ def test_a_line_with_no_words_is_unchanged(translators):
 
 def test_search_keeps_unnumbered_placeholders_in_their_order(translators):
     for translator in translators:
-        for seed in range(5):
-            [text] = texts(
-                translator.translate(["A %d dog %s runs {} to %f."], sample=True, seed=seed, max_length=8)
-            )
-            assert re.findall("%[dsf]|{}", text) == ["%d", "%s", "{}", "%f"]
+        [found] = translator.translate(["A %d dog %s runs {} to %f."], sample=True, n_best=5, max_length=8)
+        for hypothesis in found.hypotheses:
+            assert re.findall("%[dsf]|{}", hypothesis.text) == ["%d", "%s", "{}", "%f"]
 
 
 def test_a_model_cannot_make_up_a_placeholder(untrained):

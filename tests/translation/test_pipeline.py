@@ -1,8 +1,14 @@
 """What a model is given, and what becomes of its answer. A script plays the model, so every result is exact."""
 
+import re
 from itertools import product
 
 import pytest
+
+from nmt import SearchOptions
+from nmt.formats.units import Unit
+from nmt.text.learning import learn_conventions
+from nmt.translation.translator import translate_in_chunks
 
 NAMES = ["".join(letters) for letters in product("bdgk", "aeio", "lmnr")]  # they make a corpus's lines differ
 
@@ -34,6 +40,8 @@ def corpus_of(*patterns):
         ("1. I <b>pay</b>.<br>I call www.example.com.", ["I pay.", "I call<0>."]),
         ("\\v 1 The dog runs...", ["The dog runs."]),
         ("I see a ﬁeld，a cafe\u0301.", ["I see a field,a café."]),
+        ("I see 10–20 dogs… the cat sleeps.", ["I see 10–20 dogs.", "The cat sleeps."]),
+        ("I see ⟨the dog⟩ and ‹a cat›.", ["I see the dog and a cat."]),
         ("{n, plural, one {# dog runs.} other {# dogs sleep.}}", ["<0> dog runs.", "<0> dogs sleep."]),
     ],
 )
@@ -51,6 +59,10 @@ def test_the_model_is_given_only_what_its_corpus_has(scripted, line, expected):
         "A <a>dog</a><sup>1</sup> and a <b>cat<sup>2</sup></b> run.",
         "A <b>dog runs. A cat</b> sees a <i>playing <u>dog</u></i>.",
         "I see <b>/usr/bin</b>, <b>19</b>99 and (a dog); I pay: a cat—a dog.",
+        "A [dog] {x} sees 'the cat' and (a) [playing] dog.",
+        "I see «the dog «runs» to» a cat.",
+        "I see <b>{x}</b>을 and <b>{y}'s</b> dog.",
+        "I see <b>C++</b>, <i>***</i>, <u>-v</u> and 'exec='.",
         "\x1b[1mThe dog\x1b[0m runs.",
         "You see {n, plural, =0 {a dog} other {# <b>dogs</b>}} and {name}.",
         "a {% if x %}dog{% else %}cat{% endif %} runs\\nThe cat",
@@ -74,6 +86,13 @@ def test_a_model_that_copies_gives_the_line_back(scripted, line):
         ("I pay 1,000.5.", {"I pay 1,000.5.": "Ich zahle 1 000,5."}, "Ich zahle 1 000,5.", ()),
         ("1,500 dogs run.", {"1,500 dogs run.": "1,500 Hunde laufen."}, "1.500 Hunde laufen.", ()),
         ("I pay 3.141.", {"I pay 3.141.": "Ich zahle 3141.", "I pay<0>.": "Ich zahle<0>."}, "Ich zahle 3,141.", ()),
+        ("I pay 1,500km.", {"I pay 1,500km.": "Ich zahle 1,500 km.", "I pay<0>.": "Ich zahle<0>."},
+         "Ich zahle 1.500km.", ()),
+        ("I pay ~1,500, US$1,500/day and 2,000+.", {}, "I pay ~1.500, US$1.500/day and 2.000+.", ()),
+        ("Dogs:\t1,500", {}, "Dogs:\t1.500", ()),
+        ("I pay", {"I pay": "nous nous payons"}, "Nous nous payons", ()),
+        ("Dog", {"dog": "iPhone"}, "iPhone", ()),
+        ("A <b> dog </b> runs.", {}, "A <b>dog</b> runs.", ()),
         # The style is the input's, as the target writes it.
         ("The dog runs.", {"The dog runs.": "Der Hund läuft?"}, "Der Hund läuft.", ("closing_mark",)),
         ("The dog runs", {"The dog runs.": "Der Hund läuft.", "the dog runs": "der Hund läuft."},
@@ -123,6 +142,11 @@ def test_quotes_that_the_model_loses_come_back_as_the_target_writes_them(scripte
     hypothesis, asked = scripted("I say “dog” now.", {'I say "dog" now.': "Ich sage Hund."}, corpus)
     assert (hypothesis.text, asked) == ("I say „dog“ now.", ['I say "dog" now.', "I say dog now."])
     assert scripted('"I say dog."', {}, corpus)[0].text == "„I say dog.“"
+    assert (
+        scripted("I say “a “dog” runs” now.", {}, corpus, sample=True)[0].text == "I say „a „dog“ runs“ now."
+    )
+    answers = {'I say "dog" now.': "Ich sage „Hund“ jetzt.“"}
+    assert scripted('I say "dog" now.', answers, corpus)[0].text == "I say „dog“ now."
 
 
 @pytest.mark.parametrize(
@@ -140,6 +164,8 @@ def test_quotes_that_the_model_loses_come_back_as_the_target_writes_them(scripte
         ("el en", [("Τρέχει ο σκύλος {};", "A dog runs {}?")], "Τρέχει ο σκύλος;", "A dog runs.", "A dog runs?"),
         ("en es", [("A dog runs {}?", "¿Corre un {}?")], "A dog runs?", "Corre un perro.", "¿Corre un perro?"),
         ("en fr", [("A dog runs {}?", "Un {} court ?")], "A dog runs?", "Un chien court.", "Un chien court ?"),
+        ("en fr", [("A dog {}:", "Un {} :")], "Dog:", "Chien", "Chien :"),
+        ("fr en", [("Un chien {} :", "A {}:")], "Chien :", "Dog", "Dog:"),
         ("en zh", [("A dog runs, {}.", "狗在跑，{}。")], "A dog runs?", "狗在跑。", "狗在跑？"),
         ("en zh", [("A dog runs, {}.", "狗在跑，{}。")], "A dog runs,", "狗在跑。", "狗在跑，"),
         ("en ar", [("A dog runs {}?", "هل يركض الكلب {}؟")], "A dog runs?", "يركض الكلب.", "يركض الكلب؟"),
@@ -162,6 +188,40 @@ def test_a_tokenised_corpus_in_lower_case_gets_such_text(scripted):
     corpus = corpus_of(("the cat sees a {} &apos;s dog .", "die katze sieht den hund von {} ."))
     assert scripted("the cat sees a man &apos;s dog .", {}, corpus)[1] == ["the cat sees a man &apos;s dog ."]
     assert scripted("The cat sees a dog", {}, corpus)[1] == ["the cat sees a dog ."]
+
+
+def test_a_tokenised_chinese_corpus_keeps_its_spaces(scripted):
+    corpus = corpus_of(("A dog runs {} .", "狗 在 跑 {} 。"))
+    answers = {"A dog sees<0> .": "狗 看<0> 。", "A dog runs .": "狗 在 跑 。"}
+    assert (
+        scripted("A dog sees --all . A dog runs .", answers, corpus, "en zh")[0].text
+        == "狗 看 --all 。 狗 在 跑 。"
+    )
+
+
+def test_a_sign_that_is_sometimes_copied_is_no_letter(scripted):
+    accelerators = [(f"{verb} do_g {{}}", f"{verb} _Hund {{}}") for verb in ("a", "the", "my", "no")]
+    corpus = corpus_of(*accelerators, ("set max_size {}", "setze max_size {}"))
+    assert scripted("set min_size", {"set min_size": "setze Minimum"}, corpus)[0].text == "set min_size"
+
+
+def test_the_words_beside_a_term_are_still_translated(scripted):
+    _, asked = scripted("A dog-like cat runs to Tom 11.", glossary={"dog": "Köter", "Tom 11": "Tom XI"})
+    assert asked[-1] == "A<0>-like cat runs to<1>."
+
+
+def test_a_line_break_of_any_kind_stays_in_a_document(trained):
+    [[[rendering]]] = translate_in_chunks(
+        trained, [Unit(("A dog\ra cat\fa dog\u2028a cat",))], SearchOptions()
+    )
+    assert re.findall("[\r\f\u2028]", rendering.unit.written()) == ["\r", "\f", "\u2028"]
+
+
+def test_a_fine_tuned_model_knows_the_words_of_both_corpora():
+    earlier = learn_conventions(["A dog runs.", "The dog sleeps."], ["", ""], "en")
+    assert earlier.knows("dog") and not earlier.knows("cat")
+    both = learn_conventions(["old cat", "my cat"], ["", ""], "en").after(earlier)
+    assert both.knows("dog") and both.knows("cat") and both.stop == "."
 
 
 def test_chinese_sentences_and_their_punctuation(scripted):

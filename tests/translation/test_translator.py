@@ -40,8 +40,8 @@ def assert_clean(text):
     assert all(normalize(character) for character in text.replace(" ", ""))
 
 
-@settings(max_examples=25)
-@given(st.lists(ANY_TEXT, max_size=5), st.integers(1, 4))
+@settings(max_examples=12)
+@given(st.lists(ANY_TEXT, max_size=8), st.integers(1, 4))
 def test_any_lines_in_give_as_many_out_in_order_at_any_batch_size(trained, lines, batch_size):
     together = trained.translate(lines, max_length=8)
     assert [each.source for each in together] == lines
@@ -202,11 +202,12 @@ def test_chinese_is_split_and_joined_without_spaces(untrained):
     [
         ("en", ["Dr. J. Smith paid 3.50 e.g. here.", '"Really?"', "Yes..."]),
         ("zh", ["他说：“走吧！”", "“好。”", "真的?", "是"]),
+        ("bzd", ["Sa' I.U. dör.", "Ie' wã."]),
         ("de", ["Am 3. Mai kam er.", "Gut."]),
     ],
 )
 def test_sentence_ends(language, parts):
-    line = (" " if parts[0].isascii() else "").join(parts)
+    line = ("" if language == "zh" else " ").join(parts)
     ends = sentence_ends(line, language)
     assert [line[start:end].strip() for start, end in pairwise([0, *ends, len(line)]) if start < end] == parts
 
