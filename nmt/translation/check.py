@@ -1,5 +1,6 @@
 """Checking what the model wrote against its source."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -17,10 +18,10 @@ from nmt.translation.results import Fault
 from nmt.translation.spans import Span, SpanKind
 from nmt.translation.traits import Traits
 
-_CODE_SIGN = regex.compile(r"%[A-Za-z\d(<]|[{}<>\\`]")
+_CODE_SIGN = re.compile(r"%[A-Za-z\d(<]|[{}<>\\`]")
 _LETTER = f"(?:{NEEDS_SPACE.pattern})"
 _RUNS_ON = regex.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)[.,]\d|(?<=\d[.,])\d")  # into a word or a number
-_LOOP = regex.compile(r"(.{1,8}?)\1\1", regex.DOTALL)
+_LOOP = re.compile(r"(.{1,8}?)\1\1", re.DOTALL)
 _TOO_SHORT, _LONG_ENOUGH_TO_JUDGE = 0.3, 8  # of the usual length; source pieces
 
 
@@ -101,8 +102,10 @@ def _has_numbers(prompt: Prompt, text: str, traits: Traits) -> bool:
 
 def first_repeat(prompt: Prompt, pieces: list[str], traits: Traits) -> int:
     """A model that saw mostly sentences says a phrase over and over. Gives the piece where that starts, or 0."""
+    if not prompt.segment.is_phrase or prompt.segment.spans:
+        return 0
     source = prompt.text.lower().split()
-    if not prompt.segment.is_phrase or prompt.segment.spans or len(set(source)) < len(source):
+    if len(set(source)) < len(source):
         return 0
     words, owners = group_words(pieces)
     words = [word.strip().lower() for word in words]

@@ -132,8 +132,6 @@ def _trimmed(text: str, start: int, end: int, spans: Sequence[Span], source: Con
     """None if there are no words to translate."""
     prose = masked(text[start:end], [span for span in spans if span.kind != SpanKind.TERM], start)
     prose = masked(prose, [span for span in spans if span.kind == SpanKind.TERM], start, filler="x")
-    if not any(map(str.isalpha, prose)):
-        return None
     # A bullet or an emoji at an edge is as good as white space there.
     decorations = [span for span in spans if span.kind == SpanKind.CODE and _is_decoration(span)]
     edges = masked(prose, decorations, start, filler=" ")

@@ -61,7 +61,7 @@ def test_the_model_is_given_only_what_its_corpus_has(scripted, line, expected):
         "I see <b>/usr/bin</b>, <b>19</b>99 and (a dog); I pay: a cat—a dog.",
         "A [dog] {x} sees 'the cat' and (a) [playing] dog.",
         "I see «the dog «runs» to» a cat.",
-        "I see <b>{x}</b>을 and <b>{y}'s</b> dog.",
+        "I see <b>{x}</b>-like and <b>{y}'s</b> dog.",
         "I see <b>C++</b>, <i>***</i>, <u>-v</u> and 'exec='.",
         "\x1b[1mThe dog\x1b[0m runs.",
         "You see {n, plural, =0 {a dog} other {# <b>dogs</b>}} and {name}.",
