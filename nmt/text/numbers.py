@@ -81,20 +81,17 @@ def times_written(number: str, translation: str, direction: Direction) -> int:
         other = _value(found, target)
         if other == value or (may_copy and found.groups() == wanted.groups()):
             return True
-        return (
-            _is_scaled(other, value) if wanted["times"] else bool(found["times"]) and _is_scaled(value, other)
-        )
+        # 300万 is 3 million, whatever the word for a million.
+        large, small = (value, other) if wanted["times"] else (other, value)
+        if not (wanted["times"] or found["times"]) or isinstance(small, tuple):
+            return False
+        return any(small * scale == large for scale in (10**3, 10**6, 10**9))
 
     return sum(map(is_same, _FIGURE.finditer(translation)))
 
 
 def _signs_of(text: str) -> set[str]:
     return set(_SIGNS.findall(unicodedata.normalize("NFKC", text).replace("° ", "°").replace("٪", "%")))
-
-
-def _is_scaled(small: Value, large: Value) -> bool:
-    """300万 is 3 million, whatever the word for a million."""
-    return isinstance(small, Decimal) and any(small * scale == large for scale in (10**3, 10**6, 10**9))
 
 
 def in_notation(number: str, direction: Direction, is_quantity: bool) -> str:

@@ -68,9 +68,8 @@ def _copies(wanted: Iterable[str], text: str) -> list[tuple[int, str]]:
 def _has_marks(prompt: Prompt, text: str) -> bool:
     """Every quote and bracket, and no more without a partner than the source has."""
     marks = [prompt.segment.text[at] for mark in prompt.shown_marks for at in set(mark)]
-    if count_enclosing(marks) - count_enclosing(ENCLOSING.findall(text)):
-        return False
-    return count_lone(text) <= count_lone(prompt.text)
+    missing = count_enclosing(marks) - count_enclosing(ENCLOSING.findall(text))
+    return not missing and count_lone(text) <= count_lone(prompt.text)
 
 
 def _has_code(prompt: Prompt, text: str) -> bool:

@@ -218,19 +218,15 @@ def _best_words(
     first, last = best_run(np.where(free, shares - _BELONGS, _TAKEN))
     # A word with no source of its own, such as an article, looks at the noun after it.
     source = alignment.pieces(element.start, element.end)
-    while (
-        last - first >= source.stop - source.start and words[first].strip().lower() in target.function_words
-    ):
+    most = source.stop - source.start
+    while last - first >= most and words[first].strip().lower() in target.function_words:
         first += 1
 
     def is_free_punctuation(word: int) -> bool:
         return 0 <= word < len(words) and bool(free[word]) and not is_word[word]
 
-    while (
-        not text[0].isalnum()
-        and is_free_punctuation(first - 1)
-        and (first == 1 or words[first - 1][0] == " ")
-    ):
+    starts_with_sign = not text[0].isalnum()
+    while starts_with_sign and is_free_punctuation(first - 1) and (first == 1 or words[first - 1][0] == " "):
         first -= 1
     while not text[-1].isalnum() and is_free_punctuation(last + 1) and not words[last + 1][:1].isspace():
         last += 1

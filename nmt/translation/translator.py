@@ -88,15 +88,11 @@ class Translator:
         return (each for chunk in translate_lines(self, blocks, options) for each in chunk)
 
 
-def _unseen(count: float) -> None:
-    """Progress that nobody watches."""
-
-
 def translate_lines(
     translator: Translator,
     blocks: Iterable[Sequence[str]],
     options: SearchOptions,
-    advance: Advance = _unseen,
+    advance: Advance = lambda count: None,
 ) -> Iterator[list[Translation]]:
     """Plain lines, in chunks. Each block is answered before the next is read."""
     done = 0
@@ -109,7 +105,10 @@ def translate_lines(
 
 
 def translate_in_chunks(
-    translator: Translator, units: Iterable[Unit], options: SearchOptions, advance: Advance = _unseen
+    translator: Translator,
+    units: Iterable[Unit],
+    options: SearchOptions,
+    advance: Advance = lambda count: None,
 ) -> Iterator[list[list[Rendering]]]:
     """Each unit's best translations, for as many units at a time as fit in bounded memory."""
     if options.coverage_penalty and not translator.searcher.attends:

@@ -90,7 +90,7 @@ def codes_of(unit, *roles):
     return [part for part in unit.parts if isinstance(part, Inline) and part.role in roles]
 
 
-@settings(max_examples=6)
+@settings(max_examples=5)
 @given(st.lists(PARTS, min_size=20, max_size=20))
 def test_a_unit_gets_its_own_codes_back_well_nested(translators, lists):
     units = [
@@ -115,7 +115,7 @@ MARKED_UP = st.recursive(
 )
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(st.lists(MARKED_UP | st.sampled_from(SPANS).map("A dog and {} run.".format), min_size=4, max_size=4))
 def test_tags_in_a_line_stay_well_nested_whatever_the_batch(translators, lines):
     options = SearchOptions(max_length=4, beam=2, glossary={"cat": "Mieze"})

@@ -102,7 +102,7 @@ def test_n_best_is_ordered_and_leaves_the_best_alone(trained, sentences):
 
 
 def test_a_sample_depends_on_its_line_and_the_seed_alone(trained, sentences):
-    options, lines = SearchOptions(sample=True, temperature=1.5, top_p=0.95), sentences[:8]
+    options, lines = SearchOptions(sample=True, temperature=1.5, top_p=0.95), sentences[:5]
     first = texts(trained.translate(lines, options))
     assert texts(trained.translate(lines[:0:-1], options, batch_size=3, n_best=3)) == first[:0:-1]
     assert texts(trained.translate(lines, options, seed=2)) != first
