@@ -1,6 +1,7 @@
 """From the ids that the model wrote to a segment's translation, with its spans, its case and its closing mark."""
 
 import codecs
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -123,6 +124,10 @@ def _with_every_symbol(draft: Draft, traits: Traits) -> Draft:
         is_answer = weights[best] > 0.5 and "".join(draft.pieces[row] for row in word).strip().isalpha()
         if symbol.target < 0 and is_answer:
             end = word[-1] + 1
+        offsets = list(accumulate(map(len, draft.pieces), initial=0))
+        for first, last, _ in places_of(prompt, "".join(draft.pieces)):
+            if first < offsets[end] and offsets[start] < last:  # never inside what the model has copied
+                start = end = bisect_right(offsets, first) - 1
         if character in ordered:
             rows = {other: draft.pieces.index(other) for other in ordered if other in draft.pieces}
             least = max((row + 1 for other, row in rows.items() if other < character), default=0)

@@ -119,6 +119,9 @@ def test_a_corpus_of_software_strings_teaches_its_own_placeholders(scripted):
         hypothesis, asked = scripted(line, {line: answer, hidden: "<0> hat<1> Dateien"}, corpus)
         return hypothesis.text, len(asked)
 
+    for answer in ("%s", "a %s", "%s b", "a b %s", "a %s b", "%s a b"):  # what is put back splits no copy
+        text = scripted("%s sees @x now", {"%s sees<0> now": answer}, corpus)[0].text
+        assert "%s" in text and "@x" in text
     assert result("in %s sind %d Dateien") == ("in %s sind %d Dateien", 1)
     for wrong in ("%d Dateien in %s", "%s hat Dateien", "%s hat %d %u Dateien", "%s hat %dx Dateien"):
         assert result(wrong) == ("%s hat %d Dateien", 2)
