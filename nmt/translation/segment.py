@@ -31,6 +31,8 @@ _BREAK = regex.compile(
     """,
     regex.V1 | regex.VERBOSE,
 )
+# A sign between texts that have nothing to do with each other, as in "Home > Dogs" or a page's "Title | Site".
+_SEPARATOR = regex.compile(r"(?<=\s)(?:[|•]|--|[/>›→](?=\s+[\p{Lu}\p{Lo}]))(?=\s)")
 # What stays in front of a sentence, and behind it.
 _LEADING = regex.compile(
     rf"""(?:
@@ -82,6 +84,7 @@ def verbatim_segments(text: str, ends: Sequence[int] = ()) -> list[Segment]:
 def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list[Segment]:
     text = masked(passage.text, spans)
     breaks = {at for span in spans if span.kind == SpanKind.BREAK for at in (span.start, span.end)}
+    breaks.update(span.end for span in spans if _SEPARATOR.match(passage.text, span.start))
     for found in _BREAK.finditer(text):
         if not (found["pause"] and traits.source.has_sign(found[0][0])):
             breaks.add(found.end())

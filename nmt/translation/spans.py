@@ -18,9 +18,14 @@ from nmt.text.tokens import MASK, Token, find_tokens, joints
 from nmt.translation.passages import Code, Passage
 from nmt.translation.traits import Traits
 
-# A template's logic, and an escaped line break: no word may move across either.
+# No word may move across these.
 _BREAK = regex.compile(
-    r"\{%.{0,2000}?%\}|<%(?![=-]).{0,2000}?%>|\{\{[#/^][^{}]*\}\}|\\(?<!:\S{1,99})[nrt](?![a-z])"
+    r"""\{% .{0,2000}? %\} | <% (?![=-]) .{0,2000}? %> | \{\{ [\#/^] [^{}]* \}\}  # a template's logic
+    | \\ (?<!:\S{1,99}) [nrt] (?![a-z])  # an escaped line break, but not in C:\new
+    | & (?:hellip|[mn]dash) ;
+    | \| (?<=\p{L}\p{Sentence_Terminal}\|) (?!\p{Ll})  # between a message's plural forms
+    """,
+    regex.VERBOSE,
 )
 # A program fills these in the order in which they stand.
 _UNNUMBERED = regex.compile(
@@ -44,6 +49,8 @@ _MAY_BE_NAME = regex.compile(
     """,
     regex.V1 | regex.VERBOSE,
 )
+# As in "press q", or in the date pattern "d MMM yyyy".
+_LONE_LETTER = regex.compile(r"(?<!\S)([a-z])\1*+(?=[,.!?]?(?!\S))")
 _NEVER_FOREIGN = ("MODIFIER", "FEMININE", "MASCULINE", "MICRO", "IDEOGRAPHIC", "KATAKANA-HIRAGANA", "")
 _HAN_AND_KANA = ("CJK", "HIRAGANA", "KATAKANA")
 _MANY_WORDS = 1500
@@ -176,12 +183,16 @@ def _with_codes(span: Span, passage: Passage, touching: Sequence[Code]) -> Span:
 
 
 def find_names(text: str, offset: int, case: Case, traits: Traits) -> Iterator[Span]:
-    """A sentence's unknown words that have a capital and suit the target's script, and any in a foreign script."""
+    """A sentence's unknown words: lone letters, those in a foreign script, and those with a capital that suit the target."""
     source = traits.source
+    carries_names = traits.tokenizer.kind != "word"  # such a model copies unknown words itself
+    if carries_names and source.complete and "LATIN" in source.scripts:
+        for letter in _LONE_LETTER.finditer(text):
+            if letter[0] not in source.forms:
+                yield Span(offset + letter.start(), offset + letter.end(), SpanKind.NAME, letter[0])
     first = first_word(text)
     if text.isascii() and "LATIN" in source.scripts and text[1:].islower() and source.knows(first):
         return
-    carries_names = traits.tokenizer.kind != "word"  # such a model copies unknown words itself
     for match in _MAY_BE_NAME.finditer(text):
         word, start = match[0], offset + match.start()
         script = "LATIN" if word.isascii() else script_of(word[0])
