@@ -183,7 +183,7 @@ def _with_codes(span: Span, passage: Passage, touching: Sequence[Code]) -> Span:
 
 
 def find_names(text: str, offset: int, case: Case, traits: Traits) -> Iterator[Span]:
-    """A sentence's unknown words: lone letters, those in a foreign script, and those with a capital that suit the target."""
+    """A sentence's unknown words that are a lone letter, or in a foreign script, or names that suit the target."""
     source = traits.source
     carries_names = traits.tokenizer.kind != "word"  # such a model copies unknown words itself
     if carries_names and source.complete and "LATIN" in source.scripts:
