@@ -60,7 +60,7 @@ def for_model(text: str, case: Case, conventions: Conventions, capital: bool) ->
         key = lower(word, language)
         if case != Case.SENTENCE:
             word = conventions.usual.get(key, key.title() if capitalises_nouns(language) else key)
-        elif conventions.capitals_vary:
+        elif conventions.capitals_vary or (_is_mixed(word) and key not in conventions.usual):
             return word
         elif is_first and not capital:
             word = conventions.usual.get(key, key)
@@ -69,6 +69,11 @@ def for_model(text: str, case: Case, conventions: Conventions, capital: bool) ->
         return capitalised(word, language) if is_first and capital else word
 
     return WORD.sub(usual, text)
+
+
+def _is_mixed(word: str) -> bool:
+    """As SELinux and iPhone are."""
+    return not (word.islower() or word.istitle() or word.isupper())
 
 
 def in_usual_case(text: str, conventions: Conventions) -> str:

@@ -32,6 +32,8 @@ def learn_conventions(lines: Sequence[str], translations: Sequence[str], languag
     capitals = sum(line[:1].isupper() for line in lines)
     cased = capitals + sum(line[:1].islower() for line in lines)
     capitalises = 2 * capitals > len(lines)
+    starts_vary = 2 * cased <= len(lines) or 0.1 * cased < capitals < 0.9 * cased
+    titles = sum(" " in line and line.istitle() for line in lines)
     counts = _count_words(lines, language, capitalises)
     spelling, codes = _joints(sample)
     return Conventions(
@@ -41,7 +43,7 @@ def learn_conventions(lines: Sequence[str], translations: Sequence[str], languag
         scripts=_main_scripts(lines[:: len(lines) // 5000 + 1]),
         capitalises=capitalises,
         stop=_usual_stop(sample),
-        capitals_vary=2 * cased <= len(lines) or 0.1 * cased < capitals < 0.9 * cased,
+        capitals_vary=starts_vary or titles > 0.1 * len(lines),
         copies_names=_copies_names(sample, counts) or capitalises_nouns(language),
         signs=_signs(sample),
         quotes=_quotes(sample),

@@ -73,8 +73,12 @@ _JOINT = regex.compile(rf"&#?\w+;|[^{_LETTER}\d]+")
 _PROSE_JOINTS = {"a-a", "a‐a", "a‑a", "a-", "a'a", "a’a", "a´a", "a...a", "a«a", "a“a"}
 _ABBREVIATION = regex.compile(r"\p{L}{1,2}(?:\.\p{L})+")
 _RUN_TOGETHER = regex.compile(r"(\p{L}+)(?:[,;/!?]|\.(?=\p{Lu}\p{Ll}))(\p{L}+)")
-# As in %s-Datei, or %s's.
-_SUFFIX = regex.compile(r"(?<=\w[\p{Pe}\p{Pi}\p{Pf}]?)(?:-\p{Lu}\p{Ll}{2,}|['’]\p{Ll}{1,6})$")
+_SUFFIX = regex.compile(
+    r"""(?<=\w[\p{Pe}\p{Pi}\p{Pf}]?) (?: -\p{Lu}\p{Ll}{2,} | ['’]\p{Ll}{1,6} ) $  # as in %s-Datei, or %s's
+    | (?<=^[!-~]{0,99}[A-Za-z]["')]?) -? [\p{L}\p{M}--\p{Latin}]++ $  # in another script, as in %s-ის
+    """,
+    regex.V1 | regex.VERBOSE,
+)
 _CODE_IN_BRACKETS = regex.compile(
     r"[(\[](?:[^()\[\]\p{L}\n]{1,500}+|[(\[][^()\[\]\p{L}\n]{0,500}+[)\]]){0,50}+[)\]]"
 )

@@ -87,6 +87,7 @@ def test_a_capital_that_every_term_has_says_nothing():
         ("pages 10–20 or $5–$10", ["10–20", "$5–$10"]),
         ('a 12" or 7" disc', ['12"', '7"']),
         ('a "disc 12" and "7"', ["12", "7"]),
+        ('%s-ის, "%ld"ს და /home/ნინო', ["%s", "%ld", "/home/ნინო"]),
         ("die %s-Datei, »%s«-Wert und %s's", ["%s", "%s", "%s"]),
     ],
 )

@@ -191,6 +191,18 @@ def test_case_and_closing_marks_are_judged_by_the_corpus(scripted, languages, pa
     assert scripted(line, {asked: answer}, corpus, languages)[0].text == text
 
 
+def test_a_corpus_with_titles_of_its_own_is_given_them(scripted):
+    sentences = corpus_of(("Show the tab width of {}", "{} की टैब चौड़ाई दिखाएँ"))
+    titles = [(f"Tab Width {name.title()}", "टैब चौड़ाई") for name in NAMES]
+    assert scripted("Show the Tab Width", {}, sentences, "en hi")[1] == ["Show the tab width"]
+    assert scripted("Show the Tab Width", {}, sentences + titles, "en hi")[1] == ["Show the Tab Width"]
+
+
+def test_an_unknown_word_of_mixed_case_keeps_it(scripted):
+    corpus = corpus_of(("The dog sees {}.", "कुत्ता देखता है।"))
+    assert scripted("SELinux sees the dog.", {}, corpus, "en hi")[1] == ["SELinux sees the dog."]
+
+
 def test_a_tokenised_corpus_in_lower_case_gets_such_text(scripted):
     corpus = corpus_of(("the cat sees a {} &apos;s dog .", "die katze sieht den hund von {} ."))
     assert scripted("the cat sees a man &apos;s dog .", {}, corpus)[1] == ["the cat sees a man &apos;s dog ."]
