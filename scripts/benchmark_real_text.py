@@ -63,10 +63,8 @@ class Benchmark:
     def translate(self, lines: Sequence[str], **options: object) -> list[str]:
         return [each.text for each in self.translator.translate(lines, None, **options)]
 
-    def bleu(
-        self, found: Sequence[str], plain: Sequence[str], references: Sequence[str], lowercase: bool = False
-    ) -> str:
-        scorer = Scorer(self.translator.target_language, lowercase=lowercase)
+    def bleu(self, found: Sequence[str], plain: Sequence[str], references: Sequence[str]) -> str:
+        scorer = Scorer(self.translator.target_language)
         ours, theirs = (scorer.bleu(texts, [references]) for texts in (found, plain))
         return f"{ours - theirs:+.1f} BLEU ({ours:.2f} against {theirs:.2f})"
 
@@ -106,7 +104,9 @@ class Benchmark:
 
     def restyled(self, change: Callable[[str], str]) -> tuple[int, str]:
         found = self.translate(list(map(change, self.sources)))
-        return len(found), self.bleu(found, self.plain, self.references, lowercase=True)
+        # Lower case would not do, since STRASSE is the capitals of Straße.
+        caseless = (list(map(str.casefold, texts)) for texts in (found, self.plain, self.references))
+        return len(found), self.bleu(*caseless)
 
     def rows(self) -> Iterator[tuple[str, int, str]]:
         verbatim = self.translate(self.sources, verbatim=True)
