@@ -145,13 +145,18 @@ def _drafts(
                 continue
             whole = [each for each in others if is_whole(prompt, each.pieces, traits)]
             yield number, restored([best, *whole])
-    if again:
-        queries = [_query(prompt, traits, options, limit) for _, prompt, _, limit in again]
+    while again:
+        waiting, again = again, []
+        queries = [_query(prompt, traits, options, limit) for _, prompt, _, limit in waiting]
         for place, found in searcher.search(queries, options, traits.code_pieces):
-            number, prompt, first, limit = again[place]
+            number, prompt, earlier, limit = waiting[place]
             drafts = spelled(prompt, found)
+            repeat = first_repeat(prompt, drafts[0].pieces, traits)
+            if 0 < repeat < limit:  # a phrase that still loops gets less room
+                again.append((number, prompt, drafts[0], repeat))
+                continue
             if limit and not any(map(str.isalnum, "".join(drafts[0].pieces))):
-                drafts = [first._replace(faults=frozenset({Fault.REPEATS}))]
+                drafts = [earlier._replace(faults=frozenset({Fault.REPEATS}))]
             yield number, restored(drafts)
 
 

@@ -57,7 +57,10 @@ class ScriptedSearcher:
             text = self.vocabulary.decode(query.ids)
             text = re.sub(f"[{SYMBOLS}]", lambda symbol: f"<{SYMBOLS.index(symbol[0])}>", text)
             self.asked.append(text)
-            answer = re.sub(r"<(\d)>", lambda symbol: SYMBOLS[int(symbol[1])], self.answers.get(text, text))
+            answer = self.answers.get(text, text)
+            if isinstance(answer, list):  # one for each time that it is asked
+                answer = answer[self.asked.count(text) - 1]
+            answer = re.sub(r"<(\d)>", lambda symbol: SYMBOLS[int(symbol[1])], answer)
             pieces = self.vocabulary.encode_with_symbols(answer, ids_of)[0][: query.limit or None]
             attention = np.eye(len(pieces)) if pieces == query.ids else None
             yield number, [Finished(pieces, -1.0, attention, None)]

@@ -95,6 +95,7 @@ def test_a_model_that_copies_gives_the_line_back(scripted, line):
         ("I pay ~1,500, US$1,500/day and 2,000+.", {}, "I pay ~1.500, US$1.500/day and 2.000+.", ()),
         ("Dogs:\t1,500", {}, "Dogs:\t1.500", ()),
         ("I pay", {"I pay": "nous nous payons"}, "Nous nous payons", ()),
+        ("dog", {"dog": ["the cat runs runs", "dog dog", "dog"]}, "dog", ()),
         ("Dog", {"dog": "iPhone"}, "iPhone", ()),
         ("A <b> dog </b> runs.", {}, "A <b>dog</b> runs.", ()),
         # The style is the input's, as the target writes it.
