@@ -128,7 +128,9 @@ def _fault(kernel: Kernel) -> str | None:
     try:
         if not _suits_this_cpu(kernel):
             return "lacks the instructions that make it fast"
-        return None if is_right(kernel) else "gives wrong results"
+        if not is_right(kernel):
+            return "gives wrong results"
+        return None if is_batch_invariant(kernel) else "rounds by the batch's size"
     except (AttributeError, RuntimeError, TypeError):
         return "is not available"
 
@@ -161,3 +163,12 @@ def is_right(kernel: Kernel) -> bool:
         torch.allclose(product(rows), rows @ (weights.T * scales) + bias, atol=1e-3)
         for rows in (scaled, scaled[2:3], scaled[3, :, None].clone().T)
     )
+
+
+def is_batch_invariant(kernel: Kernel) -> bool:
+    """On a CPU with AMX, oneDNN rounds one row otherwise than several."""
+    generator = torch.Generator().manual_seed(0)
+    weight, inputs = torch.randn(70, 100, generator=generator), torch.randn(37, 100, generator=generator)
+    product = Int8Kernels(kernel).make(weight)
+    together = product(inputs)
+    return all(torch.equal(product(inputs[:rows]), together[:rows]) for rows in (1, 3))
