@@ -14,7 +14,7 @@ model:
   layer_norm: true
   dropout: 0.15  # gains 0.7 BLEU over 0.25 in ten minutes on Multi30k
 training:
-  epochs: 12
+  epochs: auto
   batch_tokens: 1024
   label_smoothing: 0.1
   sampled_softmax: 500
@@ -30,3 +30,5 @@ schedule:
   warmup_steps: 100
   decay: linear
   decay_start: 0.3
+validation:
+  metric: bleu_or_chrf

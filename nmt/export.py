@@ -17,6 +17,7 @@ from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.outputs import translate_and_score
 from nmt.evaluation.systems import TestSet
+from nmt.evaluation.tables import as_table
 from nmt.files.atomic import check_replaceable
 from nmt.store import (
     CARD_FILE,
@@ -24,7 +25,6 @@ from nmt.store import (
     MODEL_FILE,
     ONNX_FORMAT,
     RunIndex,
-    StoredModel,
     checkpoint_folder,
     is_onnx,
     is_run,
@@ -32,6 +32,7 @@ from nmt.store import (
     load_model,
     save_model,
 )
+from nmt.store.model import StoredModel, by_direction
 from nmt.text import normalize
 from nmt.tokenizer import EOS
 from nmt.translation.options import SearchOptions
@@ -52,8 +53,18 @@ class SplitScores(NamedTuple):
 
 
 def export_model(
-    source: Path, out: Path, *, average: int, force: bool, device: str, as_onnx: bool = False
+    source: Path,
+    out: Path,
+    *,
+    average: int,
+    force: bool,
+    device: str,
+    as_onnx: bool = False,
+    src: str | None = None,
+    tgt: str | None = None,
 ) -> None:
+    """All the directions that fit `src` and `tgt`. ONNX takes only one."""
+
     def check_out() -> None:
         check_replaceable(
             out, force=force, marker=MODEL_FILE, kind=ONNX_FORMAT if is_onnx(out) else EXPORT_FORMAT
@@ -70,11 +81,14 @@ def export_model(
         model = load_model(source)
         steps = [model.facts.step]
     model.check_not_onnx()
+    model = model.narrowed(src, tgt)
+    if as_onnx or len(model.directions) == 1:
+        model = model.facing()
     if as_onnx:
         model = in_onnx(model)
         device = "cpu"
 
-    model, results = _scored(model, source, Translator.load(model, device=device))
+    model, results = _scored_in_each_direction(model, source, device)
     card = model_card(model, steps, results).encode("utf-8", "backslashreplace")
 
     def add_card(folder: Path) -> None:
@@ -135,13 +149,27 @@ def _averaged(run: Path, count: int) -> tuple[StoredModel, list[int]]:
     return replace(model, weights=weights, facts=facts), sorted(steps)
 
 
-def _scored(
-    model: StoredModel, source: Path, translator: Translator
+def _scored_in_each_direction(
+    model: StoredModel, source: Path, device: str
 ) -> tuple[StoredModel, list[SplitScores]]:
+    if not model.parts:
+        return _scored(model, source, device)
+    facts, results = {}, []
+    for each in model.each_direction():
+        scored, own = _scored(each, source, device)
+        facts[each.direction] = scored.facts
+        results += [result._replace(split=f"{result.split}, {each.direction.name}") for result in own]
+    scores = by_direction({direction: own.scores for direction, own in facts.items()})
+    signatures = by_direction({direction: own.signatures for direction, own in facts.items()})
+    return replace(
+        model, facts=model.facts.model_copy(update={"scores": scores, "signatures": signatures})
+    ), results
+
+
+def _scored(model: StoredModel, source: Path, device: str) -> tuple[StoredModel, list[SplitScores]]:
     """Score these very weights on the held-out text, if there is any, with validation's BLEU tokenizer."""
-    splits = {
-        split: held_out_text(source, split, model.facts.corpus_fingerprint) for split in ("valid", "test")
-    }
+    translator = Translator.load(model, device=device)
+    splits = {split: held_out_text(source, model, split) for split in ("valid", "test")}
     if not any(splits.values()):
         return model, []
     try:
@@ -169,9 +197,10 @@ def _scored(
 def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[SplitScores]) -> str:
     """In Markdown. Whatever a user wrote stands inside a code block, where it is only text."""
     tokenizer, facts = model.tokenizer, model.facts
+    languages = {"source_language": model.direction.source, "target_language": model.direction.target}
+    choice = " --src LANG --tgt LANG" if model.parts else ""
     summary = {
-        "source_language": model.direction.source,
-        "target_language": model.direction.target,
+        **({"directions": [each.name for each in model.directions]} if model.parts else languages),
         "tokenizer": tokenizer.kind,
         "vocabulary": {
             "source": len(tokenizer.source),
@@ -184,7 +213,7 @@ def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[Split
     sections = [
         "# Translation model",
         f"A translation model, exported by nmt {version('nmt')}. In this folder, run:",
-        "    nmt translate . input.txt -o output.txt",
+        f"    nmt translate . input.txt -o output.txt{choice}",
         _block(summary),
         "## Data",
         _block({"pairs": facts.pairs, "corpus_fingerprint": facts.corpus_fingerprint}),
@@ -202,8 +231,8 @@ def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[Split
 def _scores(model: StoredModel, results: Sequence[SplitScores]) -> list[str]:
     facts = model.facts
     if results:
-        rows = [f"| {r.split} | {r.pairs:,} | {r.beam} | {r.bleu:.2f} | {r.chrf:.2f} |" for r in results]
-        table = "\n".join(["| split | pairs | beam | BLEU | chrF |", "|---|---:|---:|---:|---:|", *rows])
+        rows = [[r.split, f"{r.pairs:,}", str(r.beam), f"{r.bleu:.2f}", f"{r.chrf:.2f}"] for r in results]
+        table = as_table([["split", "pairs", "beam", "BLEU", "chrF"], *rows], "markdown")
         return ["Measured with these weights, by sacreBLEU.", table, _block({"signatures": facts.signatures})]
     if facts.scores:
         scores = {name: round(value, 2) for name, value in facts.scores.items()}

@@ -52,7 +52,7 @@ def pattern(word: str) -> str:
 class Benchmark:
     def __init__(self, model: Path, threads: int | None) -> None:
         self.translator = Translator.load(model, workers=OwnProcess().share_threads(threads))
-        pairs = held_out_text(model, "valid", load_model(model).facts.corpus_fingerprint)
+        pairs = held_out_text(model, load_model(model).facing(), "valid")
         self.sources, self.references = ([pair[side].strip() for pair in pairs] for side in (0, 1))
         self.plain = self.translate(self.sources)
         languages = f"{self.translator.source_language}-{self.translator.target_language}"

@@ -62,7 +62,8 @@ def gradients(device: torch.device, work: Path) -> Outcome:
         data, network = TrainingData(corpus, config.training), build_network(config, corpus.tokenizer)
         torch.manual_seed(0)
         initialise(network, torch.from_numpy(data.piece_counts))
-        batch = Batch.of(*([side[i] for i in range(4)] for side in (data.pairs.source, data.pairs.target)))
+        pairs = data.offered[0].pairs
+        batch = Batch.of(*([side[i] for i in range(4)] for side in (pairs.source, pairs.target)))
         softmax = SoftmaxSampler(network.output, data.piece_counts, 0).choose(batch.target, EVAL)
         results = []
         for place, engine in (("cpu", "reference"), (device, "auto")):

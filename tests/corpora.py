@@ -3,6 +3,7 @@
 import re
 from contextlib import contextmanager
 from functools import cache
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -56,4 +57,53 @@ def write(name, pairs):
 
 
 def prepare(*corpora, out="out", src="en", tgt="de", **options):
+    for split in ("valid", "test"):
+        if isinstance(options.get(split), str):
+            options[split] = [options[split]]
     return prepare_corpus(PrepareOptions(list(corpora), Path(out), src, tgt, **options))
+
+
+WORDS = {
+    "en": ["dog", "cat", "house", "tree", "water", "bread", "night", "road", "hand", "stone", "fire", "bird"],
+    "ru": [
+        "собака",
+        "кошка",
+        "дом",
+        "дерево",
+        "вода",
+        "хлеб",
+        "ночь",
+        "дорога",
+        "рука",
+        "камень",
+        "огонь",
+        "птица",
+    ],
+    "el": [
+        "σκύλος",
+        "γάτα",
+        "σπίτι",
+        "δέντρο",
+        "νερό",
+        "ψωμί",
+        "νύχτα",
+        "δρόμος",
+        "χέρι",
+        "πέτρα",
+        "φωτιά",
+        "πουλί",
+    ],
+}
+
+
+def word_for_word(language, numbers):
+    """The numbered sentences of a text in three scripts, which a tiny model learns in seconds."""
+    sentences = list(permutations(WORDS[language], 3))
+    return [" ".join(sentences[number * 577 % len(sentences)]) for number in numbers]
+
+
+def write_words(name, languages, numbers):
+    for language in languages.split():
+        lines = word_for_word(language, numbers)
+        Path(f"{name}.{language}").write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return str(name)

@@ -13,7 +13,8 @@ from networks import tiny_network
 from nmt import Translator
 from nmt.backends.weights import arrays_of, build_network
 from nmt.config import Config, parse_config
-from nmt.store import CHECKPOINT_FORMAT, ModelFacts, RunIndex, StoredModel, load_model, save_model
+from nmt.store import CHECKPOINT_FORMAT, RunIndex, load_model, save_model
+from nmt.store.model import ModelFacts, StoredModel
 from nmt.text.languages import Direction
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 from nmt.tokenizer.training import train_tokenizer

@@ -16,6 +16,7 @@ from corpora import prepare, write
 
 from nmt.backends.weights import network_of, weights_of
 from nmt.config import load_config
+from nmt.config.loading import automatic_keys
 from nmt.store import RunIndex, checkpoint_folder, load_folder
 from nmt.training.job import Job, train
 from nmt.translation.translator import Translator
@@ -41,6 +42,7 @@ def overrides(settings):
 
 def train_here(out, settings=None, config="luong_general", data=CORPUS, **options):
     sets = overrides(settings)
+    options["automatic"] = automatic_keys(config, sets)
     return train(Job(load_config(config, sets), data, out, device="cpu", overrides=sets, **options))
 
 

@@ -16,7 +16,7 @@ from nmt.errors import NmtError, did_you_mean
 from nmt.formats.pairs import Pair
 from nmt.model import Seq2Seq
 from nmt.model.alignment import MAX_PIECES, METHODS, attention_along
-from nmt.store import StoredModel
+from nmt.store.model import StoredModel
 from nmt.text import normalize
 from nmt.text.words import word_numbers
 from nmt.tokenizer import Vocabulary

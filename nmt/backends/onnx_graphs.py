@@ -18,7 +18,7 @@ from nmt.model import Seq2Seq
 from nmt.model.dropout import EVAL
 from nmt.model.encoder import Encoder
 from nmt.model.state import DecoderState, LayerState, Memory
-from nmt.store import Graphs, StoredModel
+from nmt.store.model import Graphs, StoredModel
 from nmt.tokenizer import BOS, UNK
 
 OPSET = 17

@@ -9,7 +9,7 @@ import numpy as np
 
 from nmt.errors import NmtError, import_extra
 from nmt.search import Choices, Selection
-from nmt.store import Graphs, StoredModel
+from nmt.store.model import Graphs, StoredModel
 from nmt.tokenizer import PAD
 
 Named = dict[str, np.ndarray]

@@ -18,7 +18,7 @@ from nmt.model.seq2seq import pad
 from nmt.model.state import DecoderState, Memory, Prediction
 from nmt.search import Choices, Selection
 from nmt.search.vocabulary import BLOCK, OutputVocabulary
-from nmt.store import StoredModel
+from nmt.store.model import StoredModel
 from nmt.tokenizer import PAD
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from torch import Tensor
 from nmt.config import Config
 from nmt.errors import NmtError
 from nmt.model import Seq2Seq
-from nmt.store import Arrays, StoredModel
+from nmt.store.model import Arrays, StoredModel
 from nmt.tokenizer import Tokenizer
 
 

@@ -82,12 +82,12 @@ def translate(options: TranslateFlags, process: "OwnProcess") -> None:
 
 
 def evaluate(options: EvaluateFlags, process: "OwnProcess", as_json: Json = False) -> None:
-    """Score models or their outputs by BLEU, chrF and TER, and test each against the first."""
+    """Score models or their outputs by BLEU, chrF, chrF++ and TER, and test each against the first."""
     from nmt.commands.evaluate import evaluate
     from nmt.evaluation import comparison
 
     result = evaluate(options, process)
-    print(json.dumps(comparison.as_json(result)) if as_json else comparison.as_text(result))
+    print(json.dumps(comparison.as_json(result)) if as_json else "\n\n".join(map(comparison.as_text, result)))
 
 
 def compare(options: CompareFlags, process: "OwnProcess", as_json: Json = False) -> None:
@@ -163,11 +163,10 @@ def report(options: ReportFlags, process: "OwnProcess") -> None:
 
 def configs(options: ConfigsFlags, _: "OwnProcess") -> None:
     """List the shipped configs, or print one as it resolves."""
-    from nmt.commands.configs import shipped_configs
-    from nmt.config import load_config
+    from nmt.commands.configs import resolved, shipped_configs
 
     if options.name:
-        _show(load_config(options.name).model_dump(), as_json=False)
+        _show(resolved(options.name), as_json=False)
         return
     for name, about in shipped_configs().items():
         print(f"{name:24}{about}")

@@ -36,8 +36,10 @@ def _aligner_and_pairs(options: AlignFlags, process: Process) -> tuple[Aligner, 
         )
     process.use_threads(options.threads)
     device = choose_device(options.device)
-    model = load_model(options.model)
+    model = load_model(options.model).facing(options.src, options.tgt)
     reverse = load_model(options.reverse) if options.reverse else None
+    if reverse and reverse.parts:
+        reverse = reverse.facing(*model.direction.opposite)
     aligner = Aligner(model, reverse, options.method, options.symmetrize or "path", options.threshold, device)
     pairs = read_corpus(
         options.corpus, *model.direction, columns=options.columns, encoding=options.encoding, split="test"

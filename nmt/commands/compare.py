@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain, product
 from pathlib import Path
 from statistics import stdev
@@ -14,7 +14,7 @@ from nmt.commands.process import Process
 from nmt.commands.report import write_report
 from nmt.commands.trainers import train_side_by_side
 from nmt.config import Config, load_config
-from nmt.config.loading import BUDGET_KEYS, differences
+from nmt.config.loading import BUDGET_KEYS, automatic_keys, differences, fitted
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.evaluation.held_out import TestChoice
@@ -33,9 +33,9 @@ class PlannedRun(NamedTuple):
     config_name: str
     overrides: list[str]
 
-    @property
-    def config(self) -> Config:
-        return load_config(self.config_name, self.overrides)
+    def config_for(self, corpus: PreparedCorpus) -> Config:
+        config = load_config(self.config_name, self.overrides)
+        return fitted(config, automatic_keys(self.config_name, self.overrides), corpus.target_tokens)
 
 
 @dataclass
@@ -79,7 +79,8 @@ def compare(options: CompareFlags, process: Process) -> CompareResult:
         cause = f"{options.data} has no {options.split} pairs to score on."
         raise NmtError(cause, "Try the other `split`, or prepare it with some.")
     tokenize = load_config(options.configs[0], options.set).validation.tokenize
-    Scorer(corpus.direction.target, tokenize)  # a missing tokenizer shows before any training
+    for direction in corpus.layout.directions:
+        Scorer(direction.target, tokenize)  # a missing tokenizer shows before any training
     for run in chain.from_iterable(systems.values()):
         _check_reusable(run, corpus)
     workers = process.share_threads(options.threads)
@@ -107,7 +108,8 @@ def plan(options: CompareFlags) -> dict[str, list[PlannedRun]]:
     for config, varied in product(options.configs, product(*map(_choices, options.vary))):
         overrides = [*options.set, *varied]
         training = load_config(config, overrides).training
-        budgets[varied].add(tuple(getattr(training, key) for key in BUDGET_KEYS))
+        is_automatic = "training.epochs" in automatic_keys(config, overrides)
+        budgets[varied].add((is_automatic, *(getattr(training, key) for key in BUDGET_KEYS)))
         name = "+".join([Path(config).stem, *map(_short_name, varied)])
         if name.casefold() in map(str.casefold, systems):
             raise NmtError(
@@ -155,7 +157,7 @@ def _check_reusable(run: PlannedRun, corpus: PreparedCorpus) -> None:
         raise NmtError(f"{run.folder} was trained on other data than {corpus.folder} holds.", fix)
     # The best checkpoint may be older than the settings that the run was last resumed with.
     for stored in (model.config, stored_config(run.folder) or model.config):
-        if changes := differences(stored, run.config):
+        if changes := differences(stored, run.config_for(corpus)):
             raise NmtError(
                 f"{run.folder} was trained with other settings: {'; '.join(changes.values())}.", fix
             )
@@ -190,10 +192,14 @@ def _score(
     result = CompareResult(list(rows.values()), sorted(errors))
     if not finished:
         return result
-    for group in write_report(finished, settings, "Comparison", page):  # one, as all runs share the corpus
-        result.signatures, result.lead = group.comparison.signatures, group.lead
+    groups = write_report(finished, settings, "Comparison", page)  # one for each direction
+    result.signatures = groups[0].comparison.signatures
+    result.lead = groups[0].lead if len(groups) == 1 else None
+    scored_rows = defaultdict(list)
+    for group in groups:
         for system, scored, seeds in zip(group.systems, group.comparison.systems, group.seeds, strict=True):
-            row = rows[system.name]
+            row = replace(rows[system.design], name=system.name)
+            scored_rows[system.design].append(row)
             row.seeds = seeds
             row.bleu = scored.scores["bleu"].value
             row.spread = stdev(seeds) if len(seeds) > 1 else None
@@ -201,6 +207,7 @@ def _score(
             row.chrf = scored.scores["chrf"].value
             row.weights = system.weights
             row.target_tokens_per_second = system.speed
+    result.systems = [each for name, row in rows.items() for each in scored_rows.get(name, [row])]
     return result
 
 

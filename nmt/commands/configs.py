@@ -1,5 +1,8 @@
 """`nmt configs`."""
 
+from typing import Any
+
+from nmt.config.loading import automatic_keys, load_config
 from nmt.files import packaged
 
 
@@ -12,3 +15,12 @@ def shipped_configs() -> dict[str, str]:
         first_line, _, _ = path.read_text("utf-8").partition("\n")
         configs[name] = first_line.removeprefix("# ")
     return configs
+
+
+def resolved(name: str) -> dict[str, Any]:
+    """Every key of a config."""
+    values = load_config(name).model_dump()
+    for key in automatic_keys(name):
+        section, own = key.split(".")
+        values[section][own] = "auto"
+    return values

@@ -25,6 +25,9 @@ def describe(path: Path) -> dict[str, Any]:
     return facts | {
         "source_language": model.direction.source,
         "target_language": model.direction.target,
+        **(
+            {"directions": [{"src": src, "tgt": tgt} for src, tgt in model.directions]} if model.parts else {}
+        ),
         "model": model.config.model.description,
         "weights": model.parameter_count,
         "vocabulary": {

@@ -1,5 +1,7 @@
 """`nmt evaluate`."""
 
+from dataclasses import replace
+
 from nmt.commands.options import EvaluateFlags
 from nmt.commands.process import Process
 from nmt.commands.translating import FaultCounts, load_translator, search_options, with_terms
@@ -9,9 +11,12 @@ from nmt.evaluation.held_out import TestChoice, gather_test_set
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.outputs import translate_and_score
 from nmt.evaluation.systems import TestSet, Text, short_names
+from nmt.store import load_model
+from nmt.translation.options import SearchOptions
 
 
-def evaluate(options: EvaluateFlags, process: Process) -> Comparison:
+def evaluate(options: EvaluateFlags, process: Process) -> list[Comparison]:
+    """One comparison, or one for each direction of a model that has several."""
     search = search_options(options)
     if not options.models and not options.hyp:
         raise NmtError(
@@ -25,6 +30,30 @@ def evaluate(options: EvaluateFlags, process: Process) -> Comparison:
     source = Text.read(options.source, options.encoding) if options.source else None
     given = TestSet(source, [Text.read(path, options.encoding) for path in options.ref])
     choice = TestChoice(options.test, options.split, options.columns, options.encoding)
+    first = load_model(options.models[0]) if options.models else None
+    if first is None or not first.parts:
+        return [_evaluate(options, process, search, choice, given, files)]
+    if files or given.references:  # files are of one direction
+        directions = first.facing(options.src, options.tgt).directions
+    else:
+        directions = choice.directions_of(first.narrowed(options.src, options.tgt))
+    comparisons = []
+    for direction in directions:
+        own = options.model_copy(update={"src": direction.source, "tgt": direction.target})
+        comparisons.append(
+            replace(_evaluate(own, process, search, choice, given, files), direction=direction)
+        )
+    return comparisons
+
+
+def _evaluate(
+    options: EvaluateFlags,
+    process: Process,
+    search: SearchOptions,
+    choice: TestChoice,
+    given: TestSet,
+    files: list[Text],
+) -> Comparison:
     test, language = gather_test_set(options.models, choice, given, options.src, options.tgt)
     test.check(files)
     scorer = Scorer(language, options.tokenize, options.lowercase)

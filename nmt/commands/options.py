@@ -74,6 +74,15 @@ class CorpusReading(Encoding):
     )
 
 
+class Languages(Options):
+    src: str | None = option(
+        None, "LANG", "The language to translate from, in a model of several directions."
+    )
+    tgt: str | None = option(
+        None, "LANG", "The language to translate into, in a model of several directions."
+    )
+
+
 class Split(Options):
     split: Literal["test", "valid"] = option("test", "", "Which of the model's own splits to score on.")
 
@@ -106,7 +115,7 @@ else:
     Decoding = create_model("Decoding", __base__=Options, **DECODING_FLAGS)
 
 
-class Translating(Decoding, Hardware, Encoding):
+class Translating(Languages, Decoding, Hardware, Encoding):
     verbatim: bool = _VERBATIM
     glossary: Path | None = _GLOSSARY
     dictionary: Path | None = option(
@@ -125,15 +134,21 @@ _SIZE = "Pairs to hold out as the {} set; 0 for none. Default: 5%, at most 1,000
 
 
 class PrepareFlags(CorpusReading, Threads):
-    corpora: list[str] = argument("CORPUS...", f"{_CORPUS} demo and multi30k are built in.", min_length=1)
-    src: str | None = option(None, "LANG", "The language to translate from.")
-    tgt: str | None = option(None, "LANG", "The language to translate into.")
+    corpora: list[str] = argument(
+        "CORPUS...", f"{_CORPUS} demo, multi30k and chren are built in.", min_length=1
+    )
+    src: str | None = option(None, "LANG", "The language to translate from, or several, with commas.")
+    tgt: str | None = option(None, "LANG", "The language to translate into, or several, with commas.")
+    both_directions: bool = switch("Train one model to translate both ways.")
+    mono: list[str] = option(
+        [], "FILE", "Text in the language that its suffix names, or LANG=FILE, to back-translate; repeatable."
+    )
     out: Path = option(DEFAULT_PREPARED, "DIR", "The folder to write.")
     train_only: list[str] = option(
         [], "CORPUS", "More pairs, such as synthetic ones, that are never held out; repeatable."
     )
-    valid: str | None = option(None, "CORPUS", "The validation set, which is never filtered.")
-    test: str | None = option(None, "CORPUS", "The test set, which is never filtered.")
+    valid: list[str] = option([], "CORPUS", "The validation set, which is never filtered; repeatable.")
+    test: list[str] = option([], "CORPUS", "The test set, which is never filtered; repeatable.")
     valid_size: int | None = option(None, "N", _SIZE.format("validation"), ge=0)
     test_size: int | None = option(None, "N", _SIZE.format("test"), ge=0)
     repeat: str | None = option(None, "N,N", "How many times to use each corpus.")
@@ -144,7 +159,12 @@ class PrepareFlags(CorpusReading, Threads):
         "Go on even where the sides are surely swapped, the lines misaligned or the text garbled."
     )
     tokenizer: str = option("bpe", "KIND", "bpe, unigram, word or char.")
-    vocab_size: int = option(8000, "N", "The most pieces in a vocabulary.", le=1_000_000)
+    vocab_size: int | None = option(
+        None,
+        "N",
+        "The most pieces in a vocabulary. Default: by the corpus's size, up to 8,000.",
+        le=1_000_000,
+    )
     separate_vocab: bool = switch("One vocabulary for each language, not one for both.")
     tokenizer_from: Path | None = option(
         None, "MODEL", "Use this model's tokenizer, to fine-tune it; or a prepared folder's."
@@ -186,8 +206,8 @@ class EvaluateFlags(Scoring, Translating):
     hyp: list[Path] = option([], "FILE", "A system's output; repeatable.")
     ref: list[Path] = option([], "FILE", "References, beside any of the test set's; repeatable.")
     source: Path | None = option(None, "FILE", "The source sentences of --ref, in place of a test set.")
-    src: str | None = option(None, "LANG", "The source language, for --hyp with --test.")
-    tgt: str | None = option(None, "LANG", "The language of --hyp.")
+    src: str | None = option(None, "LANG", "The source language: of a model's directions, or of --test.")
+    tgt: str | None = option(None, "LANG", "The target language: of a model's directions, or of --hyp.")
 
 
 class CompareFlags(Split, Hardware):
@@ -204,7 +224,7 @@ class CompareFlags(Split, Hardware):
     format: Literal["text", "markdown", "csv", "latex"] = option("text", "", "The table's format.")
 
 
-class ScoreFlags(CorpusReading, Hardware):
+class ScoreFlags(Languages, CorpusReading, Hardware):
     model: Path = argument("MODEL", _MODEL)
     corpus: str = argument("CORPUS", _CORPUS)
     per_piece: bool = switch("Divide by the target's length, as translate's scores are.")
@@ -212,7 +232,7 @@ class ScoreFlags(CorpusReading, Hardware):
     batch_size: int = option(256, "N", "The most pairs scored at once.", ge=1)
 
 
-class ExportFlags(Hardware):
+class ExportFlags(Languages, Hardware):
     model: Path = argument("MODEL", _MODEL)
     output: Path = option(..., "DIR", "The folder to write.")
     format: Literal["safetensors", "onnx"] = option("safetensors", "", "onnx runs without torch.")
@@ -227,7 +247,7 @@ class ServeFlags(Translating):
     api_key: str | None = option(None, "KEY", "What every request must give. Default: $NMT_API_KEY.")
 
 
-class AlignFlags(CorpusReading, Hardware):
+class AlignFlags(Languages, CorpusReading, Hardware):
     model: Path = argument("MODEL", _MODEL)
     corpus: str = argument("CORPUS", _CORPUS)
     reverse: Path | None = option(None, "MODEL", "A model of the other direction, to symmetrise with.")
@@ -243,7 +263,7 @@ class AlignFlags(CorpusReading, Hardware):
     threshold: float = option(0.0, "X", "Drop links that weigh no more than X.", ge=0, lt=1)
 
 
-class PlotFlags(Hardware):
+class PlotFlags(Languages, Hardware):
     models: list[Path] = argument("MODEL...", "One model, or several side by side.")
     sentence: str = argument("SENTENCE", "The source sentence, in quotes.")
     output: Path = option(Path("attention.png"), "FILE", "A .png, .svg or .pdf file.")

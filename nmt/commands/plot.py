@@ -25,7 +25,7 @@ def plot(options: PlotFlags, process: Process) -> list[str]:
     process.use_threads(options.threads)
     panels = []
     for path, name in zip(options.models, short_names(options.models), strict=True):
-        model = load_model(path)
+        model = load_model(path).facing(options.src, options.tgt)
         require_attention(model, str(path))
         glossary = read_terms(options.glossary, model.direction) if options.glossary else None
         search = SearchOptions(beam=options.beam, verbatim=options.verbatim, glossary=glossary)

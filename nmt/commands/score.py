@@ -11,9 +11,8 @@ from nmt.translation.translator import Translator
 
 def score(options: ScoreFlags, process: Process) -> Iterator[float]:
     workers = process.share_threads(options.threads, options.model)
-    translator = Translator.load(
-        options.model, ensemble=options.ensemble, device=options.device, workers=workers
-    )
+    settings = options.model_dump(include={"src", "tgt", "ensemble", "device"})
+    translator = Translator.load(options.model, workers=workers, **settings)
     languages = translator.model.direction
     pairs = read_corpus(
         options.corpus, *languages, columns=options.columns, encoding=options.encoding, split="test"

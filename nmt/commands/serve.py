@@ -1,13 +1,16 @@
 """`nmt serve`."""
 
 import os
+from collections.abc import Iterator
+from pathlib import Path
 
 from nmt.batching import usable_cores
 from nmt.commands.options import ServeFlags
 from nmt.commands.process import OwnProcess
 from nmt.commands.translating import load_translator, search_options, with_terms
 from nmt.errors import import_extra, printable
-from nmt.store import is_onnx
+from nmt.store import is_onnx, load_model
+from nmt.text.languages import Direction
 
 
 def serve(options: ServeFlags, process: OwnProcess) -> None:
@@ -24,19 +27,26 @@ def serve(options: ServeFlags, process: OwnProcess) -> None:
         keep_memory_flat()
     served: dict[str, ServedModel] = {}
     glossary_direction = None
-    for path in options.models:
+    for path, direction, name in _directions(options):
         # The server's own threads take the cores.
-        translator = load_translator(options, path, process, in_parallel=False)
-        direction = translator.model.direction
+        translator = load_translator(options, path, process, direction, in_parallel=False)
         glossary_direction = glossary_direction or direction.label  # the first model's
         own = (
             options
             if direction.label == glossary_direction
             else options.model_copy(update={"glossary": None})
         )
-        name = printable(path.resolve().name).encode(errors="replace").decode()
         while name in served:
             name += f"-{len(served) + 1}"
         served[name] = ServedModel(name, translator, with_terms(search, own, direction))
     api_key = options.api_key or os.environ.get("NMT_API_KEY")
     app.serve(list(served.values()), options.host, options.port, api_key, options.threads or usable_cores())
+
+
+def _directions(options: ServeFlags) -> Iterator[tuple[Path, Direction, str]]:
+    """Each is served as a model of its own, under the name given here."""
+    for path in options.models:
+        directions = load_model(path).narrowed(options.src, options.tgt).directions
+        name = printable(path.resolve().name).encode(errors="replace").decode()
+        for direction in directions:
+            yield path, direction, f"{name}-{direction.name}" if len(directions) > 1 else name

@@ -7,7 +7,7 @@ from pathlib import Path
 from nmt.commands.options import TrainFlags
 from nmt.commands.process import Process
 from nmt.config import Config
-from nmt.config.loading import find_config, load_config
+from nmt.config.loading import automatic_keys, find_config, load_config
 from nmt.errors import NmtError
 from nmt.store import CONFIG_FILE, is_run, load_model
 
@@ -24,7 +24,8 @@ class TrainResult:
 def train(options: TrainFlags, process: Process) -> TrainResult:
     if options.resume and options.force:
         raise NmtError("A run cannot be both carried on and replaced.", "Give `resume` or `force`.")
-    config, out = _config_and_folder(options)
+    source, out = _config_and_folder(options)
+    config = load_config(source, options.set)
     process.use_threads(options.threads, tf32=config.training.precision != "float32")
 
     from nmt.training import job  # with torch, so only after the quick checks
@@ -38,13 +39,15 @@ def train(options: TrainFlags, process: Process) -> TrainResult:
         options.force,
         options.init_from,
         options.set,
+        automatic_keys(source, options.set),
     )
     if options.dry_run:
         return TrainResult(out, estimate=job.estimate(planned))
     return TrainResult(out, signal=job.train(planned))
 
 
-def _config_and_folder(options: TrainFlags) -> tuple[Config, Path]:
+def _config_and_folder(options: TrainFlags) -> tuple[str | Config, Path]:
+    """The config by its name, or as a model stored it."""
     out = options.out
     if options.config:
         *unused, name = options.config
@@ -59,12 +62,12 @@ def _config_and_folder(options: TrainFlags) -> tuple[Config, Path]:
                     f"{path} belongs to a run.", "Add `resume` to carry that on, or name a new `out`."
                 )
             out = path.parent
-        return load_config(name, options.set), out or Path("runs", path.stem)
+        return name, out or Path("runs", path.stem)
     if options.init_from:
-        config = load_config(load_model(options.init_from).config, options.set)
+        config = load_model(options.init_from).config
         return config, out or Path("runs", f"{options.init_from.resolve().name}-tuned")
     if options.resume and out and is_run(out):
-        return load_config(str(out / CONFIG_FILE), options.set), out
+        return str(out / CONFIG_FILE), out
     raise NmtError(
         "There is nothing to train.",
         "Name a config, as in `config=luong_general.yaml`, or a model to fine-tune with `init_from`.",

@@ -21,11 +21,17 @@ _LINES_NAMED = 5
 
 
 def load_translator(
-    options: Translating, model: Path, process: Process, in_parallel: bool = True
+    options: Translating,
+    model: Path,
+    process: Process,
+    direction: Direction | None = None,
+    in_parallel: bool = True,
 ) -> Translator:
+    """In the `direction` given, or else in the one that the options choose."""
+    src, tgt = direction or (options.src, options.tgt)
     workers = process.share_threads(options.threads, model)
     settings = options.model_dump(include={"ensemble", "device", "precision", "shortlist", "engine", "fast"})
-    return Translator.load(model, workers=workers if in_parallel else 1, **settings)
+    return Translator.load(model, src=src, tgt=tgt, workers=workers if in_parallel else 1, **settings)
 
 
 def search_options(options: Translating, **more: Any) -> SearchOptions:

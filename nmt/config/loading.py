@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from functools import reduce
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
+from nmt.config.automatic import USUAL, choose
 from nmt.config.schema import Config, Section
 from nmt.errors import NmtError, did_you_mean
 from nmt.files import packaged
@@ -49,13 +48,13 @@ def find_config(name: str, beside: Path | None = None) -> Path:
 
 
 def load_config(source: str | Config, overrides: Sequence[str] = ()) -> Config:
-    """From a config's name, or from a stored model's config."""
-    if isinstance(source, Config):
-        path, base = "the model's config", source.model_dump()
-    else:
-        path = str(find_config(source))
-        base = _read_with_parents(Path(path), ())
-    raw = _merge(base, _parse_overrides(overrides))
+    """From a config's name, or from a stored model's config. A key that is `auto` has its usual value."""
+    path, raw = _read(source, overrides)
+    for key in _automatic(raw):
+        section, name = key.split(".")
+        raw[section][name] = USUAL[key]
+        if name == "epochs" and any(raw[section].get(budget) for budget in ("max_steps", "max_minutes")):
+            raw[section][name] = None
     config = parse_config(raw, f"{path}, with the keys that were set" if overrides else path)
     if not any(getattr(config.training, key) for key in BUDGET_KEYS):
         raise NmtError(
@@ -64,6 +63,33 @@ def load_config(source: str | Config, overrides: Sequence[str] = ()) -> Config:
             "'extends: base.yaml'.",
         )
     return config
+
+
+def automatic_keys(source: str | Config, overrides: Sequence[str] = ()) -> list[str]:
+    """Those that are `auto`, for a run to choose from its corpus and its budget."""
+    _, raw = _read(source, overrides)
+    return _automatic(raw)
+
+
+def fitted(config: Config, automatic: Sequence[str], tokens: int) -> Config:
+    """With the automatic keys chosen for a corpus of so many target tokens."""
+    chosen = choose(config, tokens)
+    return with_values(config, {key: chosen[key] for key in automatic})
+
+
+def _read(source: str | Config, overrides: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    """A name for messages, and the keys as they were written."""
+    if isinstance(source, Config):
+        path, base = "the model's config", source.model_dump()
+    else:
+        path = str(find_config(source))
+        base = _read_with_parents(Path(path), ())
+    return path, _merge(base, _parse_overrides(overrides))
+
+
+def _automatic(raw: dict[str, Any]) -> list[str]:
+    values = flatten(raw)
+    return [key for key in USUAL if values.get(key) == "auto"]
 
 
 def parse_config(raw: Any, origin: str) -> Config:
@@ -100,10 +126,13 @@ def given_keys(overrides: Sequence[str]) -> set[str]:
 
 def with_values(config: Config, values: Mapping[str, Any]) -> Config:
     """`values` are by dotted key. Nothing else changes."""
-    raw = config.model_dump()
+    raw = config.model_dump(exclude_unset=True)  # what was never given stays so
     for key, value in values.items():
         *sections, name = key.split(".")
-        reduce(getitem, sections, raw)[name] = value
+        place = raw
+        for section in sections:
+            place = place.setdefault(section, {})
+        place[name] = value
     return parse_config(raw, "with the stored settings")
 
 
@@ -166,6 +195,8 @@ def _outdated(base: dict[str, Any], changes: dict[str, Any], section: str) -> li
         for group in _EXCLUSIVE_GROUPS:
             if any(changes.get(key) is not None for key in group):
                 outdated += group
+        if base.get("epochs") == "auto" and changes.get("max_minutes") and not changes.get("max_steps"):
+            outdated.remove("epochs")  # it ends a run that more minutes would only overfit
     if section == "optimizer.":
         before = base.get("name", Config().optimizer.name)
         after = changes.get("name", before)

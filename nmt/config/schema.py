@@ -161,6 +161,7 @@ class TrainingConfig(Section):
     subword_sampling: Rate = 0.0
     subword_sampling_side: Literal["both", "source"] = "both"
     made_pairs: Share = 0.0
+    back_translation_rounds: Annotated[int, Field(ge=0, le=100), _Number] = 4
     ema_decay: Rate = 0.0
     checkpoint_every: Count = 1000
     keep_best: Count = 3
@@ -202,7 +203,7 @@ class ScheduleConfig(Section):
 class ValidationConfig(Section):
     enabled: bool = True
     every: Count | None = None
-    metric: Literal["bleu", "perplexity"] = "bleu"
+    metric: Literal["bleu", "bleu_or_chrf", "perplexity"] = "bleu"
     patience: Count | None = None
     beam: Annotated[int, Field(ge=1, le=100), _Number] = 1
     max_sentences: Count = 2000

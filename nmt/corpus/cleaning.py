@@ -1,13 +1,13 @@
 """Cleaning: the rules by which a pair is dropped, and a ledger of what became of every pair that was read.
 
-The ledger's text waits on disk; memory holds 17 bytes a pair.
+The ledger's text waits on disk; memory holds 17 bytes a pair, or 25 if its targets are watched too.
 """
 
 import marshal
 import os
 import unicodedata
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
@@ -51,7 +51,7 @@ DROP_REASONS = {
     Outcome.TOO_LONG: "a side has more words than the limit",
     Outcome.LENGTH_RATIO: "one side is too many times as long as the other",
     Outcome.DUPLICATE: "the same pair came earlier",
-    Outcome.OVERLAP: "the source sentence is in the validation or test set",
+    Outcome.OVERLAP: "the sentence is in a validation or test set",
 }
 
 
@@ -107,14 +107,15 @@ def sentence_key(text: str) -> int:
 class Ledger:
     """`add` each corpus, then settle the outcomes that depend on other pairs, then go through the `blocks`."""
 
-    def __init__(self, spool: IO[bytes], limits: Limits) -> None:
+    def __init__(self, spool: IO[bytes], limits: Limits, both_sides: bool = False) -> None:
+        """With `both_sides`, a target overlaps with the held-out sets as a source does."""
         self._spool = spool
         self._limits = limits
         self._blocks: list[tuple[int, int]] = []  # size in bytes, times to repeat
         self._outcomes = bytearray()
         self._last_start = 0  # the number of the newest corpus's first row
         # 64-bit hashes. They differ from process to process, so only their equality may matter.
-        self._source_keys = array("q")
+        self._side_keys = [array("q") for _ in range(2 if both_sides else 1)]
         self._pair_keys = array("q")
 
     @property
@@ -145,7 +146,8 @@ class Ledger:
     def _add_block(self, rows: list[Row], repeat: int) -> None:
         judge = self._limits.judge
         self._outcomes.extend([judge(row[0], row[1]) for row in rows])
-        self._source_keys.extend([sentence_key(row[0]) for row in rows])
+        for side, keys in enumerate(self._side_keys):
+            keys.extend([sentence_key(row[1] if side else row[0]) for row in rows])
         self._pair_keys.extend([hash(row[:2]) for row in rows])
         self._spool.seek(0, os.SEEK_END)
         self._blocks.append((self._spool.write(marshal.dumps(rows)), repeat))
@@ -156,16 +158,30 @@ class Ledger:
         self.outcomes[kept] = Outcome.DUPLICATE
         self.outcomes[firsts] = Outcome.TRAIN
 
-    def drop_overlap(self, sources: Iterable[str]) -> None:
-        """Drop the training pairs whose source is among these normalised sentences, in any spelling."""
-        self._drop_sources(np.fromiter(map(sentence_key, sources), np.int64))
+    def drop_overlap(self, held_out: Collection[int]) -> None:
+        """Drop the training pairs that have a sentence with one of these keys."""
+        if not held_out:
+            return
+        wanted = np.sort(np.fromiter(held_out, np.int64))
+        for side_keys in self._side_keys:
+            kept = self._kept()
+            keys = np.asarray(side_keys)[kept]
+            nearest = wanted[np.searchsorted(wanted, keys).clip(max=len(wanted) - 1)]
+            self.outcomes[kept[nearest == keys]] = Outcome.OVERLAP
 
-    def hold_out(self, valid_size: int | None, test_size: int | None, seed: int, among: int) -> None:
+    def keys_of(self, *outcomes: Outcome) -> list[int]:
+        rows = np.flatnonzero(np.isin(self.outcomes, outcomes))
+        return [key for keys in self._side_keys for key in np.asarray(keys)[rows].tolist()]
+
+    def hold_out(
+        self, valid_size: int | None, test_size: int | None, seed: int, among: int, like: Sequence["Ledger"]
+    ) -> None:
         """Move random pairs with distinct sources, `among` the first so many, out of train.
 
-        None asks for the default share.
+        None asks for the default share. What the ledgers of `like` hold out is taken first, since it cannot be
+        trained on anyway: one text in many languages would otherwise lose a share for each.
         """
-        candidates = self._firsts(self._source_keys)
+        candidates = self._firsts(self._side_keys[0])
         candidates = candidates[candidates < among]
         default = min(int(len(candidates) * DEFAULT_HELD_OUT_SHARE), DEFAULT_HELD_OUT_MOST)
         valid, test = (default if size is None else size for size in (valid_size, test_size))
@@ -179,10 +195,16 @@ class Ledger:
             )
         # From opposite ends, so that resizing one split leaves the other as it was.
         np.random.default_rng(seed).shuffle(candidates)
-        valid_rows, test_rows = candidates[:valid], candidates[len(candidates) - test :]
-        self.outcomes[valid_rows] = Outcome.VALID
-        self.outcomes[test_rows] = Outcome.TEST
-        self._drop_sources(np.asarray(self._source_keys)[np.concatenate([valid_rows, test_rows])])
+        if like:
+            in_valid = self._is_among(candidates, like, Outcome.VALID)
+            in_test = self._is_among(candidates, like, Outcome.TEST)
+            candidates = candidates[np.argsort(in_test.astype(int) - in_valid, kind="stable")]
+        self.outcomes[candidates[:valid]] = Outcome.VALID
+        self.outcomes[candidates[len(candidates) - test :]] = Outcome.TEST
+
+    def _is_among(self, rows: np.ndarray, others: Sequence["Ledger"], outcome: Outcome) -> np.ndarray:
+        theirs = np.array([key for other in others for key in other.keys_of(outcome)], np.int64)
+        return np.any([np.isin(np.asarray(keys)[rows], theirs) for keys in self._side_keys], axis=0)
 
     def counts(self) -> dict[Outcome, int]:
         return {outcome: self._outcomes.count(outcome) for outcome in Outcome}
@@ -208,11 +230,3 @@ class Ledger:
         kept = self._kept()
         _, first = np.unique(np.asarray(keys)[kept], return_index=True)
         return kept[np.sort(first)]
-
-    def _drop_sources(self, keys: np.ndarray) -> None:
-        if len(keys) == 0:
-            return
-        kept, keys = self._kept(), np.sort(keys)
-        sources = np.asarray(self._source_keys)[kept]
-        nearest = keys[np.searchsorted(keys, sources).clip(max=len(keys) - 1)]
-        self.outcomes[kept[nearest == sources]] = Outcome.OVERLAP

@@ -11,6 +11,7 @@ from nmt.corpus.sources import builtin_languages
 from nmt.errors import NmtError
 from nmt.files.atomic import check_replaceable
 from nmt.text.languages import Direction, base_language
+from nmt.tokenizer.vocabulary import MOST_LANGUAGES
 
 MAX_REPEAT = 1_000
 
@@ -25,9 +26,11 @@ class PrepareOptions:
     out: Path
     src: str | None = None
     tgt: str | None = None
+    both_directions: bool = False
+    mono: list[str] = field(default_factory=list)
     train_only: list[str] = field(default_factory=list)
-    valid: str | None = None
-    test: str | None = None
+    valid: list[str] = field(default_factory=list)
+    test: list[str] = field(default_factory=list)
     valid_size: int | None = None
     test_size: int | None = None
     repeat: str | None = None
@@ -37,7 +40,7 @@ class PrepareOptions:
     keep_duplicates: bool = False
     ignore_health: bool = False  # go on though the sides are swapped, misaligned or garbled
     tokenizer: str = "bpe"
-    vocab_size: int = 8000
+    vocab_size: int | None = None
     joint: bool = True
     tokenizer_from: Path | None = None
     seed: int = 1
@@ -47,12 +50,34 @@ class PrepareOptions:
     def builtin(self) -> str | None:
         return next((corpus for corpus in self.corpora if builtin_languages(corpus)), None)
 
-    def given_split(self, split: str) -> str | None:
-        """The corpus that supplies valid or test. A built-in one does, unless a size is asked for."""
-        corpus, size = (self.valid, self.valid_size) if split == "valid" else (self.test, self.test_size)
-        return self.builtin() if corpus is None and size is None else corpus
+    def given_split(self, split: str) -> list[str]:
+        """The corpora that supply valid or test. A built-in one does, unless a size is asked for."""
+        corpora, size = (self.valid, self.valid_size) if split == "valid" else (self.test, self.test_size)
+        builtin = self.builtin()
+        return [builtin] if builtin and not corpora and size is None else corpora
 
-    def languages(self, borrowed: Direction | None) -> Direction:
+    def directions(self, borrowed: list[Direction]) -> list[Direction]:
+        """Those that were named, or else those of a borrowed tokenizer. The corpora may have only some of them."""
+        is_named = self.src is not None or self.tgt is not None or self.builtin()
+        directions = self._named_directions() if is_named or not borrowed else borrowed
+        opposites = [direction.opposite for direction in directions] if self.both_directions else []
+        return list(dict.fromkeys(directions + opposites))
+
+    def _named_directions(self) -> list[Direction]:
+        src, tgt = self._languages()
+        sources, targets = _codes(src, "src"), _codes(tgt, "tgt")
+        codes = {*sources, *targets}
+        if len(codes) == 1 or len({code.casefold() for code in codes}) < len(codes):
+            twice = sources[0]
+            raise NmtError(
+                f"The languages are both '{twice}', but the two sides need different file names.",
+                f"Within one language, use codes such as `src={twice}-old` and `tgt={twice}-new`.",
+            )
+        if len(codes) > MOST_LANGUAGES:
+            raise NmtError(f"One model takes at most {MOST_LANGUAGES} languages, not {len(codes)}.")
+        return [Direction(source, target) for source in sources for target in targets if source != target]
+
+    def _languages(self) -> tuple[str, str]:
         src, tgt = self.src, self.tgt
         if usual := builtin_languages(self.builtin() or ""):
             first, second = usual
@@ -60,25 +85,11 @@ class PrepareOptions:
                 first, second = second, first
             src = first if src is None else src
             tgt = second if tgt is None else tgt
-        elif borrowed and src is None and tgt is None:
-            src, tgt = borrowed
         if src is None or tgt is None:
             raise NmtError(
                 "The two languages are not named.", "Add `src` and `tgt`, as in `src=en` `tgt=de`."
             )
-        for option, code in (("src", src), ("tgt", tgt)):
-            if not _LANGUAGE_CODE.fullmatch(code):
-                raise NmtError(
-                    f"{code!r} is not a language code.",
-                    "A code becomes part of file names, so give up to 40 letters, digits, - and _, as in zh-CN.",
-                    option=option,
-                )
-        if src.casefold() == tgt.casefold():
-            raise NmtError(
-                f"The languages are both '{src}', but the two sides need different file names.",
-                f"Within one language, use codes such as `src={src}-old` and `tgt={src}-new`.",
-            )
-        return Direction(src, tgt)
+        return src, tgt
 
     def repeats(self) -> list[int]:
         count = len(self.corpora) + len(self.train_only)
@@ -96,7 +107,8 @@ class PrepareOptions:
 
     def check_out(self) -> None:
         out = self.out.resolve()
-        corpora = [corpus for corpus in (*self.corpora, *self.train_only, self.valid, self.test) if corpus]
+        mono = [name for argument in self.mono for name in (argument, argument.partition("=")[2]) if name]
+        corpora = [*self.corpora, *self.train_only, *self.valid, *self.test, *mono]
         inputs = [path for corpus in corpora for path in possible_paths(corpus)] if out.is_dir() else []
         for path in filter(None, [*inputs, self.tokenizer_from]):
             if path.exists() and out in path.resolve().parents:
@@ -104,3 +116,15 @@ class PrepareOptions:
                     f"{self.out} holds the input {path}, so nmt will not replace it.", "Name another `out`."
                 )
         check_replaceable(self.out, force=self.force, marker=MANIFEST, kind=FORMAT)
+
+
+def _codes(text: str, option: str) -> list[str]:
+    codes = re.split(" *[,，] *", text)
+    for code in codes:
+        if not _LANGUAGE_CODE.fullmatch(code):
+            raise NmtError(
+                f"{code!r} is not a language code.",
+                "A code becomes part of file names, so give up to 40 letters, digits, - and _, as in zh-CN.",
+                option=option,
+            )
+    return codes

@@ -1,20 +1,23 @@
-"""The prepared folder: its layout, its manifest, and reading it back. docs/prepare.md has the format."""
+"""The prepared folder: its manifest, and reading it back. docs/formats.md has the format."""
 
+import copy
 import hashlib
 import json
 import math
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nmt.corpus.layout import DROPPED, SPLITS, Layout
 from nmt.errors import NmtError
 from nmt.files import member, read_versioned, sha256, stored_pairs
 from nmt.files.atomic import write_json
 from nmt.progress import progress
 from nmt.text.languages import Direction
-from nmt.tokenizer import STORED_NAMES, Tokenizer, stored_languages
+from nmt.tokenizer import STORED_NAMES, Tokenizer
 from nmt.tokenizer.sampling import BLOCK_SENTENCES, SAMPLERS
 from nmt.tokenizer.sequences import (
     SIDES,
@@ -27,72 +30,59 @@ from nmt.tokenizer.sequences import (
 from nmt.tokenizer.training import sample_lines
 
 FORMAT = "nmt prepared corpus"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # for several directions or monolingual text; any other corpus is written as version 1
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer"
-DROPPED = "dropped.tsv"
-SPLITS = ("train", "valid", "test")
-ENCODED_SPLITS = ("train", "valid")
 CAN_DELETE_MAPPED = os.name != "nt"
 
 _PREPARE_AGAIN = "Prepare the corpus again, with `force`."
 
 
-def text_names(split: str, languages: tuple[str, str]) -> list[str]:
-    return [f"{split}.{language}" for language in languages]
-
-
-def ids_stem(split: str, side: str) -> Path:
-    return Path("ids", f"{split}.{side}")
-
-
-def _ids_names(split: str) -> list[str]:
-    return [path.as_posix() for side in SIDES for path in sequence_files(ids_stem(split, side))]
-
-
-def _content_names(languages: tuple[str, str]) -> list[str]:
-    texts = [name for split in SPLITS for name in text_names(split, languages)]
-    return texts + [name for split in ENCODED_SPLITS for name in _ids_names(split)]
-
-
 def made_files(folder: Path) -> list[str]:
     """Those that nmt wrote into a prepared folder."""
-    manifest = json.loads((folder / MANIFEST).read_bytes())
-    languages = str(manifest.get("source_language")), str(manifest.get("target_language"))
-    return [MANIFEST, DROPPED, *_content_names(languages), *(f"{TOKENIZER}/{name}" for name in STORED_NAMES)]
+    names = [MANIFEST, *(f"{TOKENIZER}/{name}" for name in STORED_NAMES)]
+    with suppress(KeyError, TypeError):  # what a damaged manifest does not name is left alone
+        layout = Layout.of(json.loads((folder / MANIFEST).read_bytes()))
+        names += [(layout.folder(bitext) / DROPPED).as_posix() for bitext in layout.bitexts]
+        names += layout.contents()
+    return names
 
 
-def write_manifest(folder: Path, tokenizer: Tokenizer, languages: Direction, facts: dict[str, Any]) -> None:
+def write_manifest(folder: Path, tokenizer: Tokenizer, layout: Layout, facts: dict[str, Any]) -> None:
     manifest = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "source_language": languages[0],
-        "target_language": languages[1],
+        "format_version": 1 if layout.is_plain else FORMAT_VERSION,
+        "source_language": layout.directions[0].source,
+        "target_language": layout.directions[0].target,
         **facts,
         "tokenizer_fingerprint": tokenizer.fingerprint,
         "files": {
             name: {"bytes": (folder / name).stat().st_size, "sha256": sha256(folder / name)}
-            for name in _content_names(languages)
+            for name in layout.contents()
         },
     }
     write_json(folder / MANIFEST, manifest)
 
 
 class PreparedCorpus:
-    """Every file's size is checked on opening, and its checksum before it is first used."""
+    """Its pairs are read in one `direction`: the first, unless it is turned to another by `facing`.
+
+    Every file's size is checked on opening, and its checksum before it is first used.
+    """
 
     def __init__(self, folder: Path, manifest: dict[str, Any], tokenizer: Tokenizer) -> None:
         self.folder = folder
         self.manifest = manifest
         self.tokenizer = tokenizer
-        self.direction = Direction(*stored_languages(folder / TOKENIZER))
-        files = {name: manifest["files"][name] for name in _content_names(self.direction)}
+        self.layout = Layout.of(manifest)
+        self.direction = self.layout.directions[0]
+        files = {name: manifest["files"][name] for name in self.layout.contents()}
         self._sizes = {name: int(entry["bytes"]) for name, entry in files.items()}
         self._checksums = {name: str(entry["sha256"]) for name, entry in files.items()}
-        self._verified: set[str] = set()
-        self._mapped: dict[str, EncodedPairs] = {}  # these outlive the folder's being moved or replaced
-        content = json.dumps([tokenizer.fingerprint, self._checksums])
-        self.fingerprint = hashlib.sha256(content.encode()).hexdigest()
+        self._verified: set[Path] = set()
+        self._mapped: dict[Path, Sequences] = {}  # these outlive the folder's being moved or replaced
+        content = [tokenizer.fingerprint, self._checksums, *self.layout.directions[1:]]
+        self.fingerprint = hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
     @classmethod
     def open(cls, folder: Path) -> "PreparedCorpus":
@@ -113,9 +103,10 @@ class PreparedCorpus:
             )
         try:
             corpus = cls(folder, manifest, tokenizer)
-            if not all(isinstance(manifest["pairs"][split], int) for split in SPLITS):
+            counts = [manifest["pairs"], *(each.pairs for each in corpus.each_direction())]
+            if not all(isinstance(pairs[split], int) for pairs in counts for split in SPLITS):
                 raise ValueError("a count is not a number")
-        except (KeyError, TypeError, ValueError):
+        except (LookupError, TypeError, ValueError):
             raise NmtError(
                 f"{folder / MANIFEST} is damaged: a field is missing or wrong.", _PREPARE_AGAIN
             ) from None
@@ -127,25 +118,46 @@ class PreparedCorpus:
                 raise _changed(path)
         return corpus
 
+    def facing(self, direction: Direction) -> "PreparedCorpus":
+        """One of the corpus's directions, or the opposite of one."""
+        turned = copy.copy(self)
+        turned.direction = direction
+        return turned
+
+    def each_direction(self) -> list["PreparedCorpus"]:
+        return list(map(self.facing, self.layout.directions))
+
+    @property
+    def pairs(self) -> dict[str, int]:
+        """How many each split has."""
+        for each in self.manifest.get("directions", []):
+            if {each["src"], each["tgt"]} == set(self.direction):
+                return each["pairs"]
+        return self.manifest["pairs"]
+
+    @property
+    def target_tokens(self) -> int:
+        """In the training pairs of all directions."""
+        return sum(len(each.encoded("train").target.ids) for each in self.each_direction())
+
     def encoded(self, split: str) -> EncodedPairs:
         """The ids of train or valid. Valid is unfiltered, so it may hold empty or very long sentences."""
-        if split not in self._mapped:
-            for name in _ids_names(split):
-                self._verify(name)
-            self._mapped[split] = EncodedPairs(
-                *(map_sequences(self.folder / ids_stem(split, side)) for side in SIDES)
-            )
-        return self._mapped[split]
+        return EncodedPairs(*map(self._sequences, self.layout.ids(split, self.direction)))
+
+    def mono(self) -> Sequences:
+        """The ids of the monolingual text in the target language."""
+        if self.direction.target not in self.layout.mono:
+            return Sequences.from_lists([])
+        return self._sequences(self.layout.mono_ids(self.direction.target))
 
     def text(self, split: str) -> list[tuple[str, str]]:
         """The pairs of valid or test, as written."""
-        paths = [self._verify(name) for name in text_names(split, self.direction)]
-        return stored_pairs(paths)
+        return stored_pairs(map(self._verify, self.layout.texts(split, self.direction)))
 
     def train_sample(self) -> list[list[str]]:
         """The sources and the targets of the training pairs; for a large corpus, of a fixed sample of them."""
-        paths = [self._verify(name) for name in text_names("train", self.direction)]
-        return sample_lines(paths, self.manifest["pairs"]["train"], seed=0)
+        paths = [self._verify(name) for name in self.layout.texts("train", self.direction)]
+        return sample_lines(paths, self.pairs["train"], seed=0)
 
     def resampled_train(
         self, seed: int, strength: float, scratch: Path, targets: bool = True
@@ -177,9 +189,16 @@ class PreparedCorpus:
                 sides[side] = Sequences(sides[side].ids.copy(), sides[side].offsets.copy())
         return EncodedPairs(**sides)
 
-    def _verify(self, name: str) -> Path:
-        path = member(self.folder, name)
-        if name not in self._verified and sha256(path) != self._checksums[name]:
+    def _sequences(self, stem: Path) -> Sequences:
+        if stem not in self._mapped:
+            for name in sequence_files(stem):
+                self._verify(name)
+            self._mapped[stem] = map_sequences(self.folder / stem)
+        return self._mapped[stem]
+
+    def _verify(self, name: Path) -> Path:
+        path = member(self.folder, name.as_posix())
+        if name not in self._verified and sha256(path) != self._checksums[name.as_posix()]:
             raise _changed(path)
         self._verified.add(name)
         return path

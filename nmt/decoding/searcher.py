@@ -21,7 +21,7 @@ from nmt.search.beam import Beam, Finished, Ranking, Strategy, search
 from nmt.search.constraints import Constraints, clean_text
 from nmt.search.strategies import Sampler, force
 from nmt.search.vocabulary import SHORTLIST_TABLES, OutputVocabulary
-from nmt.store import StoredModel
+from nmt.store.model import StoredModel
 
 PRECISIONS, ENGINES = ("float32", "int8"), ("fast", "reference")
 FAST_MARGIN = 1.0  # in log p

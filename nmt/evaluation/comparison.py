@@ -12,10 +12,11 @@ from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text, lengths_of, warn_of_doubtful_text
 from nmt.evaluation.tables import as_table
 from nmt.progress import progress
+from nmt.text.languages import Direction
 
 logger = logging.getLogger(__name__)
 
-METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}
+METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER"}
 RESAMPLES, SEED = 1000, 12345  # sacreBLEU's own
 SIGNIFICANCE = 0.05
 _TER_WORK_LIMIT = 8e7  # in cubed sentence lengths; about a quarter of a minute for each system
@@ -67,6 +68,7 @@ class Comparison:
     signatures: dict[str, str]
     buckets: list[Bucket]  # none where the source is not known
     length_unit: str
+    direction: Direction | None = None  # where it is one of a model's several
 
 
 def compare(systems: Sequence[Text], test: TestSet, scorer: Scorer, ter: bool | None = None) -> Comparison:
@@ -144,10 +146,29 @@ def length_buckets(lengths: Sequence[int]) -> list[Bucket]:
     return [*buckets, bucket(start, max(lengths))]
 
 
-def as_json(comparison: Comparison) -> dict[str, Any]:
+def as_json(comparisons: Sequence[Comparison]) -> dict[str, Any]:
+    """What may differ between directions is the first one's, and each system has its own too."""
+    return {
+        "systems": [system for comparison in comparisons for system in _systems_as_json(comparison)],
+        **_test_as_json(comparisons[0]),
+        "bootstrap": {"resamples": RESAMPLES, "seed": SEED},
+    }
+
+
+def _test_as_json(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "signatures": comparison.signatures,
+        "sentences": comparison.sentences,
+        "length_unit": comparison.length_unit if comparison.buckets else None,
+    }
+
+
+def _systems_as_json(comparison: Comparison) -> list[dict[str, Any]]:
     systems = []
     for system in comparison.systems:
         entry: dict[str, Any] = {"name": system.name}
+        if direction := comparison.direction:
+            entry |= {"src": direction.source, "tgt": direction.target, **_test_as_json(comparison)}
         entry |= {metric: score.value for metric, score in system.scores.items()}
         entry["confidence"] = {metric: score.margin for metric, score in system.scores.items()}
         entry["p_value"] = {metric: score.p_value for metric, score in system.scores.items()}
@@ -156,18 +177,13 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
             for bucket, bleu in zip(comparison.buckets, system.bleu_by_length, strict=True)
         ]
         systems.append(entry)
-    return {
-        "systems": systems,
-        "signatures": comparison.signatures,
-        "sentences": comparison.sentences,
-        "length_unit": comparison.length_unit if comparison.buckets else None,
-        "bootstrap": {"resamples": RESAMPLES, "seed": SEED},
-    }
+    return systems
 
 
 def as_text(comparison: Comparison) -> str:
     systems, buckets = comparison.systems, comparison.buckets
-    scores = [["system", *(METRIC_NAMES[metric] for metric in systems[0].scores)]]
+    title = " → ".join(comparison.direction) if comparison.direction else "system"
+    scores = [[title, *(METRIC_NAMES[metric] for metric in systems[0].scores)]]
     scores += [[system.name, *map(_cell, system.scores.values())] for system in systems]
     parts = [as_table(scores)]
     if len(buckets) > 1:
@@ -178,7 +194,7 @@ def as_text(comparison: Comparison) -> str:
     notes = [f"{comparison.sentences:,} sentences. ± gives the 95% confidence interval."]
     if len(systems) > 1:
         notes.append(f"p is the paired bootstrap against the first system; * marks p < {SIGNIFICANCE}.")
-    notes += [f"{METRIC_NAMES[metric]:4}  {signature}" for metric, signature in comparison.signatures.items()]
+    notes += [f"{METRIC_NAMES[metric]:6}  {signature}" for metric, signature in comparison.signatures.items()]
     return "\n\n".join([*parts, "\n".join(notes)])
 
 

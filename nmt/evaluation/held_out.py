@@ -9,7 +9,8 @@ from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.evaluation.systems import TestSet
 from nmt.files import DEFAULT_PREPARED, member, stored_pairs
-from nmt.store import CHECKPOINTS, StoredModel, held_out_files, is_run, load_model
+from nmt.store import CHECKPOINTS, held_out_files, is_run, load_model
+from nmt.store.model import StoredModel
 from nmt.text.languages import Direction
 
 logger = logging.getLogger(__name__)
@@ -43,10 +44,18 @@ class TestChoice:
         test.check()
         return test
 
+    def directions_of(self, model: StoredModel) -> list[Direction]:
+        """Those of a model's that there are pairs for. If there are none, its first."""
+        from nmt.corpus.sources import bitexts_in
+
+        if self.corpus:
+            return bitexts_in(self.corpus, model.directions, self.columns, self.encoding)
+        return [part.direction for part in model.parts if part.pairs.get(self.split)] or [model.direction]
+
     def for_model(self, path: Path, model: StoredModel) -> TestSet | None:
         if self.corpus:
             return self.read(model.direction)
-        pairs = held_out_text(path, self.split, model.facts.corpus_fingerprint)
+        pairs = held_out_text(path, model, self.split)
         return TestSet.of_pairs(self.name, pairs) if pairs else None
 
     def lacking(self, path: Path, model: StoredModel) -> NmtError:
@@ -90,6 +99,7 @@ def _shared_by(
     test = None
     for path in paths:
         model = load_model(path)
+        model = model.facing(src, tgt) if model.parts else model
         own = model.direction
         src = src or own.source
         tgt = tgt or own.target
@@ -110,15 +120,16 @@ def _shared_by(
     return test, tgt or ""
 
 
-def held_out_text(model: Path, split: str, corpus_fingerprint: str) -> list[tuple[str, str]]:
-    """The valid or test pairs that MODEL was prepared with; none if they cannot be found.
+def held_out_text(path: Path, model: StoredModel, split: str) -> list[tuple[str, str]]:
+    """The valid or test pairs that a model of one direction was prepared with; none if they cannot be found.
 
     An export, or a checkpoint taken out of its run, carries no text. For those, the default prepared
     folder serves if it is the very corpus that they were trained on.
     """
-    run = model.resolve().parent.parent if model.resolve().parent.name == CHECKPOINTS else model
-    paths = [member(run, name) for name in held_out_files(split)] if is_run(run) else []
-    if paths and all(path.is_file() for path in paths):
+    run = path.resolve().parent.parent if path.resolve().parent.name == CHECKPOINTS else path
+    names = held_out_files(split, model.direction if model.is_part else None)
+    paths = [member(run, name) for name in names] if is_run(run) else []
+    if paths and all(map(Path.is_file, paths)):
         try:
             return stored_pairs(paths)
         except ValueError:
@@ -127,4 +138,7 @@ def held_out_text(model: Path, split: str, corpus_fingerprint: str) -> list[tupl
         corpus = PreparedCorpus.open(DEFAULT_PREPARED)
     except NmtError:
         return []
-    return corpus.text(split) if corpus.fingerprint == corpus_fingerprint else []
+    is_own = (
+        corpus.fingerprint == model.facts.corpus_fingerprint and model.direction in corpus.layout.directions
+    )
+    return corpus.facing(model.direction).text(split) if is_own else []

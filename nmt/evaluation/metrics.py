@@ -21,7 +21,7 @@ def default_tokenizer(language: str) -> str:
 
 
 class Scorer:
-    """BLEU, chrF and TER. It is built before any long work, so that a missing tokenizer shows at once."""
+    """BLEU, chrF, chrF++ and TER. It is built before any long work, so that a missing tokenizer shows at once."""
 
     def __init__(self, target_language: str, tokenize: str | None = None, lowercase: bool = False) -> None:
         self.tokenize = tokenize or default_tokenizer(target_language)
@@ -29,6 +29,7 @@ class Scorer:
         self._metrics: dict[str, Any] = {
             "bleu": _bleu_metric(self.tokenize, lowercase),
             "chrf": CHRF(lowercase=lowercase),
+            "chrf++": CHRF(lowercase=lowercase, word_order=2),
             "ter": TER(normalized=asian, asian_support=asian),  # the second does nothing without the first
         }
 

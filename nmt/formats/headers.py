@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from nmt.errors import NmtError
-from nmt.formats.pairs import ReadOptions
+from nmt.formats.pairs import OtherLanguagesError, ReadOptions
 from nmt.text import normalize
 from nmt.text.languages import base_language, best_matches, is_known_language
 
@@ -171,7 +171,7 @@ def has_roles(names: Sequence[str], places: Places) -> Places | None:
 def no_such_columns(names: Sequence[str], request: ReadOptions, where: str, more: str = "") -> NmtError:
     asked = request.columns if request.columns and not column_languages(request) else None
     first, second = asked or (request.src, request.tgt)
-    return NmtError(
+    return OtherLanguagesError(
         f"{where}: found {quoted(names)}, and cannot tell which are '{first}' and '{second}'.",
         f"Check `src` and `tgt`, or give the two names to use as `columns=SOURCE,TARGET`. {more}",
     )

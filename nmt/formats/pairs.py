@@ -14,6 +14,10 @@ T = TypeVar("T")
 SAMPLE_ROWS = 500
 
 
+class OtherLanguagesError(NmtError):
+    """A corpus is not in the two languages that were asked for, though it may be in others."""
+
+
 class Pair(NamedTuple):
     """Both sides as written, and where they were found. A side may be empty or hold a newline."""
 

@@ -11,7 +11,7 @@ from statistics import mode
 from nmt.errors import NmtError
 from nmt.formats import headers
 from nmt.formats.headers import Places
-from nmt.formats.pairs import Pair, ReadOptions, look_ahead
+from nmt.formats.pairs import OtherLanguagesError, Pair, ReadOptions, look_ahead
 from nmt.text.languages import base_language, best_matches, count_scripts, spellings_of
 
 logger = logging.getLogger(__name__)
@@ -219,7 +219,7 @@ def _by_row_language(
         else:
             others[" to ".join(codes)] += 1
     if others and not found:
-        raise NmtError(
+        raise OtherLanguagesError(
             f"{name} has no rows in '{request.src}' and '{request.tgt}', only "
             f"{headers.quoted(list(others))}.",
             "Check `src` and `tgt`.",

@@ -15,7 +15,7 @@ from nmt.errors import NmtError
 from nmt.files.archives import InputFile, check_expansion, damaged
 from nmt.files.lines import MAX_LINE_CHARS
 from nmt.formats.headers import quoted
-from nmt.formats.pairs import Pair, ReadOptions, text_too_long
+from nmt.formats.pairs import OtherLanguagesError, Pair, ReadOptions, text_too_long
 from nmt.formats.table import HEADER_WITHIN_ROWS, Row, filled, has_header, table_pairs, without_blank_rows
 
 logger = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def _choose_sheets(sheets: list[Any], wanted: str | None, name: str, request: Re
     tables = [sheet for sheet in visible if any(filled(cells) > 1 for _, cells in tops[sheet])]
     chosen = [sheet for sheet in tables if has_header(tops[sheet], request)]
     if not chosen and len(tables) > 1:
-        raise NmtError(
+        raise OtherLanguagesError(
             f"{name} has the sheets {quoted([sheet.title for sheet in tables])}, and none has a header that "
             f"names {request.src} and {request.tgt}.",
             f"Name the sheet, as in '{name}/{tables[0].title}'.",

@@ -12,7 +12,7 @@ from nmt.errors import NmtError
 from nmt.files.archives import InputFile
 from nmt.files.lines import MAX_LINE_CHARS, decode
 from nmt.formats.headers import quoted
-from nmt.formats.pairs import Pair, ReadOptions, text_too_long
+from nmt.formats.pairs import OtherLanguagesError, Pair, ReadOptions, text_too_long
 from nmt.text.languages import best_matches
 from nmt.text.tokens import Token, find_tokens
 
@@ -59,7 +59,9 @@ def read_xml(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
         cause = f"{file.name} has no unit in both '{request.src}' and '{request.tgt}'."
         if not seen:
             raise NmtError(f"{cause} It has no units.")
-        raise NmtError(f"{cause} Its languages are {quoted(list(seen))}.", "Check `src` and `tgt`.")
+        raise OtherLanguagesError(
+            f"{cause} Its languages are {quoted(list(seen))}.", "Check `src` and `tgt`."
+        )
     for flag, codes in zip(("--src", "--tgt"), map(set, zip(*read, strict=True)), strict=True):
         if len(codes) > 1:
             logger.warning(

@@ -27,16 +27,19 @@ class Batch(NamedTuple):
     target: Tensor  # y_t, [T, B]: the target, then EOS
 
     @classmethod
-    def of(cls, sources: Sequence[Ids], targets: Sequence[Ids]) -> "Batch":
+    def of(cls, sources: Sequence[Ids], targets: Sequence[Ids], starts: int | Ids = BOS) -> "Batch":
+        """In a model of several directions, each target starts with its language's token in place of BOS."""
         source, lengths = pad(sources)
-        return cls(source, lengths, pad(targets, first=BOS)[0], pad(targets, last=EOS)[0])
+        return cls(source, lengths, pad(targets, first=starts)[0], pad(targets, last=EOS)[0])
 
     def to(self, device: torch.device) -> "Batch":
         source, previous, target = (moved(ids, device) for ids in (self.source, self.previous, self.target))
         return Batch(source, self.source_lengths, previous, target)
 
 
-def pad(sequences: Sequence[Ids], first: int | None = None, last: int | None = None) -> tuple[Tensor, Tensor]:
+def pad(
+    sequences: Sequence[Ids], first: int | Ids | None = None, last: int | None = None
+) -> tuple[Tensor, Tensor]:
     """Ids as columns, [longest, B], and their lengths, with the `first` and `last` tokens if given."""
     start = int(first is not None)
     lengths = np.array([len(ids) for ids in sequences], dtype=np.int64) + start + (last is not None)

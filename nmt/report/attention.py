@@ -6,7 +6,7 @@ from nmt.backends.weights import network_of
 from nmt.errors import NmtError
 from nmt.model.alignment import METHODS, attention_along
 from nmt.report.maps import MAX_PLOT_PIECES, AttentionMap, map_of
-from nmt.store import StoredModel
+from nmt.store.model import StoredModel
 from nmt.text import normalize
 from nmt.tokenizer import Vocabulary
 from nmt.translation.options import SearchOptions

@@ -22,7 +22,8 @@ from nmt.evaluation.systems import lengths_of, short_names
 from nmt.files import member
 from nmt.report.maps import AttentionMap, map_of
 from nmt.report.seeds import Lead, compare_means
-from nmt.store import CONFIG_FILE, METRICS_FILE, RunIndex, StoredModel, is_run, load_model, model_folders
+from nmt.store import CONFIG_FILE, METRICS_FILE, RunIndex, is_run, load_model, model_folders
+from nmt.store.model import StoredModel
 from nmt.text.languages import Direction
 from nmt.translation.options import SearchOptions
 from nmt.translation.translator import Translator
@@ -97,6 +98,7 @@ class ReportedSystem:
 
     index: int  # gives its colour
     name: str
+    design: str  # the name without a direction
     histories: list[History]  # one for each seed, as are `outputs` and `steps`
     outputs: list[ScoredOutput] = field(default_factory=list)
     steps: list[int] = field(default_factory=list)  # of the checkpoints that are scored
@@ -146,22 +148,32 @@ def gather(
     systems: list[ReportedSystem] = []
     groups = defaultdict(list)
     for name, paths in named:
-        system = ReportedSystem(len(systems), name, [History.read(path) for path in paths])
-        systems.append(system)
-        for path in paths:
-            _add_run(system, path, settings)
-        if system.model and system.outputs:
-            groups[system.model.direction.label, repr(system.outputs[0].test)].append(system)
+        directions = _directions(paths[0], settings.choice)
+        for direction in directions:
+            label = f"{name} ({direction.name})" if direction and len(directions) > 1 else name
+            system = ReportedSystem(len(systems), label, name, [History.read(path) for path in paths])
+            systems.append(system)
+            for path in paths:
+                _add_run(system, path, direction, settings)
+            if system.model and system.outputs:
+                groups[system.model.direction.label, repr(system.outputs[0].test)].append(system)
     return systems, [_compare(members, settings) for members in groups.values()]
 
 
-def _add_run(system: ReportedSystem, path: Path, settings: Settings) -> None:
-    """A run that cannot be scored yet still has its curves."""
+def _directions(path: Path, choice: TestChoice) -> Sequence[Direction | None]:
+    """Each is reported as a system of its own. A run with no checkpoint has None."""
     if is_run(path) and RunIndex.read(path) == RunIndex():
+        return [None]
+    return choice.directions_of(load_model(path))
+
+
+def _add_run(system: ReportedSystem, path: Path, direction: Direction | None, settings: Settings) -> None:
+    """A run that cannot be scored yet still has its curves."""
+    if direction is None:
         system.config = stored_config(path)
         system.note = "No checkpoint yet"
         return
-    model = load_model(path)
+    model = load_model(path).facing(*direction)
     system.model = system.model or model
     system.config = system.model.config
     test = settings.choice.for_model(path, model)

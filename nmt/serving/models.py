@@ -13,7 +13,7 @@ from nmt.errors import NmtError
 from nmt.formats.units import Unit
 from nmt.search.vocabulary import checked_tables
 from nmt.serving.languages import canonical, codes_of, fits
-from nmt.store import StoredModel
+from nmt.store.model import StoredModel
 from nmt.text import normalize
 from nmt.tokenizer import EOS, Vocabulary
 from nmt.translation.options import SearchOptions
@@ -66,6 +66,8 @@ class Lexicon:
 def _source_pieces(model: StoredModel) -> np.ndarray:
     if not model.tokenizer.joint:
         return np.ones(len(model.tokenizer.source), bool)
+    if "read" in model.shortlist:  # a model that was trained in several directions has it
+        return model.shortlist["read"]
     # A joint vocabulary holds the target language too. The shortlist, if any, knows which pieces were read.
     is_read = ~model.predictable
     with suppress(NmtError):

@@ -230,5 +230,10 @@ class Direction(NamedTuple):
         return " → ".join(map(base_language, self))
 
     @property
+    def name(self) -> str:
+        """For a file or a key."""
+        return f"{self.source}-{self.target}"
+
+    @property
     def opposite(self) -> "Direction":
         return Direction(self.target, self.source)

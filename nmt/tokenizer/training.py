@@ -31,27 +31,27 @@ _NEVER_LEARNED = SPACE_MARK + "\u2585"  # SentencePiece's own marks for a space 
 _TRAINING_THREADS = 4  # unigram's sums, and so its pieces, depend on this number: it is not the core count
 
 
-def check_tokenizer_settings(kind: str, vocab_size: int) -> None:
+def check_tokenizer_settings(kind: str, vocab_size: int | None) -> None:
     if kind not in KINDS:
         raise NmtError(f"'{kind}' is not a kind of tokenizer.", did_you_mean(kind, KINDS), option="tokenizer")
     reserved = len(SPECIAL_PIECES) if kind == "word" else _RESERVED_IDS
     minimum = reserved + 2
-    if vocab_size < minimum:
+    if vocab_size is not None and vocab_size < minimum:
         raise NmtError(
             f"{vocab_size} is too small: the minimum is {minimum}, since a {kind} vocabulary reserves {reserved} ids.",
             option="vocab_size",
         )
 
 
-def sample_lines(paths: list[Path], count: int, seed: int) -> list[list[str]]:
-    """The same random lines of each file of `count` lines: about SAMPLE_BYTES in all, or everything."""
-    share = SAMPLE_BYTES / sum(path.stat().st_size for path in paths)
+def sample_lines(paths: list[Path], count: int, seed: int, samples: int = 1) -> list[list[str]]:
+    """The same random lines of each file of `count` lines. So many `samples` hold about SAMPLE_BYTES at most."""
+    share = SAMPLE_BYTES / samples / sum(path.stat().st_size for path in paths)
     chosen = (np.random.default_rng(seed).random(count) < share).tobytes()
-    samples = []
+    sides = []
     for path in paths:
         with path.open("rb") as file:
-            samples.append([line[:-1].decode() for line in compress(file, chosen)])
-    return samples
+            sides.append([line[:-1].decode() for line in compress(file, chosen)])
+    return sides
 
 
 def train_tokenizer(

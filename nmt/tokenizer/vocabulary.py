@@ -15,6 +15,9 @@ SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
 SPACE_MARK = "▁"
 # What stands for a protected span. Normalised text never holds these, and every subword vocabulary has their bytes.
 SYMBOLS = "\x02\x03\x04\x05\x06\x07"
+# Bytes that normalised text never holds either. As the decoder's first input, each asks for one target language.
+_START_BYTES = [*range(0x0E, 0x1C), 0xC0, 0xC1, *range(0xF5, 0x100)]
+MOST_LANGUAGES = 1 + len(_START_BYTES)  # the first has BOS
 
 _SPECIAL_SPELLINGS = (b"", b" <unk>", b"", b"")
 
@@ -27,6 +30,7 @@ class Vocabulary(ABC):
         self._pieces = [*SPECIAL_PIECES, *pieces]
         self._spellings = [*_SPECIAL_SPELLINGS, *spellings]
         self.symbols: list[int] = []  # the ids of SYMBOLS, where there are any
+        self.starts = [BOS]  # the decoder's first input, for each target language in turn
 
     def __len__(self) -> int:
         return len(self._pieces)
@@ -108,6 +112,7 @@ class SubwordVocabulary(Vocabulary):
         ]
         super().__init__(pieces, spellings)
         self.symbols = [self._byte_ids[ord(symbol)] for symbol in SYMBOLS]
+        self.starts += [self._byte_ids[byte] for byte in _START_BYTES]
 
     def byte_value(self, token: int) -> int | None:
         return self._byte_values.get(int(token))

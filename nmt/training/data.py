@@ -1,32 +1,32 @@
 """From the prepared corpus to each step's batches."""
 
 import threading
-from collections.abc import Generator
+from bisect import bisect_right
+from collections.abc import Generator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from nmt.config.schema import TrainingConfig
 from nmt.corpus.prepared import PreparedCorpus
+from nmt.corpus.vocabulary import sampling_factors
 from nmt.errors import NmtError
 from nmt.model.dropout import DropoutRng
 from nmt.model.loss import Softmax
 from nmt.model.seq2seq import Batch
-from nmt.text.conventions import Conventions
-from nmt.text.learning import learn_conventions
-from nmt.tokenizer import EOS
+from nmt.text.languages import Direction
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 from nmt.training.batches import EpochPlan, plan_epoch, usable_pairs
+from nmt.training.direction import DirectionData
 from nmt.training.progress import Place
 from nmt.training.softmax import SoftmaxSampler
-from nmt.training.synthetic import SyntheticPairs
 
-_IDS_AT_ONCE = 1 << 18
+BackTranslated = dict[Direction, EncodedPairs]
 
 
 class MicroBatch(NamedTuple):
@@ -46,24 +46,26 @@ class StepBatches:
     after: Place
 
 
-@dataclass(frozen=True)
 class Joined:
-    """One side of the corpus and then of the synthetic pairs, with no copy of the corpus."""
+    """One side of several sets of pairs, end to end, with no copy of their ids."""
 
-    corpus: Sequences
-    synthetic: Sequences
+    def __init__(self, parts: Sequence[Sequences]) -> None:
+        self.parts = parts
+        self.firsts = [0, *accumulate(map(len, parts))]
+        self.lengths = np.concatenate([part.lengths for part in parts], dtype=np.int32)
 
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        return np.concatenate([self.corpus.lengths, self.synthetic.lengths], dtype=np.int32)
+    def part_of(self, index: int) -> int:
+        return bisect_right(self.firsts, index) - 1
 
     def __getitem__(self, index: int) -> np.ndarray:
-        return self.corpus[index] if index < len(self.corpus) else self.synthetic[index - len(self.corpus)]
+        part = self.part_of(index)
+        return self.parts[part][index - self.firsts[part]]
 
 
 class Epoch(NamedTuple):
     source: Joined
     target: Joined
+    starts: list[int]  # the decoder's first input, for each part
     plan: EpochPlan
 
 
@@ -71,46 +73,34 @@ class TrainingData:
     def __init__(self, corpus: PreparedCorpus, config: TrainingConfig, ahead: bool = False) -> None:
         """With `ahead`, each epoch is made during the one before, so that a GPU does not wait for it."""
         self.corpus, self.config, self.ahead = corpus, config, ahead
-        self.pairs = corpus.encoded("train")
-        sources, targets = self.pairs.source.lengths, self.pairs.target.lengths
-        self.usable = usable_pairs(sources, targets, config.max_length)
-        if not len(self.usable):
-            raise NmtError(
-                f"training.max_length: every pair is longer than {config.max_length} pieces.", "Raise it."
-            )
-        self.longest_source = int(sources[self.usable].max())
-        self.length_ratio = float(targets[self.usable].sum() / sources[self.usable].sum())
+        directions = corpus.layout.directions
+        if config.back_translation_rounds:
+            backward = [each.opposite for each in directions if each.target in corpus.layout.mono]
+            directions = list(dict.fromkeys(directions + backward))
+        languages = dict.fromkeys(direction.target for direction in directions)
+        starts = dict(zip(languages, corpus.tokenizer.target.starts, strict=False))
+        self.directions = [
+            DirectionData(corpus.facing(each), config, starts[each.target]) for each in directions
+        ]
+        self.offered = [each for each in self.directions if each.is_offered]
+        self.back_translated: BackTranslated = {}
         self.epoch = lru_cache(maxsize=2 if ahead else 1)(self._make_epoch)
 
-    @cached_property
-    def conventions(self) -> tuple[Conventions, Conventions]:
-        sources, targets = self.corpus.train_sample()
-        source, target = self.corpus.direction
-        return learn_conventions(sources, targets, source), learn_conventions(targets, sources, target)
+    def in_phase(self, directions: list[DirectionData], back_translated: BackTranslated) -> "TrainingData":
+        """A copy, since a thread may still be making an epoch of the phase before."""
+        data = copy(self)
+        data.directions, data.back_translated = directions, back_translated
+        data.epoch = lru_cache(maxsize=2 if self.ahead else 1)(data._make_epoch)
+        return data
 
-    @cached_property
-    def _synthetic(self) -> SyntheticPairs:
-        sources, targets = self.corpus.train_sample()
-        return SyntheticPairs(sources, targets, self.corpus.tokenizer, self.conventions)
-
-    def synthetic_pairs(self, epoch: int) -> EncodedPairs:
-        if count := int(self.config.made_pairs * len(self.usable)):
-            return self._synthetic.draw(count, (self.config.seed, epoch), self._corpus_counts > 0)
-        return EncodedPairs(Sequences.from_lists([]), Sequences.from_lists([]))
+    @property
+    def usable_pairs(self) -> int:
+        return sum(len(each.usable) for each in self.offered)
 
     @cached_property
     def piece_counts(self) -> np.ndarray:
         """How often each piece is a target."""
-        synthetic = self.synthetic_pairs(0).target.ids
-        return self._corpus_counts + np.bincount(synthetic, minlength=len(self._corpus_counts))
-
-    @cached_property
-    def _corpus_counts(self) -> np.ndarray:
-        ids, counts = self.pairs.target.ids, np.zeros(len(self.corpus.tokenizer.target), dtype=np.int64)
-        for start in range(0, len(ids), _IDS_AT_ONCE):
-            counts += np.bincount(ids[start : start + _IDS_AT_ONCE], minlength=len(counts))
-        counts[EOS] = len(self.pairs)
-        return counts
+        return np.sum([each.piece_counts for each in self.directions], axis=0)
 
     def steps(
         self, place: Place, sampler: SoftmaxSampler, rank: int, ranks: int
@@ -121,7 +111,7 @@ class TrainingData:
         first = place.batch * len(self.epoch(epoch).plan) // place.batches
         width = ranks * self.config.accumulate
         while True:
-            _, target, plan = self.epoch(epoch)
+            _, target, _, plan = self.epoch(epoch)
             upcoming = threading.Thread(target=self._make_ahead, args=[epoch + 1], daemon=True)
             upcoming.start()
             for start in range(first, len(plan), width):
@@ -144,21 +134,24 @@ class TrainingData:
                 self.epoch(epoch)
 
     def micro_batch(self, epoch: int, number: int, sampler: SoftmaxSampler) -> MicroBatch:
-        source, target, plan = self.epoch(epoch)
+        source, target, starts, plan = self.epoch(epoch)
         members = plan[number].tolist()
-        batch = Batch.of([source[i] for i in members], [target[i] for i in members])
+        first_inputs = [starts[target.part_of(i)] for i in members]
+        batch = Batch.of([source[i] for i in members], [target[i] for i in members], first_inputs)
         # Seeded by the batch's place, so a resumed run and any rank draw what an unbroken single process would.
         rng = DropoutRng((self.config.seed, epoch, number))
         return MicroBatch(batch, sampler.choose(batch.target, rng), rng)
 
     def batches_in_plain_epoch(self) -> int:
         """Without subword sampling or synthetic pairs, which make the count differ from epoch to epoch."""
-        sources, targets = self.pairs.source.lengths, self.pairs.target.lengths
-        return len(plan_epoch(sources, targets, self.usable, self.config, 0))
+        return sum(
+            len(plan_epoch(each.pairs.source.lengths, each.pairs.target.lengths, each.usable, self.config, 0))
+            for each in self.directions
+        )
 
     def largest_batches(self, epoch: int) -> set[int]:
         """Those that need the most memory: by tokens, and by attention weights."""
-        *sides, plan = self.epoch(epoch)
+        *sides, _, plan = self.epoch(epoch)
         by_start = plan.bounds[:, 0].argsort()
         starts, stops = plan.bounds[by_start].T
         source, target = (np.maximum.reduceat(side.lengths[plan.pairs], starts) for side in sides)
@@ -167,21 +160,24 @@ class TrainingData:
         return {int(by_start[tokens.argmax()]), int(by_start[weights.argmax()])}
 
     def _make_epoch(self, epoch: int) -> Epoch:
-        pairs = self._resampled(epoch) if self.config.subword_sampling else self.pairs
-        synthetic = self.synthetic_pairs(epoch)
-        source, target = Joined(pairs.source, synthetic.source), Joined(pairs.target, synthetic.target)
-        short = usable_pairs(synthetic.source.lengths, synthetic.target.lengths, self.config.max_length)
-        usable = np.concatenate([self.usable, len(pairs) + short])
-        return Epoch(source, target, plan_epoch(source.lengths, target.lengths, usable, self.config, epoch))
-
-    def _resampled(self, epoch: int) -> EncodedPairs:
-        """The arrays outlive their files, so a killed run leaves nothing behind."""
-        seed = int(np.random.default_rng([self.config.seed, epoch, 1]).integers(1 << 62))
-        strength = self.config.subword_sampling
-        try:
-            with TemporaryDirectory(prefix="nmt-", ignore_cleanup_errors=True) as scratch:
-                return self.corpus.resampled_train(seed, strength, Path(scratch), self.config.samples_targets)
-        except OSError as error:
-            raise NmtError(
-                f"subword sampling needs room in {gettempdir()}: {error}.", "Set TMPDIR."
-            ) from None
+        """Each direction's real pairs, of which small sets are sampled up, and its synthetic ones."""
+        random = np.random.default_rng([self.config.seed, epoch, 2])
+        factors = sampling_factors([len(each.usable) for each in self.directions])
+        parts: list[tuple[EncodedPairs, np.ndarray, int]] = []  # with the pairs to use, and the first input
+        for each, factor in zip(self.directions, factors, strict=True):
+            real = each.usable
+            if factor > 1:
+                real = np.resize(random.permutation(real), round(factor * len(real)))
+            parts.append((each.pairs_of(epoch), real, each.start))
+            for synthetic in filter(
+                None, [each.synthetic_pairs(epoch), self.back_translated.get(each.direction)]
+            ):
+                short = usable_pairs(
+                    synthetic.source.lengths, synthetic.target.lengths, self.config.max_length
+                )
+                parts.append((synthetic, short, each.start))
+        pairs, chosen, starts = zip(*parts, strict=True)
+        source, target = Joined([each.source for each in pairs]), Joined([each.target for each in pairs])
+        usable = np.concatenate([first + own for first, own in zip(source.firsts, chosen, strict=False)])
+        plan = plan_epoch(source.lengths, target.lengths, usable, self.config, epoch)
+        return Epoch(source, target, list(starts), plan)

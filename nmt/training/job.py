@@ -13,13 +13,13 @@ import torch
 from nmt.backends.devices import rnn_precision
 from nmt.backends.weights import build_network, set_weights
 from nmt.config import Config
-from nmt.config.loading import differences
+from nmt.config.loading import differences, flatten
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError, explaining_lack_of_memory, import_extra
-from nmt.store import ModelFacts, StoredModel
+from nmt.store.model import PREDICTABLE, ModelFacts, StoredModel
 from nmt.training.data import TrainingData
 from nmt.training.metrics import MetricsLog
-from nmt.training.prefetch import prefetch
+from nmt.training.phases import run_phases
 from nmt.training.progress import Place, Progress
 from nmt.training.ranks import Ranks, join_ranks, own_device
 from nmt.training.recorder import Recorder
@@ -27,7 +27,7 @@ from nmt.training.run_folder import RunFolder, step_of
 from nmt.training.shortlist import build_shortlist
 from nmt.training.signals import stop_requests
 from nmt.training.softmax import SoftmaxSampler
-from nmt.training.start import Job, Start, find_origin, find_start
+from nmt.training.start import Job, Start, as_parent, find_origin, find_start
 from nmt.training.trainer import Trainer
 from nmt.training.validation import Validator
 
@@ -61,9 +61,11 @@ def train(job: Job) -> int:
 
 def estimate(job: Job) -> dict[str, float]:
     """What the whole run would take, from timing a few steps. Nothing is written."""
-    origin, config = find_origin(replace(job, resume=False), RunFolder(job.out))
+    corpus = PreparedCorpus.open(job.data)
+    origin, config = find_origin(replace(job, resume=False), RunFolder(job.out), corpus)
+    _show_chosen(job, config)
     training = config.training
-    data = TrainingData(PreparedCorpus.open(job.data), training)
+    data = TrainingData(corpus, training)
     with _computing(job) as device:
         trainer = _trainer(config, data, find_start(job, config, data, origin), Ranks(device))
         sampler = SoftmaxSampler(trainer.network.output, data.piece_counts, training.sampled_softmax)
@@ -79,7 +81,7 @@ def estimate(job: Job) -> dict[str, float]:
     total = math.ceil(min(training.max_steps or math.inf, by_epochs, by_minutes))
     return {
         "weights": sum(parameter.numel() for parameter in trainer.parameters),
-        "pairs": len(data.usable),
+        "pairs": data.usable_pairs,
         "steps": total,
         "epochs": round(total / per_epoch, 1),
         "minutes": round(total * step_seconds / 60, 1),
@@ -101,7 +103,7 @@ def _computing(job: Job) -> Iterator[torch.device]:
 
 
 def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, resources: ExitStack) -> int:
-    origin, config = find_origin(job, folder) if ranks.is_main else (None, job.config)
+    origin, config = find_origin(job, folder, corpus) if ranks.is_main else (None, job.config)
     config = ranks.from_main(config)
     data = TrainingData(corpus, config.training, ahead=ranks.device.type != "cpu")
     start = ranks.from_main(find_start(job, config, data, origin) if ranks.is_main else None)
@@ -136,19 +138,15 @@ def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, reso
         folder.begin(config, corpus, progress)
         _introduce(job, trainer, data, progress)
         metrics = resources.enter_context(closing(MetricsLog(folder, config, progress)))
-        recorder = Recorder(folder, model, trainer, validator, metrics)
+        recorder = Recorder(folder, model, trainer, validator, metrics, start.back_translated)
         if isinstance(origin, StoredModel):
-            recorder.record_start(origin, progress)
+            recorder.record_start(as_parent(origin, data, job), progress)
         elif origin and validator and origin.model.config != config and not origin.model.facts.scores:
             # The new settings may ruin these weights, so they compete first.
             recorder.record(progress, 0.0, log=False, validate=True, save=True)
     del origin  # it holds a copy of the weights
 
-    steps = data.steps(place, sampler, ranks.rank, ranks.count)
-    if ranks.device.type != "cpu":
-        steps = prefetch(steps, ranks.device)
-    with closing(steps):
-        signal = trainer.run(steps, progress, recorder, validate_every, stop_signal)
+    signal = run_phases(trainer, data, sampler, start, recorder, validate_every, stop_signal)
     ranks.from_main(None)  # no rank leaves before the last checkpoint is safe
     if not signal:
         _conclude(job, progress)
@@ -179,7 +177,7 @@ def _validator(corpus: PreparedCorpus, config: Config, ranks: Ranks) -> Validato
     if not config.validation.enabled:
         return None
     validator = Validator(corpus, config.validation, str(ranks.device))
-    if not validator.scored:
+    if not validator.sets:
         logger.warning(
             "%s has no validation pairs, so the last checkpoint will stand for the best", corpus.folder
         )
@@ -195,18 +193,29 @@ def _steps_between_validations(config: Config, data: TrainingData, ranks: Ranks)
 
 
 def _stored_model(config: Config, data: TrainingData, start: Start) -> StoredModel:
-    corpus = data.corpus
-    facts = ModelFacts(
-        step=start.progress.step,
-        corpus_fingerprint=corpus.fingerprint,
-        pairs=corpus.manifest["pairs"],
-        longest_source=start.longest_source,
-        length_ratio=data.length_ratio,
-    )
-    shortlist = build_shortlist(data.pairs, corpus.tokenizer)
-    return StoredModel(
-        config, {}, corpus.tokenizer, corpus.direction, facts, shortlist, None, start.conventions
-    )
+    """All but the weights, which each checkpoint fills in."""
+    corpus, models = data.corpus, []
+    for each, learned in zip(data.offered, start.learned, strict=True):
+        facts = ModelFacts(
+            step=start.progress.step,
+            corpus_fingerprint=corpus.fingerprint,
+            pairs=each.corpus.pairs,
+            longest_source=learned.longest_source,
+            length_ratio=each.length_ratio,
+        )
+        shortlist = build_shortlist(each.pairs, corpus.tokenizer)
+        if not corpus.layout.is_plain:
+            shortlist["read"] = each.source_pieces
+        weights = {PREDICTABLE: learned.predictable}
+        models.append(
+            StoredModel(
+                config, weights, corpus.tokenizer, each.direction, facts, shortlist, None, learned.conventions
+            )
+        )
+    if corpus.layout.is_plain:
+        return models[0]
+    facts = models[0].facts.model_copy(update={"pairs": corpus.manifest["pairs"]})
+    return StoredModel.joining(models, [each.start for each in data.offered], facts)
 
 
 def _introduce(job: Job, trainer: Trainer, data: TrainingData, progress: Progress) -> None:
@@ -217,10 +226,17 @@ def _introduce(job: Job, trainer: Trainer, data: TrainingData, progress: Progres
     where = f"{precision} on {trainer.ranks.device}"
     if trainer.ranks.count > 1:
         where += f" in {trainer.ranks.count} processes"
-    logger.info(f"training {weights:,} weights on {len(data.usable):,} pairs, {where}")
+    logger.info(f"training {weights:,} weights on {data.usable_pairs:,} pairs, {where}")
     logger.info("engine: %s", trainer.criterion.description)
-    if left_out := len(data.pairs) - len(data.usable):
+    _show_chosen(job, trainer.config)
+    if left_out := sum(len(each.pairs) for each in data.offered) - data.usable_pairs:
         logger.warning("%d pairs are longer than training.max_length and are left out", left_out)
+
+
+def _show_chosen(job: Job, config: Config) -> None:
+    values = flatten(config.model_dump())
+    if chosen := [f"{key}={values[key]}" for key in job.automatic if values[key] is not None]:
+        logger.info("chosen for this corpus and budget: %s", ", ".join(chosen))
 
 
 def _conclude(job: Job, progress: Progress) -> None:

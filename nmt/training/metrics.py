@@ -18,6 +18,7 @@ _BAR_FORMAT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{post
 class MetricsLog:
     def __init__(self, folder: RunFolder, config: Config, progress: Progress) -> None:
         self.folder, self.config = folder, config
+        self.phase = ""  # its name, in a run that has phases
         self.board = None
         if config.training.tensorboard:
             writer = import_extra("torch.utils.tensorboard", "tensorboard").SummaryWriter
@@ -33,7 +34,8 @@ class MetricsLog:
             self.board.close()
 
     def show(self, progress: Progress) -> None:
-        self.bar.set_description_str(f"step {progress.step}, epoch {progress.place[0] + 1}", refresh=False)
+        where = [f"step {progress.step}", f"epoch {progress.place[0] + 1}", self.phase]
+        self.bar.set_description_str(", ".join(filter(None, where)), refresh=False)
         if progress.recent_tokens:
             self.bar.set_postfix_str(_loss_and_speed(progress), refresh=False)
         self.bar.update(min(1.0, progress.spent(self.config)) - self.bar.n)
@@ -57,9 +59,9 @@ class MetricsLog:
 
     def write(self, progress: Progress, figures: dict[str, float]) -> None:
         epoch = round(Place(*progress.place).epochs_done, 4)
-        self.folder.append_metrics(
-            {"step": progress.step, "epoch": epoch, "seconds": progress.seconds} | figures
-        )
+        where = {"step": progress.step, "epoch": epoch, "seconds": progress.seconds}
+        phase = {"phase": progress.phase} if self.phase else {}
+        self.folder.append_metrics(where | phase | figures)
         if self.board:
             for key, value in figures.items():
                 self.board.add_scalar(key, value, progress.step)

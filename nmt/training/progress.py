@@ -26,8 +26,9 @@ class Progress:
     seconds: float = 0.0  # on the clock, validation included
     target_tokens: int = 0
     # Checkpoints by name with their merits, the best first.
-    best: list[tuple[str, tuple[float, float]]] = field(default_factory=list)
+    best: list[tuple[str, tuple[float, ...]]] = field(default_factory=list)
     validations_since_best: int = 0
+    phase: int = 0  # of back-translation
     # Since the last line of metrics.jsonl:
     recent_loss: float = 0.0
     recent_tokens: float = 0.0
@@ -40,7 +41,7 @@ class Progress:
         patience = config.validation.patience
         return patience is not None and self.validations_since_best >= patience
 
-    def rank(self, name: str, merit: tuple[float, float], keep: int) -> None:
+    def rank(self, name: str, merit: tuple[float, ...], keep: int) -> None:
         improved = not self.best or merit > self.best[0][1]
         self.validations_since_best = 0 if improved else self.validations_since_best + 1
         self.best = sorted([*self.best, (name, merit)], key=lambda entry: entry[1], reverse=True)[:keep]

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from nmt.backends.weights import arrays_of
 from nmt.errors import NmtError, explaining_lack_of_memory
-from nmt.store import StoredModel
+from nmt.store.model import StoredModel
+from nmt.training.data import BackTranslated
 from nmt.training.metrics import MetricsLog
 from nmt.training.progress import Progress
 from nmt.training.run_folder import Checkpoint, RunFolder
@@ -28,6 +29,7 @@ class Recorder:
     trainer: "Trainer"
     validator: Validator | None
     metrics: MetricsLog
+    back_translated: BackTranslated
 
     def record(self, progress: Progress, rate: float, *, log: bool, validate: bool, save: bool) -> None:
         """A step that is validated is saved too."""
@@ -43,8 +45,6 @@ class Recorder:
 
     def record_start(self, model: StoredModel, progress: Progress) -> None:
         """The model to be fine-tuned competes as it is, so that the run never hands on a worse one."""
-        corpus = self.model.facts.model_dump(include={"corpus_fingerprint", "pairs"})
-        model = replace(model, direction=self.model.direction, facts=model.facts.model_copy(update=corpus))
         self._save(model, progress, {}, validate=True)
 
     def _save(
@@ -61,4 +61,4 @@ class Recorder:
             progress.rank(name, validated.merit, self.model.config.training.keep_best)
         if figures is not None and (figures or facts.scores):
             self.metrics.write(progress, figures | facts.scores)
-        self.folder.save(name, Checkpoint(model, self.trainer.state(), progress))
+        self.folder.save(name, Checkpoint(model, self.trainer.state(), progress, self.back_translated))

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +31,16 @@ from nmt.store import (
     RUN_FORMAT,
     STATE_FILE,
     RunIndex,
-    StoredModel,
     checkpoint_folder,
     held_out_files,
     is_run,
     load_folder,
     save_model,
 )
+from nmt.store.model import StoredModel
+from nmt.text.languages import Direction
+from nmt.tokenizer.sequences import EncodedPairs, Sequences
+from nmt.training.data import BackTranslated
 from nmt.training.progress import Progress
 
 logger = logging.getLogger(__name__)
@@ -53,6 +56,7 @@ class Checkpoint:
     model: StoredModel
     trainer: dict[str, Any]
     progress: Progress
+    back_translated: BackTranslated  # the synthetic pairs of the phase that it is in
 
 
 class RunFolder:
@@ -113,9 +117,11 @@ class RunFolder:
             remove_made(board, [path.name for path in board.glob("events.out.tfevents.*")])
         self._prune(RunIndex.read(self.path))
         self._write(CONFIG_FILE, yaml.safe_dump(config.model_dump(), sort_keys=False))
-        for split in ("valid", "test"):
-            pairs = corpus.text(split)
-            for side, name in enumerate(held_out_files(split)):
+        for split, faced in product(("valid", "test"), corpus.each_direction()):
+            pairs = faced.text(split)
+            for side, name in enumerate(
+                held_out_files(split, None if corpus.layout.is_plain else faced.direction)
+            ):
                 self._write(name, "".join(f"{pair[side]}\n" for pair in pairs))
         self._write(METRICS_FILE, "".join(self._metrics_until(progress.step)) if progress.step else "")
 
@@ -131,7 +137,8 @@ class RunFolder:
     def save(self, name: str, checkpoint: Checkpoint) -> None:
         """The checkpoint is written whole, then run.json names it, and only then do old ones go."""
         state = io.BytesIO()  # torch.save straight to a full disk would hide the cause
-        torch.save({"learner": checkpoint.trainer, "progress": asdict(checkpoint.progress)}, state)
+        values = {"learner": checkpoint.trainer, "progress": asdict(checkpoint.progress)}
+        torch.save(values | {"back_translated": _as_tensors(checkpoint.back_translated)}, state)
 
         def add_state(folder: Path) -> None:
             (folder / STATE_FILE).write_bytes(state.getbuffer())
@@ -177,6 +184,26 @@ def _load_checkpoint(folder: Path) -> Checkpoint:
     model = load_folder(folder, verify_all=True)
     try:
         state = torch.load(member(folder, STATE_FILE), map_location="cpu", weights_only=True)
-        return Checkpoint(model, state["learner"], Progress(**state["progress"]))
+        back_translated = _from_tensors(state.get("back_translated", {}))
+        return Checkpoint(model, state["learner"], Progress(**state["progress"]), back_translated)
     except (pickle.UnpicklingError, RuntimeError, EOFError, FileNotFoundError, KeyError, TypeError):
         raise NmtError(f"{folder / STATE_FILE} is damaged, or holds more than tensors and numbers.") from None
+
+
+def _as_tensors(back_translated: BackTranslated) -> dict[tuple[str, ...], Any]:
+    return {
+        tuple(direction): [
+            (torch.from_numpy(side.ids), torch.from_numpy(side.offsets))
+            for side in (pairs.source, pairs.target)
+        ]
+        for direction, pairs in back_translated.items()
+    }
+
+
+def _from_tensors(stored: dict[tuple[str, str], Any]) -> BackTranslated:
+    return {
+        Direction(*languages): EncodedPairs(
+            *(Sequences(ids.numpy(), offsets.numpy()) for ids, offsets in sides)
+        )
+        for languages, sides in stored.items()
+    }

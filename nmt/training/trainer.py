@@ -58,9 +58,11 @@ class Trainer:
         recorder: Recorder | None,
         validate_every: int | None,
         stop_signal: Callable[[], int],
-    ) -> int:
+        until: float = 1.0,
+    ) -> int | None:
         """Train until the budget or the patience ends and give 0, or until a signal and give its number.
 
+        Gives None once the share `until` of the budget is spent, if that comes first.
         Only the main process has a `recorder`.
         """
         ranks, config = self.ranks, self.config
@@ -78,10 +80,11 @@ class Trainer:
             signal, progress.seconds = ranks.largest(stop_signal(), time.perf_counter() - began)
 
             finished = progress.spent(config) >= 1
+            paused = progress.spent(config) >= until
             validate = validate_every is not None and (finished or progress.step % validate_every == 0)
-            log = finished or validate or progress.step % config.training.log_every == 0
+            log = paused or validate or progress.step % config.training.log_every == 0
             ending = finished or bool(signal)
-            save = ending or validate or progress.step % config.training.checkpoint_every == 0
+            save = ending or paused or validate or progress.step % config.training.checkpoint_every == 0
             # Reading a GPU's numbers makes it wait, so there it is done only when they are needed.
             if (log or save or ranks.device.type == "cpu") and self._settle(tally, progress) and not ending:
                 validate = save = False  # the weights may be what is wrong, and must not displace good ones
@@ -94,6 +97,8 @@ class Trainer:
                 return 0
             if ending:
                 return 0 if finished else int(signal)
+            if paused:
+                return None
 
     def update(self, work: StepBatches, number: int, rate: float, forcing: float) -> Tensor:
         """Gives this rank's summed loss, the tokens that counted and the updates skipped, as one tensor."""

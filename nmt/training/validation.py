@@ -1,9 +1,10 @@
-"""Perplexity and BLEU on the validation split, translated as users' text is, so that a fault on that way shows."""
+"""Perplexity, BLEU and chrF on the validation split. It is translated as users' text is, so that faults show."""
 
 import logging
 import math
 from collections import Counter
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from nmt.errors import NmtError
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.outputs import translate_and_score
 from nmt.evaluation.systems import TestSet
-from nmt.store import StoredModel
+from nmt.store.model import StoredModel, by_direction
 from nmt.text import normalize
 from nmt.training.batches import usable_pairs
 from nmt.translation.options import SearchOptions
@@ -23,6 +24,7 @@ from nmt.translation.translator import Translator
 logger = logging.getLogger(__name__)
 
 LONGEST_SCORED = 1000  # pieces; the validation split is never filtered, so it can hold anything
+LEAST_TELLING_BLEU = 10.0  # below it, a few chance matches of four words decide BLEU
 DIVERGENCE_ADVICE = (
     "Lower optimizer.learning_rate, set optimizer.clip_norm or schedule.warmup_steps, or use "
     "training.precision=float32. The checkpoints from before are untouched; `resume` starts from the last."
@@ -33,21 +35,51 @@ DIVERGENCE_ADVICE = (
 class Validated:
     scores: dict[str, float]
     signatures: dict[str, str]
-    merit: tuple[float, float]  # higher is better; the other metric breaks ties
+    merit: tuple[float, ...]  # higher is better; the later numbers break ties
 
 
 class Validator:
+    """A model of several directions is ranked by the means of their scores."""
+
     def __init__(self, corpus: PreparedCorpus, config: ValidationConfig, device: str) -> None:
-        self.config, self.device = config, device
+        self.metric = config.metric
+        sets = [ValidationSet(each, config, device) for each in corpus.each_direction()]
+        self.sets = {each.direction: each for each in sets if each.scored}
+
+    def validate(self, model: StoredModel) -> Validated:
+        scores = {
+            direction: own.scores_of(model.facing(*direction) if model.parts else model)
+            for direction, own in self.sets.items()
+        }
+        means = {name: fmean(each[name] for each in scores.values()) for name in next(iter(scores.values()))}
+        bleu, chrf, perplexity = means["valid_bleu"], means["valid_chrf"], means["valid_perplexity"]
+        merits = {
+            "bleu": (bleu, -perplexity),
+            "bleu_or_chrf": (max(bleu, LEAST_TELLING_BLEU), chrf, -perplexity),
+            "perplexity": (-perplexity, bleu),
+        }
+        signatures = {direction: own.scorer.signatures() for direction, own in self.sets.items()}
+        if len(model.parts) > 1:
+            return Validated(means | by_direction(scores), by_direction(signatures), merits[self.metric])
+        return Validated(means, next(iter(signatures.values())), merits[self.metric])
+
+
+class ValidationSet:
+    """Of one direction. The directions share the config's numbers of sentences and samples."""
+
+    def __init__(self, corpus: PreparedCorpus, config: ValidationConfig, device: str) -> None:
+        self.config, self.device, self.direction = config, device, corpus.direction
+        self.sharers = len(corpus.layout.directions)
         self.scorer = Scorer(corpus.direction.target, config.tokenize)
         text, encoded = corpus.text("valid"), corpus.encoded("valid")
         # Evenly spaced, since files are often sorted by length or topic.
-        chosen = np.linspace(0, len(text) - 1, min(len(text), config.max_sentences)).round().astype(int)
+        count = min(len(text), math.ceil(config.max_sentences / self.sharers))
+        chosen = np.linspace(0, len(text) - 1, count).round().astype(int)
         self.pairs = [text[index] for index in chosen]
         usable = usable_pairs(encoded.source.lengths, encoded.target.lengths, LONGEST_SCORED)
         self.scored = [text[index] for index in np.intersect1d(chosen, usable)]
 
-    def validate(self, model: StoredModel) -> Validated:
+    def scores_of(self, model: StoredModel) -> dict[str, float]:
         step = model.facts.step
         translator = Translator.load(model, device=self.device)
         perplexity = perplexity_of(translator, self.scored)
@@ -55,19 +87,18 @@ class Validator:
             raise NmtError(f"the validation loss at step {step} is not finite.", DIVERGENCE_ADVICE)
         test = TestSet.of_pairs("valid", self.pairs)
         output = translate_and_score(translator, test, self.scorer, SearchOptions(beam=self.config.beam))
-        bleu = output.bleu
         best = [translation.hypotheses[0] for translation in output.translations]
 
-        logger.info("step %d: valid BLEU %.2f, perplexity %.2f", step, bleu, perplexity)
+        where = f"step {step}, {self.direction.name}" if self.sharers > 1 else f"step {step}"
+        logger.info(
+            "%s: valid BLEU %.2f, chrF %.2f, perplexity %.2f", where, output.bleu, output.chrf, perplexity
+        )
         if faults := Counter(fault for each in best for fault in each.faults):
             counts = ", ".join(f"{count} {fault}" for fault, count in faults.most_common())
             logger.info("  faults in %d translations: %s", len(best), counts)
-        shown = min(self.config.samples, len(best))
+        shown = min(math.ceil(self.config.samples / self.sharers), len(best))
         for number in range(shown):
             index = len(best) * number // shown
             texts = *self.pairs[index], best[index].text
             logger.info("  source     %s\n  reference  %s\n  model      %s", *map(normalize, texts))
-
-        merit = (bleu, -perplexity) if self.config.metric == "bleu" else (-perplexity, bleu)
-        scores = {"valid_bleu": bleu, "valid_perplexity": perplexity}
-        return Validated(scores, self.scorer.signatures(), merit)
+        return {"valid_bleu": output.bleu, "valid_chrf": output.chrf, "valid_perplexity": perplexity}

@@ -10,7 +10,7 @@ import numpy as np
 
 from nmt.errors import NmtError
 from nmt.search.vocabulary import checked_tables
-from nmt.store import StoredModel
+from nmt.store.model import StoredModel
 from nmt.text import SUFFIX_SPACE
 from nmt.text.conventions import Conventions
 from nmt.text.languages import Direction, has_cjk, width

@@ -13,7 +13,8 @@ from nmt.errors import NmtError
 from nmt.files.lines import MAX_LINE_CHARS
 from nmt.formats.strings import with_markup
 from nmt.formats.units import Unit
-from nmt.store import StoredModel, load_model
+from nmt.store import load_model
+from nmt.store.model import StoredModel
 from nmt.text import LINE_BREAK, normalize, without_controls
 from nmt.translation.options import SearchOptions, with_changes
 from nmt.translation.pipeline import translate_units
@@ -39,6 +40,8 @@ class Translator:
         cls,
         model: PathName | StoredModel,
         *,
+        src: str | None = None,
+        tgt: str | None = None,
         ensemble: Iterable[PathName | StoredModel] = (),
         device: str = "auto",
         precision: str = "float32",
@@ -49,12 +52,15 @@ class Translator:
     ) -> "Translator":
         """Load a run, a checkpoint or an export, and any others to average it with.
 
+        `src` and `tgt` choose among a model's directions.
         `workers` batches are searched at once, which pays after `torch.set_num_threads(1)`.
         """
         others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
-        models = [
+        first, *rest = (
             each if isinstance(each, StoredModel) else load_model(Path(each)) for each in (model, *others)
-        ]
+        )
+        first = first.facing(src, tgt)
+        models = [first, *(each.facing(*first.direction) if each.parts else each for each in rest)]
         searcher = Searcher(models, str(device), precision, shortlist, engine, workers, fast)
         facts = replace(models[0], weights={"output.predictable": models[0].predictable}, graphs=None)
         return cls(facts, searcher, Traits.of(models, searcher.symbols))

@@ -17,6 +17,7 @@ from nmt.commands import compare as command
 from nmt.commands.options import CompareFlags
 from nmt.commands.process import Process
 from nmt.commands.train import train
+from nmt.config import load_config
 from nmt.files.atomic import locked
 
 SETTINGS = TINY | {"validation.tokenize": "char", "training.made_pairs": 0}
@@ -139,11 +140,8 @@ def test_every_combination_is_a_system():
     ]
     last = systems["bahdanau+dropout=0.3"][-1]
     assert last.folder.name == "bahdanau+dropout=0.3+seed=2"
-    assert (last.config.model.decoder, last.config.model.dropout, last.config.training.seed) == (
-        "bahdanau",
-        0.3,
-        2,
-    )
+    config = load_config(last.config_name, last.overrides)
+    assert (config.model.decoder, config.model.dropout, config.training.seed) == ("bahdanau", 0.3, 2)
 
 
 @pytest.mark.parametrize(

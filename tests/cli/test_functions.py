@@ -126,9 +126,11 @@ def test_a_dry_run_counts_what_the_real_one_does_and_writes_nothing(tmp_path, mo
     assert (run.weights, metrics(tmp_path / "run")[-1]["step"]) == (estimate.weights, estimate.steps)
 
 
-def test_configs_and_stored_folders_describe_themselves():
+def test_configs_and_stored_folders_describe_themselves(tmp_path):
     assert "luong_aoa               Attention over attention" in nmt("configs").stdout
-    assert yaml.safe_load(nmt("configs", "bahdanau").stdout) == load_config("bahdanau").model_dump()
+    (printed := tmp_path / "printed.yaml").write_text(nmt("configs", "bahdanau").stdout)
+    assert load_config(str(printed)).model_dump() == load_config("bahdanau").model_dump()
+    assert "  epochs: auto\n" in printed.read_text()
     assert yaml.safe_load(nmt("info", STORED / "run").stdout)["format"] == "nmt run"
     for name, kind in (("corpus", "nmt prepared corpus"), ("export", "nmt export")):
         facts = json.loads(nmt("info", STORED / name, "--json").stdout)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from corpora import prepare, refused, sentence_pairs, write
+from runs import train_here
 
 from nmt.corpus import cleaning
 from nmt.corpus.cleaning import Limits, Outcome
@@ -163,8 +164,8 @@ def test_stored_ids_are_the_tokenizers_whatever_the_blocks_and_threads(kind, mon
 @pytest.mark.parametrize("lender", ["first", "model"])
 def test_a_tokenizer_can_be_borrowed(lender):
     first = prepare(write("a", THREE), out="first")
-    first.tokenizer.save(Path("model/tokenizer"), first.direction)
-    Path("model/model.json").write_text("{}")
+    if lender == "model":
+        train_here(Path("model"), {"training.max_steps": 1}, data=first.folder)
     second = prepare(
         write("b", [("New words", "Neue Wörter")]), src=None, tgt=None, tokenizer_from=Path(lender)
     )
@@ -247,7 +248,7 @@ def test_a_missing_newer_or_incomplete_corpus_is_refused():
     with refused("Run `nmt prepare` first"):
         PreparedCorpus.open(Path("out"))
     manifest = prepare(write("c", THREE)).manifest
-    for change, error in [({"format_version": 2}, NewerFormatError), ({"files": {}}, NmtError)]:
+    for change, error in [({"format_version": 999}, NewerFormatError), ({"files": {}}, NmtError)]:
         Path("out/manifest.json").write_text(json.dumps(manifest | change))
         with pytest.raises(error, match=r"Upgrade nmt|damaged"):
             PreparedCorpus.open(Path("out"))

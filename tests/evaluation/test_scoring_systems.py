@@ -74,8 +74,8 @@ def test_a_model_scores_as_its_own_output_does(tmp_path, stored_model, write_run
     )
     hyp = write(tmp_path / "hyp", [translation.text for translation in translations])
     table = nmt("evaluate", run, "--hyp", hyp, "--beam", 2, "--max-length", 6).stdout.splitlines()
-    assert table[0].split() == ["system", "BLEU", "chrF", "TER"]
-    assert table[1].split()[1:4] == table[2].split()[1:4] and table[2].count("(p = 1.000)") == 3
+    assert table[0].split() == ["system", "BLEU", "chrF", "chrF++", "TER"]
+    assert table[1].split()[1:4] == table[2].split()[1:4] and table[2].count("(p = 1.000)") == 4
 
 
 def test_models_must_share_their_languages_and_sentences(tmp_path, stored_model, random_model, write_run):
@@ -95,9 +95,11 @@ def test_models_must_share_their_languages_and_sentences(tmp_path, stored_model,
 
 def test_intervals_and_p_values_are_sacrebleus():
     systems = [(f"system {share}", spoiled(share, 1)) for share in (0.2, 0.205, 0.5)]
-    _, theirs = PairedTest(systems, {"b": BLEU(), "c": CHRF(), "t": TER()}, [REFERENCE], "bs")()
+    _, theirs = PairedTest(
+        systems, {"b": BLEU(), "c": CHRF(), "p": CHRF(word_order=2), "t": TER()}, [REFERENCE], "bs"
+    )()
     ours = compare([Text(*system) for system in systems], against(REFERENCE), Scorer("de"))
-    for metric, name in {"bleu": "BLEU", "chrf": "chrF2", "ter": "TER"}.items():
+    for metric, name in {"bleu": "BLEU", "chrf": "chrF2", "chrf++": "chrF2++", "ter": "TER"}.items():
         for system, expected in zip(ours.systems, theirs[name], strict=True):
             score = system.scores[metric]
             assert (score.value, score.margin) == pytest.approx((expected.score, expected.ci), abs=1e-3)

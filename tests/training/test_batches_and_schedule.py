@@ -58,19 +58,19 @@ def test_order_depends_on_the_seed_and_the_epoch_alone():
 
 def test_subwords_are_drawn_afresh_each_epoch():
     data, _ = data_and_chooser("training.subword_sampling=0.1")
-    first, second, again = (data.epoch(epoch).target.corpus.ids.tolist() for epoch in (0, 1, 0))
-    assert first == again and first != second and len(first) > len(data.pairs.target.ids)
+    first, second, again = (data.epoch(epoch).target.parts[0].ids.tolist() for epoch in (0, 1, 0))
+    assert first == again and first != second and len(first) > len(data.offered[0].pairs.target.ids)
 
 
 def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary():
     settings = ["training.subword_sampling=0.1", "training.subword_sampling_side=source"]
     data, _ = data_and_chooser(*settings)
     first, second = (data.epoch(epoch) for epoch in (0, 1))
-    assert first.source.corpus.ids.tolist() != second.source.corpus.ids.tolist()
+    assert first.source.parts[0].ids.tolist() != second.source.parts[0].ids.tolist()
     assert (
-        first.target.corpus.ids.tolist()
-        == second.target.corpus.ids.tolist()
-        == data.pairs.target.ids.tolist()
+        first.target.parts[0].ids.tolist()
+        == second.target.parts[0].ids.tolist()
+        == data.offered[0].pairs.target.ids.tolist()
     )
     plain, source, both = (
         fresh_start(load_config("luong_general", sets), data).weights["output.predictable"]

@@ -103,7 +103,7 @@ def test_a_resampled_epoch_leaves_no_folder_where_a_mapped_file_cannot_be_delete
     monkeypatch.setattr(prepared, "CAN_DELETE_MAPPED", False)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(os, "unlink", unlink_as_windows_does)
-    assert len(data.epoch(0).source.corpus.ids) > len(data.pairs.source.ids)
+    assert len(data.epoch(0).source.parts[0].ids) > len(data.offered[0].pairs.source.ids)
     assert not list(tmp_path.iterdir())
 
 

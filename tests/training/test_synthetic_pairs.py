@@ -29,7 +29,7 @@ def test_words_are_linked_across_the_diagonal():
 
 def test_synthetic_pairs_are_true_translations():
     data = data_of(PreparedCorpus.open(CORPUS))
-    synthetic, decode = data.synthetic_pairs(0), data.corpus.tokenizer.source.decode
+    synthetic, decode = data.offered[0].synthetic_pairs(0), data.corpus.tokenizer.source.decode
     pairs = [(decode(synthetic.source[i]), decode(synthetic.target[i])) for i in range(len(synthetic))]
     symbols = [[sorted(c for c in side if c in SYMBOLS) for side in pair] for pair in pairs]
     assert all(source == target == sorted(set(source)) for source, target in symbols)
@@ -48,16 +48,17 @@ def test_synthetic_pairs_are_true_translations():
 
 def test_an_epoch_has_the_corpus_and_synthetic_pairs_of_its_own():
     data = data_of(PreparedCorpus.open(small_corpus()))
-    first, second, again = (data.synthetic_pairs(epoch).target.ids.tolist() for epoch in (0, 1, 0))
+    first, second, again = (data.offered[0].synthetic_pairs(epoch).target.ids.tolist() for epoch in (0, 1, 0))
     assert first == again != second
-    assert sorted(data.epoch(1).plan.pairs) == list(range(len(data.pairs) + len(data.synthetic_pairs(1))))
+    (own,) = data.offered
+    assert sorted(data.epoch(1).plan.pairs) == list(range(len(own.pairs) + len(own.synthetic_pairs(1))))
 
 
 def test_a_corpuss_own_placeholders_become_symbols(in_tmp_path):
     corpus = prepare(
         write("c", [(f"{en} {{0}}", f"{{0}} {de}") for en, de, *_ in islice(demo_pairs("train"), 200)])
     )
-    synthetic = data_of(corpus).synthetic_pairs(0)
+    synthetic = data_of(corpus).offered[0].synthetic_pairs(0)
     pairs = [
         [corpus.tokenizer.source.decode(side[i]) for side in (synthetic.source, synthetic.target)]
         for i in range(len(synthetic))

@@ -12,7 +12,7 @@ from nmt.errors import NmtError
 from nmt.files.archives import InputFile
 from nmt.files.structure import MAX_DOCUMENT_BYTES, read_whole
 from nmt.formats.edits import Lines, with_line_feeds
-from nmt.formats.pairs import Pair, ReadOptions
+from nmt.formats.pairs import OtherLanguagesError, Pair, ReadOptions
 from nmt.text.languages import best_matches
 
 _CHARSET = re.compile(rb'"Content-Type:[^"]*charset=\s*(?!CHARSET|(?i:utf|(us-)?ascii))(?P<name>[\w-]+)')
@@ -157,7 +157,9 @@ def read_catalogue(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
         catalogue = parse_po(stream.read(MAX_DOCUMENT_BYTES + 1), file.name, request.encoding)
     sides = best_matches(catalogue.language, [request.src, request.tgt]) if catalogue.language else [1]
     if not sides:
-        raise NmtError(f"{file.name} translates into '{catalogue.language}'.", "Check `src` and `tgt`.")
+        raise OtherLanguagesError(
+            f"{file.name} translates into '{catalogue.language}'.", "Check `src` and `tgt`."
+        )
     for entry in catalogue.entries:
         if "fuzzy" in entry.flags or not all(entry.forms):
             continue

@@ -8,6 +8,7 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+from corpora import prepare, refused
 
 from nmt.corpus import download
 from nmt.corpus.sources import read_corpus
@@ -20,7 +21,7 @@ def mirror(tmp_path, monkeypatch):
     folder.mkdir()
     for name, text in {"val.en.gz": b"A cat.\n", "val.de.gz": b"Eine Katze.\n"}.items():
         (folder / name).write_bytes(data := gzip.compress(text))
-        monkeypatch.setitem(download.SHA256, name, hashlib.sha256(data).hexdigest())
+        monkeypatch.setitem(download.DOWNLOADS["multi30k"].sha256, name, hashlib.sha256(data).hexdigest())
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("NMT_MIRROR", f"http://127.0.0.1:{server.server_port}/")
@@ -62,5 +63,28 @@ def test_a_failed_download_says_what_to_fetch_by_hand(mirror, tmp_path):
     (mirror / "val.de.gz").unlink()
     with pytest.raises(NmtError) as raised:
         read()
-    for part in ("NMT_MIRROR", str(tmp_path / "cache" / "multi30k"), download.COMMIT, "train.en.gz"):
+    for part in (
+        "NMT_MIRROR",
+        str(tmp_path / "cache" / "multi30k"),
+        download.DOWNLOADS["multi30k"].home,
+        "train.en.gz",
+    ):
         assert part in str(raised.value)
+
+
+def test_chren_brings_its_splits_and_its_monolingual_text(mirror, monkeypatch):
+    files = {"monolingual/chr": "ᎣᏏᏲ ᏂᎦᏓ.\n"}
+    for stem, pair in {"train": ("ᏩᏙ.", "Thanks."), "dev": ("ᎥᎥ.", "Yes."), "test": ("Ꮭ.", "No.")}.items():
+        files |= {f"parallel/{stem}.chr": f"{pair[0]}\n", f"parallel/{stem}.en": f"{pair[1]}\n"}
+    for name, text in files.items():
+        (mirror / name).parent.mkdir(exist_ok=True)
+        (mirror / name).write_bytes(text.encode())
+        monkeypatch.setitem(
+            download.DOWNLOADS["chren"].sha256, name, hashlib.sha256(text.encode()).hexdigest()
+        )
+    corpus = prepare("chren", src=None, tgt=None, both_directions=True, mono=["chr=chren"])
+    assert corpus.layout.directions == [("chr", "en"), ("en", "chr")]
+    assert (corpus.text("valid"), corpus.text("test")) == ([("ᎥᎥ.", "Yes.")], [("Ꮭ.", "No.")])
+    assert (corpus.folder / "mono.chr").read_text("utf-8") == files["monolingual/chr"]
+    with refused("multi30k has no monolingual text in en"):
+        prepare("chren", out="other", src=None, tgt=None, mono=["en=multi30k"])

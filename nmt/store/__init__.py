@@ -7,25 +7,22 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from itertools import compress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError
 
-from nmt.config import Config, parse_config
+from nmt.config import parse_config
 from nmt.errors import NmtError
 from nmt.files import NewerFormatError, member, read_versioned, sha256, stored_kind
 from nmt.files.atomic import atomic_folder, write_json
+from nmt.store.model import Arrays, DirectionPart, Graphs, ModelFacts, StoredModel
 from nmt.text.conventions import Conventions
 from nmt.text.languages import Direction
-from nmt.text.learning import guess_conventions, with_guessed_signs
 from nmt.tokenizer import STORED_NAMES, Tokenizer, stored_languages
 
 RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
@@ -36,18 +33,21 @@ CHECKPOINT_NAME = re.compile(r"step-[0-9]+(-[0-9]+)?")
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # for a model that was trained in several directions; any other is written as version 1
 CHECKPOINT_FORMAT, EXPORT_FORMAT, ONNX_FORMAT = "nmt checkpoint", "nmt export", "nmt ONNX export"
 WEIGHTS_FILE, SHORTLIST_FILE, TOKENIZER_FOLDER = "weights.safetensors", "shortlist.safetensors", "tokenizer"
 
-CONVENTIONS_FILE, STATE_FILE, CARD_FILE = "conventions.json", "training.pt", "README.md"
+CONVENTIONS_FILE, DIRECTIONS_FILE = "conventions.json", "directions.json"
+STATE_FILE, CARD_FILE = "training.pt", "README.md"
 GRAPH_FILES = ("encoder.onnx", "step.onnx")
 _CONVENTIONS = TypeAdapter(tuple[Conventions, Conventions])
+_DIRECTIONS = TypeAdapter(list[DirectionPart])
 _IN_EVERY_MODEL = [
     MODEL_FILE,
     WEIGHTS_FILE,
     SHORTLIST_FILE,
     CONVENTIONS_FILE,
+    DIRECTIONS_FILE,
     *(f"{TOKENIZER_FOLDER}/{name}" for name in STORED_NAMES),
 ]
 MADE = {
@@ -55,8 +55,6 @@ MADE = {
     EXPORT_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE],
     ONNX_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE, *GRAPH_FILES],
 }
-
-Arrays = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -106,88 +104,10 @@ def model_folders(model: Path) -> list[Path]:
     raise NmtError(f"{model} {problem}.", "Name a run folder, one of its checkpoints, or an exported folder.")
 
 
-def held_out_files(split: str) -> tuple[str, str]:
+def held_out_files(split: str, among_several: Direction | None) -> tuple[str, str]:
     """A run's copy of its corpus's valid or test split, which outlives the corpus."""
-    return f"{split}.src", f"{split}.tgt"
-
-
-class ModelFacts(BaseModel):
-    """What a model knows of its own making."""
-
-    step: int
-    corpus_fingerprint: str
-    pairs: dict[str, int]  # in train, valid and test
-    longest_source: int  # in pieces, among the pairs trained on
-    length_ratio: float  # target pieces for each source piece
-    scores: dict[str, float] = {}  # valid_bleu and valid_perplexity, if these weights were validated
-    signatures: dict[str, str] = {}
-
-
-class Graphs(NamedTuple):
-    """A network as serialised ONNX, with its weights inside."""
-
-    encoder: bytes
-    step: bytes
-    parameter_count: int
-
-
-@dataclass(frozen=True)
-class StoredModel:
-    config: Config
-    weights: Arrays  # by the names of the network's state dict, with a tied tensor under its first alone
-    tokenizer: Tokenizer
-    direction: Direction
-    facts: ModelFacts
-    shortlist: Arrays  # the tables behind the shortlist
-    folder: Path | None = None  # where it was loaded from
-    stored_conventions: tuple[Conventions, Conventions] | None = None
-    graphs: Graphs | None = None  # of an ONNX export, whose `weights` are `predictable` alone
-
-    @property
-    def predictable(self) -> np.ndarray:
-        """[V]: the target pieces that have a softmax class of their own."""
-        marks = self.weights.get("output.predictable")
-        if marks is None or marks.shape != (len(self.tokenizer.target),):
-            raise NmtError(f"{self.folder}: the weights do not fit the model's tokenizer.")
-        return marks
-
-    @property
-    def longest_source(self) -> int:
-        """In pieces: what the model was trained for, and its attention can reach."""
-        longest = max(self.facts.longest_source, 1)
-        return min(longest, self.config.model.reach or longest)
-
-    @cached_property
-    def conventions(self) -> tuple[Conventions, Conventions]:
-        """The source's and the target's. What the model did not store is guessed from its vocabulary."""
-        stored = self.stored_conventions
-        if stored and stored[0].signs is not None:
-            return stored
-        sources, targets = (
-            [side.spelling(piece).decode("utf-8", "ignore") for piece in range(len(side))]
-            for side in (self.tokenizer.source, self.tokenizer.target)
-        )
-        common = self.shortlist.get("common", np.zeros(0, int)).ravel()[:20].tolist()
-        commonest = [targets[piece] for piece in common if piece in range(len(targets))]
-        targets = list(compress(targets, self.predictable))
-        source, target = stored or (
-            guess_conventions(sources, commonest, self.direction.source),
-            guess_conventions(targets, commonest, self.direction.target),
-        )
-        return with_guessed_signs(source, sources), with_guessed_signs(target, targets)
-
-    def check_not_onnx(self) -> None:
-        if self.graphs:
-            raise NmtError(
-                f"{self.folder} is an ONNX export, which can only translate and score.",
-                "Name its run, or an export in safetensors.",
-            )
-
-    @property
-    def parameter_count(self) -> int:
-        if self.graphs:
-            return self.graphs.parameter_count
-        return sum(array.size for array in self.weights.values() if array.dtype != bool)
+    stem = f"{split}.{among_several.name}" if among_several else split
+    return f"{stem}.src", f"{stem}.tgt"
 
 
 def _read_arrays(folder: Path, name: str) -> Arrays:
@@ -210,6 +130,8 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
         model.tokenizer.save(scratch / TOKENIZER_FOLDER, model.direction)
         if model.stored_conventions:
             (scratch / CONVENTIONS_FILE).write_bytes(_CONVENTIONS.dump_json(model.stored_conventions))
+        if model.parts:
+            (scratch / DIRECTIONS_FILE).write_bytes(_DIRECTIONS.dump_json(list(model.parts)))
         for name, graph in zip(GRAPH_FILES, model.graphs or (), strict=False):
             (scratch / name).write_bytes(graph)  # type: ignore[arg-type]
         add_files(scratch)
@@ -217,7 +139,7 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
         files = sorted(path for path in scratch.rglob("*") if path.is_file() and path.suffix != ".md")
         description: dict[str, Any] = {
             "format": kind,
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT_VERSION if model.parts else 1,
             "config": model.config.model_dump(),
             "facts": model.facts.model_dump(),
             "sha256": {path.relative_to(scratch).as_posix(): sha256(path) for path in files},
@@ -248,6 +170,9 @@ def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
         conventions = None
         if CONVENTIONS_FILE in checksums:
             conventions = _CONVENTIONS.validate_json(member(folder, CONVENTIONS_FILE).read_bytes())
+        parts = []
+        if DIRECTIONS_FILE in checksums:
+            parts = _DIRECTIONS.validate_json(member(folder, DIRECTIONS_FILE).read_bytes())
     except ValidationError:
         raise NmtError(f"{folder / MODEL_FILE} is damaged: its facts cannot be read.") from None
     tokenizer = Tokenizer.load(member(folder, TOKENIZER_FOLDER))
@@ -257,11 +182,16 @@ def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
     if description["format"] == ONNX_FORMAT:
         encoder, step = (member(folder, name).read_bytes() for name in GRAPH_FILES)
         graphs = Graphs(encoder, step, description.get("parameters", 0))
-    return StoredModel(config, weights, tokenizer, direction, facts, shortlist, folder, conventions, graphs)
+    return StoredModel(
+        config, weights, tokenizer, direction, facts, shortlist, folder, conventions, graphs, parts
+    )
 
 
 def load_model(model: Path) -> StoredModel:
-    """Load a MODEL: a run's best checkpoint (the next best if that is damaged), a checkpoint or an export."""
+    """Load a MODEL: a run's best checkpoint (the next best if that is damaged), a checkpoint or an export.
+
+    It comes with all its directions, of which `facing` chooses one.
+    """
     folders = model_folders(model)
     while True:
         folder, *folders = folders

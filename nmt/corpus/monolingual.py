@@ -1,0 +1,104 @@
+"""Text in one language, which training translates back: finding its language, and cleaning it into sentences."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from nmt.corpus.cleaning import Ledger, Outcome, sentence_key
+from nmt.corpus.locate import as_path, language_label
+from nmt.corpus.options import PrepareOptions
+from nmt.corpus.sources import builtin_languages, misfits
+from nmt.errors import NmtError
+from nmt.files.archives import InputFile, single_file
+from nmt.files.lines import lines_of
+from nmt.files.structure import likely_structure
+from nmt.formats.pairs import Pair, look_ahead
+from nmt.text import normalize
+from nmt.text.languages import Direction, base_language, best_matches
+from nmt.text.sentences import sentence_ends
+
+logger = logging.getLogger(__name__)
+
+
+def find_mono(arguments: list[str], directions: list[Direction]) -> dict[str, list[InputFile]]:
+    """The files of each language. An argument is FILE, whose suffix names the language, or LANG=FILE."""
+    languages = list(dict.fromkeys(language for direction in directions for language in direction))
+    files: dict[str, list[InputFile]] = {}
+    for argument in arguments:
+        label, equals, name = argument.partition("=")
+        if not equals or as_path(argument).exists():
+            label, name = "", argument
+        if label and builtin_languages(name):
+            from nmt.corpus.download import mono_file
+
+            file = InputFile(mono_file(name, base_language(label)))
+        else:
+            file = single_file(as_path(name))
+        places = best_matches(label or language_label(file), languages)
+        if len(places) != 1:
+            raise NmtError(
+                f"{argument} does not name one of the languages {', '.join(languages)}.",
+                f"Say which it is, as in `mono={directions[0].target}={name}`.",
+                option="mono",
+            )
+        files.setdefault(languages[places[0]], []).append(file)
+    for language in files:
+        # Text in a source language helps only by improving the model that translates its target's text back.
+        if not any(language in direction and direction.target in files for direction in directions):
+            raise NmtError(
+                f"text in {language} alone cannot help a model that only translates from it.",
+                "Give text in the language to translate into, or add `both_directions`.",
+                option="mono",
+            )
+    return files
+
+
+def held_out_keys(texts: Iterable[str], language: str) -> set[int]:
+    """Of held-out lines, and of each sentence in them."""
+    lines = list(map(normalize, texts))
+    return {sentence_key(text) for line in lines for text in (line, *_sentences(line, language))}
+
+
+def write_mono(
+    files: list[InputFile], language: str, held_out: set[int], request: PrepareOptions, path: Path
+) -> dict[Outcome, int]:
+    """Write the sentences that are fit to train on, and count what became of all of them."""
+    with TemporaryFile(dir=path.parent) as spool, path.open("wb") as out:
+        ledger = Ledger(spool, request.limits)
+        for file in files:
+            if not ledger.add(_read(file, language, held_out, request), 1, inspect=lambda rows: None):
+                raise NmtError(f"{file.name} is empty.", option="mono")
+        ledger.drop_duplicates()
+        ledger.drop_overlap(held_out)
+        for rows, outcomes, _ in ledger.blocks():
+            kept = [row[0] for row, outcome in zip(rows, outcomes, strict=True) if outcome == Outcome.TRAIN]
+            out.writelines(f"{sentence}\n".encode() for sentence in kept)
+        return ledger.counts()
+
+
+def _read(file: InputFile, language: str, held_out: set[int], request: PrepareOptions) -> Iterator[Pair]:
+    """Each sentence as a pair with itself, which a ledger can judge."""
+    sample, lines = look_ahead(lines_of(file, request.encoding))
+    if not request.ignore_health:
+        _check_text(sample, file, language)
+    for number, line in enumerate(map(normalize, lines), 1):
+        # A held-out line stays whole, to be dropped as one.
+        for sentence in [line] if sentence_key(line) in held_out else _sentences(line, language):
+            if sentence:
+                yield Pair(sentence, sentence, file.name, number)
+
+
+def _check_text(sample: list[str], file: InputFile, language: str) -> None:
+    override = "If it is right as it is, add `ignore_health`."
+    if kind := likely_structure(sample, suffix=""):
+        cause = f"{file.name} looks like {kind}, and not plain text."
+        raise NmtError(cause, f"Save its text alone, a sentence or a paragraph on each line. {override}")
+    if misfits(sample, language):
+        logger.warning("%s is not in the script of %s. Check its language and encoding.", file.name, language)
+
+
+def _sentences(line: str, language: str) -> list[str]:
+    cuts = [0, *sentence_ends(line, language), len(line)]
+    return [line[start:end].strip() for start, end in pairwise(cuts)]

@@ -1,0 +1,120 @@
+"""Iterated, tagged back-translation (Hoang et al. 2018; Caswell et al. 2019), by the model that is being trained."""
+
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+from nmt.decoding.options import DecodingOptions
+from nmt.decoding.searcher import Query, Searcher
+from nmt.progress import progress as progress_bar
+from nmt.store.model import StoredModel, with_start
+from nmt.tokenizer import UNK
+from nmt.tokenizer.sequences import EncodedPairs, Sequences
+from nmt.training.data import BackTranslated, TrainingData
+from nmt.training.direction import DirectionData
+from nmt.training.progress import Progress
+
+logger = logging.getLogger(__name__)
+
+MARK = UNK  # begins a synthetic source. Subwords spell any text, so no real source has it
+MOST_FOR_A_REAL_PAIR = float(os.environ.get("X_POOL", 3))
+MOST_IN_A_ROUND = 200_000  # sentences in each direction
+_WIDEST_RATIO = 2.5  # between a translation's length and the usual one
+_LEAST_NEW_BIGRAMS = 0.7  # a translation with a smaller share repeats itself
+
+
+def back_translate(
+    model: StoredModel,
+    data: TrainingData,
+    directions: list[DirectionData],
+    progress: Progress,
+    until: float,
+    device: torch.device,
+    stop_signal: Callable[[], int],
+) -> BackTranslated:
+    """The synthetic pairs of `directions`, for a round that ends when the share `until` of the budget is spent.
+
+    They depend only on the weights and the step, so a resumed run makes the same.
+    """
+    random = np.random.default_rng([data.config.seed, progress.step, 3])
+    opposites = {each.direction.opposite: each for each in data.directions}
+    wanting = [each for each in directions if len(each.mono)]
+    pools = [_pool(each, random) for each in wanting]
+    share = _affordable_share(model, progress, until, sum(len(pool.ids) for pool in pools))
+    made = {}
+    for each, pool in zip(wanting, pools, strict=True):
+        targets = [pool[number].tolist() for number in range(int(share * len(pool)))]
+        backward = opposites[each.direction]
+        sources = _translate(model, backward, targets, progress.step, device, stop_signal)
+        kept = [
+            number
+            for number, source in sorted(sources.items())
+            if is_sound(source, targets[number], backward.length_ratio)
+        ]
+        logger.info(
+            f"{each.direction.name}: back-translated {len(sources):,} sentences, and kept {len(kept):,}"
+        )
+        made[each.direction] = EncodedPairs(
+            Sequences.from_lists(
+                [[MARK] * int(os.environ.get("X_MARK", 1)) + sources[number] for number in kept]
+            ),
+            Sequences.from_lists([targets[number] for number in kept]),
+        )
+    return made
+
+
+def is_sound(translation: list[int], original: list[int], length_ratio: float) -> bool:
+    """Neither a copy, nor far too short or too long, nor a loop."""
+    if os.environ.get("X_KEEP"):
+        return True
+    usual = length_ratio * len(original) + 2  # a few pieces more or less mean nothing
+    bigrams = list(pairwise(translation))
+    return (
+        translation != original
+        and usual / _WIDEST_RATIO <= len(translation) + 2 <= usual * _WIDEST_RATIO
+        and len(set(bigrams)) >= _LEAST_NEW_BIGRAMS * len(bigrams)
+    )
+
+
+def _pool(data: DirectionData, random: np.random.Generator) -> Sequences:
+    """Each round draws anew, so that a large text is used without drowning the real pairs."""
+    short = np.flatnonzero(data.mono.lengths <= data.config.max_length)
+    count = min(len(short), int(MOST_FOR_A_REAL_PAIR * len(data.usable)), MOST_IN_A_ROUND)
+    return data.mono.take(random.choice(short, count, replace=False))
+
+
+def _affordable_share(model: StoredModel, progress: Progress, until: float, tokens: int) -> float:
+    """A short budget translates no more than its round can train on. One in epochs grows with the data."""
+    training, spent = model.config.training, progress.spent(model.config)
+    if not (training.max_steps or training.max_minutes):
+        return 1.0
+    tokens_in_round = progress.target_tokens / spent * (until - spent)
+    return min(1.0, tokens_in_round / 2 / max(tokens, 1))
+
+
+def _translate(
+    model: StoredModel,
+    data: DirectionData,
+    sentences: list[list[int]],
+    seed: int,
+    device: torch.device,
+    stop_signal: Callable[[], int],
+) -> dict[int, list[int]]:
+    """By the sentence's number. A signal cuts it short."""
+    weights = with_start(model.weights, data.start, data.predictable)
+    facts = model.facts.model_copy(update={"length_ratio": data.length_ratio})
+    searcher = Searcher([replace(model, weights=weights, facts=facts, parts=())], str(device))
+    options = DecodingOptions(**eval(os.environ.get("X_HOW", "dict(beam=1)")), seed=seed)
+    found = searcher.search(list(map(Query, sentences)), options)
+    translations = {}
+    with progress_bar(found, total=len(sentences), desc="back-translating", unit=" lines") as bar:
+        for number, (best,) in bar:
+            if stop_signal():
+                break
+            translations[number] = best.pieces
+    return translations

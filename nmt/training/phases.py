@@ -1,0 +1,104 @@
+"""A run with monolingual text has phases: real pairs, rounds of back-translation, and real pairs again.
+
+The phase follows from the share of the budget that is spent, so every rank and any resumed run agree on it.
+"""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt.backends.weights import arrays_of
+from nmt.training.back_translation import back_translate
+from nmt.training.data import TrainingData
+from nmt.training.direction import DirectionData
+from nmt.training.prefetch import prefetch
+from nmt.training.progress import Place
+from nmt.training.recorder import Recorder
+from nmt.training.softmax import SoftmaxSampler
+from nmt.training.start import Start
+from nmt.training.trainer import Trainer
+
+logger = logging.getLogger(__name__)
+
+BEGIN, END = float(os.environ.get("X_BEGIN", 0.25)), float(os.environ.get("X_END", 0.9))
+
+
+class Phase(NamedTuple):
+    name: str
+    until: float  # the share of the budget at which it ends
+    directions: list[DirectionData]
+    back_translates: bool = False
+
+
+def phases_of(data: TrainingData) -> list[Phase]:
+    count = data.config.back_translation_rounds
+    if not count or not any(len(each.mono) for each in data.directions):
+        return [Phase("", 1.0, data.directions)]
+    ends = np.linspace(BEGIN, END, count + 1).tolist()
+    rounds = [
+        # After the last round, nothing is translated back.
+        Phase(
+            f"back-translation {number} of {count}",
+            end,
+            data.directions if number < count else data.offered,
+            True,
+        )
+        for number, end in enumerate(ends[1:], 1)
+    ]
+    return [
+        Phase("real pairs", BEGIN, data.directions),
+        *rounds,
+        Phase("real pairs again", 1.0, data.offered),
+    ]
+
+
+def run_phases(
+    trainer: Trainer,
+    data: TrainingData,
+    sampler: SoftmaxSampler,
+    start: Start,
+    recorder: Recorder | None,
+    validate_every: int | None,
+    stop_signal: Callable[[], int],
+) -> int:
+    """Gives 0 when the run is finished, or the number of the signal that paused it."""
+    ranks, progress, back_translated = trainer.ranks, start.progress, start.back_translated
+    phases = phases_of(data)
+    while True:
+        spent = progress.spent(trainer.config)
+        number = next((number for number, each in enumerate(phases) if spent < each.until), len(phases) - 1)
+        phase = phases[number]
+        if recorder and phase.name:
+            logger.info("phase %d of %d: %s", number + 1, len(phases), phase.name)
+            recorder.metrics.phase = phase.name
+        if number != progress.phase:
+            began = time.perf_counter()
+            back_translated = {}
+            if recorder and phase.back_translates:
+                model = replace(recorder.model, weights=arrays_of(trainer.averaged))
+                back_translated = back_translate(
+                    model, data, phase.directions, progress, phase.until, ranks.device, stop_signal
+                )
+            back_translated, signal, seconds = ranks.from_main(
+                (back_translated, stop_signal(), time.perf_counter() - began)
+            )
+            if signal:  # the end of the phase before was saved
+                return signal
+            progress.phase = number
+            progress.seconds += seconds
+            recorder = recorder and replace(recorder, back_translated=back_translated)
+
+        own = data.in_phase(phase.directions, back_translated) if phase.name else data
+        steps = own.steps(Place(*progress.place), sampler, ranks.rank, ranks.count)
+        if ranks.device.type != "cpu":
+            steps = prefetch(steps, ranks.device)
+        with closing(steps):
+            ending = trainer.run(steps, progress, recorder, validate_every, stop_signal, phase.until)
+        if ending is not None:
+            return ending
