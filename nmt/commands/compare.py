@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from itertools import chain, product
 from pathlib import Path
@@ -14,7 +15,7 @@ from nmt.commands.process import Process
 from nmt.commands.report import write_report
 from nmt.commands.trainers import train_side_by_side
 from nmt.config import Config, load_config
-from nmt.config.loading import BUDGET_KEYS, automatic_keys, differences, fitted
+from nmt.config.loading import automatic_keys, differences, fitted
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.evaluation.held_out import TestChoice
@@ -75,6 +76,7 @@ def compare(options: CompareFlags, process: Process) -> CompareResult:
     systems = plan(options)
     search = SearchOptions(beam=options.beam)
     corpus = PreparedCorpus.open(options.data)
+    _check_one_budget((runs[0] for runs in systems.values()), corpus)
     if not corpus.manifest["pairs"][options.split]:
         cause = f"{options.data} has no {options.split} pairs to score on."
         raise NmtError(cause, "Try the other `split`, or prepare it with some.")
@@ -104,12 +106,9 @@ def compare(options: CompareFlags, process: Process) -> CompareResult:
 def plan(options: CompareFlags) -> dict[str, list[PlannedRun]]:
     """Each system's runs, one for each seed. A system is a config with one combination of the varied values."""
     systems: dict[str, list[PlannedRun]] = {}
-    budgets = defaultdict(set)
     for config, varied in product(options.configs, product(*map(_choices, options.vary))):
         overrides = [*options.set, *varied]
         training = load_config(config, overrides).training
-        is_automatic = "training.epochs" in automatic_keys(config, overrides)
-        budgets[varied].add((is_automatic, *(getattr(training, key) for key in BUDGET_KEYS)))
         name = "+".join([Path(config).stem, *map(_short_name, varied)])
         if name.casefold() in map(str.casefold, systems):
             raise NmtError(
@@ -121,11 +120,21 @@ def plan(options: CompareFlags) -> dict[str, list[PlannedRun]]:
             systems[name].append(
                 PlannedRun(options.out / folder, config, [*overrides, f"training.seed={seed}"])
             )
+    return systems
+
+
+def _check_one_budget(runs: Iterable[PlannedRun], corpus: PreparedCorpus) -> None:
+    """Among the runs that have the same varied values. Beside minutes, epochs only guard against overfitting."""
+    budgets = defaultdict(set)
+    for run in runs:
+        training = run.config_for(corpus).training
+        epochs = None if training.max_minutes else training.epochs
+        *varied, _seed = run.overrides
+        budgets[tuple(varied)].add((epochs, training.max_steps, training.max_minutes))
     if any(len(found) > 1 for found in budgets.values()):
         raise NmtError(
             "The configs' budgets differ.", "Give them one, such as training.max_steps=2000, with `set`."
         )
-    return systems
 
 
 def _choices(vary: str) -> list[str]:

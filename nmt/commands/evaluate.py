@@ -31,18 +31,17 @@ def evaluate(options: EvaluateFlags, process: Process) -> list[Comparison]:
     given = TestSet(source, [Text.read(path, options.encoding) for path in options.ref])
     choice = TestChoice(options.test, options.split, options.columns, options.encoding)
     first = load_model(options.models[0]) if options.models else None
-    if first is None or not first.parts:
+    if first is None:
         return [_evaluate(options, process, search, choice, given, files)]
-    if files or given.references:  # files are of one direction
+    if files or given.references or not first.parts:  # files are of one direction
         directions = first.facing(options.src, options.tgt).directions
     else:
         directions = choice.directions_of(first.narrowed(options.src, options.tgt))
     comparisons = []
     for direction in directions:
         own = options.model_copy(update={"src": direction.source, "tgt": direction.target})
-        comparisons.append(
-            replace(_evaluate(own, process, search, choice, given, files), direction=direction)
-        )
+        comparison = _evaluate(own, process, search, choice, given, files)
+        comparisons.append(replace(comparison, direction=direction if first.parts else None))
     return comparisons
 
 

@@ -81,11 +81,14 @@ def is_sound(translation: list[int], original: list[int], length_ratio: float) -
     )
 
 
+def pool_size(data: DirectionData) -> int:
+    """Each round draws so many sentences anew, so that a large text is used without drowning the real pairs."""
+    return min(len(data.mono), int(MOST_FOR_A_REAL_PAIR * len(data.usable)), MOST_IN_A_ROUND)
+
+
 def _pool(data: DirectionData, random: np.random.Generator) -> Sequences:
-    """Each round draws anew, so that a large text is used without drowning the real pairs."""
-    short = np.flatnonzero(data.mono.lengths <= data.config.max_length)
-    count = min(len(short), int(MOST_FOR_A_REAL_PAIR * len(data.usable)), MOST_IN_A_ROUND)
-    return data.mono.take(random.choice(short, count, replace=False))
+    drawn = random.choice(len(data.mono), pool_size(data), replace=False)
+    return data.mono.take(drawn[data.mono.lengths[drawn] <= data.config.max_length])
 
 
 def _affordable_share(model: StoredModel, progress: Progress, until: float, tokens: int) -> float:

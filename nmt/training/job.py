@@ -19,7 +19,7 @@ from nmt.errors import NmtError, explaining_lack_of_memory, import_extra
 from nmt.store.model import PREDICTABLE, ModelFacts, StoredModel
 from nmt.training.data import TrainingData
 from nmt.training.metrics import MetricsLog
-from nmt.training.phases import run_phases
+from nmt.training.phases import mean_epoch, run_phases
 from nmt.training.progress import Place, Progress
 from nmt.training.ranks import Ranks, join_ranks, own_device
 from nmt.training.recorder import Recorder
@@ -36,6 +36,7 @@ logger = logging.getLogger(__name__)
 TIMED_SECONDS = 3.0  # by `estimate`, whose first two steps only warm up
 # By default validation comes after an epoch's worth of steps, kept within these.
 FEWEST_STEPS_BETWEEN_VALIDATIONS, MOST_STEPS_BETWEEN_VALIDATIONS = 250, 5000
+TRAINED_FOR_A_VALIDATED_PAIR = 25  # at least, or a small corpus would spend its time on validation
 
 
 def train(job: Job) -> int:
@@ -75,7 +76,7 @@ def estimate(job: Job) -> dict[str, float]:
             trainer.update(next(steps), 0, 0.0, training.teacher_forcing).tolist()  # waits for a GPU
             times.append(time.perf_counter())
     step_seconds = (times[-1] - times[2]) / (len(times) - 3)
-    per_epoch = math.ceil(len(data.epoch(0).plan) / training.accumulate)
+    per_epoch = math.ceil(mean_epoch(data) * len(data.epoch(0).plan) / training.accumulate)
     by_epochs = (training.epochs or math.inf) * per_epoch
     by_minutes = (training.max_minutes or math.inf) * 60 / step_seconds
     total = math.ceil(min(training.max_steps or math.inf, by_epochs, by_minutes))
@@ -122,7 +123,7 @@ def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, reso
 
     trainer = _trainer(config, data, start, ranks)
     validator = _validator(corpus, config, ranks)
-    validate_every = _steps_between_validations(config, data, ranks) if validator else None
+    validate_every = _steps_between_validations(config, data, validator, ranks) if validator else None
     place = Place(*progress.place)
     sampler = SoftmaxSampler(trainer.network.output, data.piece_counts, config.training.sampled_softmax)
     for number in data.largest_batches(place.epoch):
@@ -185,11 +186,15 @@ def _validator(corpus: PreparedCorpus, config: Config, ranks: Ranks) -> Validato
     return validator
 
 
-def _steps_between_validations(config: Config, data: TrainingData, ranks: Ranks) -> int:
+def _steps_between_validations(config: Config, data: TrainingData, validator: Validator, ranks: Ranks) -> int:
     if config.validation.every:
         return config.validation.every
-    epoch = math.ceil(data.batches_in_plain_epoch() / (ranks.count * config.training.accumulate))
-    return min(max(epoch, FEWEST_STEPS_BETWEEN_VALIDATIONS), MOST_STEPS_BETWEEN_VALIDATIONS)
+    validated = sum(len(each.pairs) for each in validator.sets.values())
+    epochs = max(
+        1, TRAINED_FOR_A_VALIDATED_PAIR * validated / sum(len(each.usable) for each in data.directions)
+    )
+    steps = math.ceil(epochs * data.batches_in_plain_epoch() / (ranks.count * config.training.accumulate))
+    return min(max(steps, FEWEST_STEPS_BETWEEN_VALIDATIONS), MOST_STEPS_BETWEEN_VALIDATIONS)
 
 
 def _stored_model(config: Config, data: TrainingData, start: Start) -> StoredModel:

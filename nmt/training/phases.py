@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.backends.weights import arrays_of
-from nmt.training.back_translation import back_translate
+from nmt.training.back_translation import back_translate, pool_size
 from nmt.training.data import TrainingData
 from nmt.training.direction import DirectionData
 from nmt.training.prefetch import prefetch
@@ -56,6 +56,16 @@ def phases_of(data: TrainingData) -> list[Phase]:
         *rounds,
         Phase("real pairs again", 1.0, data.offered),
     ]
+
+
+def mean_epoch(data: TrainingData) -> float:
+    """The pairs in an epoch over the whole run, as a multiple of those in the first phase."""
+    total, begin = 0.0, 0.0
+    for phase in phases_of(data):
+        pairs = sum(len(each.usable) + phase.back_translates * pool_size(each) for each in phase.directions)
+        total += (phase.until - begin) * pairs
+        begin = phase.until
+    return total / sum(len(each.usable) for each in data.directions)
 
 
 def run_phases(

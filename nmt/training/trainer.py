@@ -71,7 +71,7 @@ class Trainer:
         while True:
             step_began = time.perf_counter()
             work = next(steps)
-            spent = progress.spent(config)
+            spent = min(1.0, progress.spent(config))  # back-translation may have overrun the clock
             rate = learning_rate(config, progress.step, spent)
             tally += self.update(work, progress.step, rate, teacher_forcing(config.training, spent))
             progress.step += 1

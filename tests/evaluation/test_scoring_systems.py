@@ -95,9 +95,8 @@ def test_models_must_share_their_languages_and_sentences(tmp_path, stored_model,
 
 def test_intervals_and_p_values_are_sacrebleus():
     systems = [(f"system {share}", spoiled(share, 1)) for share in (0.2, 0.205, 0.5)]
-    _, theirs = PairedTest(
-        systems, {"b": BLEU(), "c": CHRF(), "p": CHRF(word_order=2), "t": TER()}, [REFERENCE], "bs"
-    )()
+    metrics = {"b": BLEU(), "c": CHRF(), "p": CHRF(word_order=2), "t": TER()}
+    _, theirs = PairedTest(systems, metrics, [REFERENCE], "bs")()
     ours = compare([Text(*system) for system in systems], against(REFERENCE), Scorer("de"))
     for metric, name in {"bleu": "BLEU", "chrf": "chrF2", "chrf++": "chrF2++", "ter": "TER"}.items():
         for system, expected in zip(ours.systems, theirs[name], strict=True):
