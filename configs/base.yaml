@@ -1,4 +1,4 @@
-# What the shipped configs share: a small model that trains well on 20k to 200k pairs on a laptop.
+# What the shipped configs share: a small model that trains well on up to 200k pairs on a laptop.
 # docs/config.md explains every key.
 model:
   cell: lstm
@@ -12,9 +12,9 @@ model:
     half_width: 4  # the paper's 10 would cover most short sentences whole
   embedding_scale: 4
   layer_norm: true
-  dropout: 0.15  # gains 0.7 BLEU over 0.25 in ten minutes on Multi30k
+  dropout: auto  # 0.15 in ten minutes on Multi30k, where it gains 0.7 BLEU over 0.25
 training:
-  epochs: auto
+  epochs: auto  # 12, or more for a small corpus
   batch_tokens: 1024
   label_smoothing: 0.1
   sampled_softmax: 500

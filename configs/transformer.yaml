@@ -7,6 +7,7 @@ model:
   hidden_size: 128
   layers: 4
   embedding_scale: 16
+  dropout: 0.15  # the rule behind auto was measured on RNNs
 training:
   epochs: 20
 optimizer:

@@ -73,8 +73,7 @@ def automatic_keys(source: str | Config, overrides: Sequence[str] = ()) -> list[
 
 def fitted(config: Config, automatic: Sequence[str], tokens: int) -> Config:
     """With the automatic keys chosen for a corpus of so many target tokens."""
-    chosen = choose(config, tokens)
-    return with_values(config, {key: chosen[key] for key in automatic})
+    return with_values(config, choose(config.training, automatic, tokens))
 
 
 def _read(source: str | Config, overrides: Sequence[str]) -> tuple[str, dict[str, Any]]:

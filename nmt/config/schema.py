@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+DEFAULT_BATCH_TOKENS = 1024
+
 
 def _not_a_truth_value(value: Any) -> Any:
     if isinstance(value, bool):

@@ -137,8 +137,11 @@ class PreparedCorpus:
 
     @property
     def target_tokens(self) -> int:
-        """In the training pairs of all directions."""
-        return sum(len(each.encoded("train").target.ids) for each in self.each_direction())
+        """In all directions' training pairs and monolingual text, with an end token for each sentence."""
+        texts = [
+            text for each in self.each_direction() for text in (each.encoded("train").target, each.mono())
+        ]
+        return sum(len(text.ids) + len(text) for text in texts)
 
     def encoded(self, split: str) -> EncodedPairs:
         """The ids of train or valid. Valid is unfiltered, so it may hold empty or very long sentences."""

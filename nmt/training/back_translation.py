@@ -1,10 +1,8 @@
 """Iterated, tagged back-translation (Hoang et al. 2018; Caswell et al. 2019), by the model that is being trained."""
 
 import logging
-import os
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -22,10 +20,10 @@ from nmt.training.progress import Progress
 logger = logging.getLogger(__name__)
 
 MARK = UNK  # begins a synthetic source. Subwords spell any text, so no real source has it
-MOST_FOR_A_REAL_PAIR = float(os.environ.get("X_POOL", 3))
+MOST_FOR_A_REAL_PAIR = 3  # synthetic pairs
 MOST_IN_A_ROUND = 200_000  # sentences in each direction
 _WIDEST_RATIO = 2.5  # between a translation's length and the usual one
-_LEAST_NEW_BIGRAMS = 0.7  # a translation with a smaller share repeats itself
+_RUN, _LEAST_NEW_RUNS = 4, 0.8  # a translation loops if a smaller share of its runs of so many pieces is new
 
 
 def back_translate(
@@ -50,34 +48,25 @@ def back_translate(
     for each, pool in zip(wanting, pools, strict=True):
         targets = [pool[number].tolist() for number in range(int(share * len(pool)))]
         backward = opposites[each.direction]
-        sources = _translate(model, backward, targets, progress.step, device, stop_signal)
-        kept = [
-            number
-            for number, source in sorted(sources.items())
-            if is_sound(source, targets[number], backward.length_ratio)
-        ]
-        logger.info(
-            f"{each.direction.name}: back-translated {len(sources):,} sentences, and kept {len(kept):,}"
-        )
+        sources = _translate(model, backward, targets, device, stop_signal)
+        kept = [i for i in sorted(sources) if is_sound(sources[i], targets[i], backward.length_ratio)]
+        name = each.direction.name
+        logger.info(f"{name}: back-translated {len(sources):,} sentences, and kept {len(kept):,}")
         made[each.direction] = EncodedPairs(
-            Sequences.from_lists(
-                [[MARK] * int(os.environ.get("X_MARK", 1)) + sources[number] for number in kept]
-            ),
-            Sequences.from_lists([targets[number] for number in kept]),
+            Sequences.from_lists([[MARK, *sources[i]] for i in kept]),
+            Sequences.from_lists([targets[i] for i in kept]),
         )
     return made
 
 
 def is_sound(translation: list[int], original: list[int], length_ratio: float) -> bool:
     """Neither a copy, nor far too short or too long, nor a loop."""
-    if os.environ.get("X_KEEP"):
-        return True
     usual = length_ratio * len(original) + 2  # a few pieces more or less mean nothing
-    bigrams = list(pairwise(translation))
+    runs = [tuple(translation[start : start + _RUN]) for start in range(len(translation) - _RUN + 1)]
     return (
         translation != original
         and usual / _WIDEST_RATIO <= len(translation) + 2 <= usual * _WIDEST_RATIO
-        and len(set(bigrams)) >= _LEAST_NEW_BIGRAMS * len(bigrams)
+        and len(set(runs)) >= _LEAST_NEW_RUNS * len(runs)
     )
 
 
@@ -104,7 +93,6 @@ def _translate(
     model: StoredModel,
     data: DirectionData,
     sentences: list[list[int]],
-    seed: int,
     device: torch.device,
     stop_signal: Callable[[], int],
 ) -> dict[int, list[int]]:
@@ -112,8 +100,7 @@ def _translate(
     weights = with_start(model.weights, data.start, data.predictable)
     facts = model.facts.model_copy(update={"length_ratio": data.length_ratio})
     searcher = Searcher([replace(model, weights=weights, facts=facts, parts=())], str(device))
-    options = DecodingOptions(**eval(os.environ.get("X_HOW", "dict(beam=1)")), seed=seed)
-    found = searcher.search(list(map(Query, sentences)), options)
+    found = searcher.search(list(map(Query, sentences)), DecodingOptions(beam=1))
     translations = {}
     with progress_bar(found, total=len(sentences), desc="back-translating", unit=" lines") as bar:
         for number, (best,) in bar:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nmt.config.schema import TrainingConfig
+from nmt.config.schema import DEFAULT_BATCH_TOKENS, TrainingConfig
 
-DEFAULT_BATCH_TOKENS = 1024
 # The budget counts padded target tokens; the padded source may hold this many times as much.
 SOURCE_ALLOWANCE = 2
 

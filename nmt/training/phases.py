@@ -4,7 +4,6 @@ The phase follows from the share of the budget that is spent, so every rank and 
 """
 
 import logging
-import os
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -26,7 +25,7 @@ from nmt.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
 
-BEGIN, END = float(os.environ.get("X_BEGIN", 0.25)), float(os.environ.get("X_END", 0.9))
+BEGIN, END = 0.25, 0.9  # shares of the budget. Before and after these, training is on real pairs alone
 
 
 class Phase(NamedTuple):

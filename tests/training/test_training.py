@@ -417,3 +417,14 @@ def test_fine_tuning_takes_the_model_from_the_model(tmp_path, flags, out, dropou
     before, after = (load_model(path).config.model for path in (STORED / "export", tmp_path / "runs" / out))
     assert (after.hidden_size, after.encoder) == (before.hidden_size, before.encoder)
     assert after.dropout == (dropout or before.dropout)
+
+
+@pytest.mark.parametrize(("bleus", "best"), [((3.0, 1.0), 8), ((12.0, 11.0), 4), ((9.0, 10.5), 8)])
+def test_chrf_ranks_checkpoints_only_while_bleu_is_too_low(tmp_path, monkeypatch, bleus, best):
+    def scripted(self, model):
+        late = model.facts.step == 8
+        return {"valid_bleu": bleus[late], "valid_chrf": 20.0 + late, "valid_perplexity": 2.0}
+
+    monkeypatch.setattr("nmt.training.validation.ValidationSet.scores_of", scripted)
+    train_small(tmp_path, {"validation.every": 4})
+    assert load_model(tmp_path).facts.step == best

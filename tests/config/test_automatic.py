@@ -1,0 +1,62 @@
+"""Settings that follow the corpus and the budget."""
+
+import logging
+
+import pytest
+from runs import metrics, train_small
+
+from nmt.config import load_config
+from nmt.config.loading import automatic_keys, fitted
+from nmt.store import load_model
+
+MULTI30K = 430_000  # target tokens
+
+
+def chosen(tokens, *overrides, name="luong_general"):
+    config = fitted(load_config(name, overrides), automatic_keys(name, overrides), tokens)
+    return config.training.epochs, config.model.dropout
+
+
+@pytest.mark.parametrize(
+    ("tokens", "overrides", "expected"),
+    [
+        (MULTI30K, [], (12, 0.15)),
+        (MULTI30K, ["training.max_minutes=10"], (48, 0.15)),
+        (MULTI30K, ["training.max_steps=3000"], (None, 0.15)),
+        (MULTI30K, ["training.epochs=24"], (24, 0.22)),
+        (MULTI30K, ["training.max_minutes=480"], (48, 0.3)),  # a night ends when more would only overfit
+        (MULTI30K, ["training.max_minutes=480", "training.epochs=null"], (None, 0.3)),
+        (100 * MULTI30K, ["training.max_minutes=480"], (48, 0.15)),
+        (30_000, [], (47, 0.3)),
+        (30_000, ["model.dropout=0.1", "training.epochs=5"], (5, 0.1)),
+    ],
+)
+def test_what_the_user_leaves_open_follows_the_corpus_and_the_budget(tokens, overrides, expected):
+    assert chosen(tokens, *overrides) == expected
+
+
+@pytest.mark.parametrize("name", ["bahdanau_paper", "luong_paper", "yardstick"])
+def test_the_papers_configs_leave_nothing_open(name):
+    assert automatic_keys(name) == []
+
+
+def test_a_run_prints_and_stores_its_choice_and_keeps_it_when_it_is_extended(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "nmt")
+    settings = {"training.max_steps": 1, "validation.enabled": False}
+    train_small(tmp_path, settings)
+    assert "chosen for this corpus and budget: model.dropout=0.15" in caplog.text
+    train_small(tmp_path, settings | {"training.max_steps": 60}, resume=True)
+    train_small(tmp_path / "fresh", settings | {"training.max_steps": 60})
+    assert (
+        load_model(tmp_path).config.model.dropout
+        == 0.15
+        < load_model(tmp_path / "fresh").config.model.dropout
+    )
+    assert "dropout: 0.15" in (tmp_path / "config.yaml").read_text() and "keeps its own" not in caplog.text
+
+
+def test_a_run_that_had_another_default_length_is_not_extended_by_resuming(tmp_path):
+    settings = {"training.max_steps": None, "validation.enabled": False}
+    train_small(tmp_path, settings | {"training.epochs": 1})
+    train_small(tmp_path, settings, resume=True)
+    assert metrics(tmp_path)[-1]["epoch"] == 1
