@@ -15,7 +15,7 @@ from nmt.commands.process import Process
 from nmt.commands.report import write_report
 from nmt.commands.trainers import train_side_by_side
 from nmt.config import Config, load_config
-from nmt.config.loading import automatic_keys, differences, fitted
+from nmt.config.loading import BUDGET_KEYS, automatic_keys, differences, fitted, given_keys
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.evaluation.held_out import TestChoice
@@ -36,7 +36,7 @@ class PlannedRun(NamedTuple):
 
     def config_for(self, corpus: PreparedCorpus) -> Config:
         config = load_config(self.config_name, self.overrides)
-        return fitted(config, automatic_keys(self.config_name, self.overrides), corpus.target_tokens)
+        return fitted(config, automatic_keys(self.config_name, self.overrides), corpus.size)
 
 
 @dataclass
@@ -108,6 +108,9 @@ def plan(options: CompareFlags) -> dict[str, list[PlannedRun]]:
     systems: dict[str, list[PlannedRun]] = {}
     for config, varied in product(options.configs, product(*map(_choices, options.vary))):
         overrides = [*options.set, *varied]
+        given = given_keys(overrides)
+        if "training.max_minutes" in given and "training.epochs" not in given:
+            overrides.append("training.epochs=null")  # every design gets all the minutes
         training = load_config(config, overrides).training
         name = "+".join([Path(config).stem, *map(_short_name, varied)])
         if name.casefold() in map(str.casefold, systems):
@@ -124,13 +127,12 @@ def plan(options: CompareFlags) -> dict[str, list[PlannedRun]]:
 
 
 def _check_one_budget(runs: Iterable[PlannedRun], corpus: PreparedCorpus) -> None:
-    """Among the runs that have the same varied values. Beside minutes, epochs only guard against overfitting."""
+    """Among the runs that have the same varied values."""
     budgets = defaultdict(set)
     for run in runs:
         training = run.config_for(corpus).training
-        epochs = None if training.max_minutes else training.epochs
         *varied, _seed = run.overrides
-        budgets[tuple(varied)].add((epochs, training.max_steps, training.max_minutes))
+        budgets[tuple(varied)].add(tuple(getattr(training, key) for key in BUDGET_KEYS))
     if any(len(found) > 1 for found in budgets.values()):
         raise NmtError(
             "The configs' budgets differ.", "Give them one, such as training.max_steps=2000, with `set`."

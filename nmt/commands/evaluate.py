@@ -37,6 +37,9 @@ def evaluate(options: EvaluateFlags, process: Process) -> list[Comparison]:
         directions = first.facing(options.src, options.tgt).directions
     else:
         directions = choice.directions_of(first.narrowed(options.src, options.tgt))
+        for other in map(load_model, options.models[1:]):  # if they share none, that is refused below
+            labels = [direction.label for direction in other.directions]
+            directions = [direction for direction in directions if direction.label in labels] or directions
     comparisons = []
     for direction in directions:
         own = options.model_copy(update={"src": direction.source, "tgt": direction.target})

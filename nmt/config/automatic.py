@@ -6,7 +6,7 @@ docs/small-corpora.md has the measurements behind them.
 
 import math
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from nmt.config.schema import DEFAULT_BATCH_TOKENS, TrainingConfig
 
@@ -19,10 +19,17 @@ MOST_DROPOUT = 0.3
 TOKENS_A_MINUTE = 480_000  # on two cores
 
 
-def choose(training: TrainingConfig, automatic: Collection[str], tokens: int) -> dict[str, Any]:
-    """Values for the `automatic` keys, for a corpus of so many target tokens."""
+class CorpusSize(NamedTuple):
+    """In target tokens, over all directions."""
+
+    real: int
+    mono: int = 0  # in a round of back-translation
+
+
+def choose(training: TrainingConfig, automatic: Collection[str], size: CorpusSize) -> dict[str, Any]:
     if "training.epochs" in automatic:
-        training = training.model_copy(update={"epochs": _epochs(training, tokens)})
+        training = training.model_copy(update={"epochs": _epochs(training, size.real)})
+    tokens = size.real + size.mono if training.back_translation_rounds else size.real
     chosen = {
         "training.epochs": training.epochs,
         "model.dropout": _dropout(_passes(training, tokens), tokens),
@@ -40,7 +47,8 @@ def _epochs(training: TrainingConfig, tokens: int) -> int | None:
 
 def _passes(training: TrainingConfig, tokens: int) -> float:
     """About how many times the run will see its corpus."""
-    batch = training.accumulate * (training.batch_tokens or DEFAULT_BATCH_TOKENS)
+    # Not times `accumulate`, since that and the number of processes must be free to trade.
+    batch = training.batch_tokens or DEFAULT_BATCH_TOKENS
     by_steps = (training.max_steps or math.inf) * batch / tokens
     by_minutes = (training.max_minutes or math.inf) * TOKENS_A_MINUTE / tokens
     return min(training.epochs or math.inf, by_steps, by_minutes)

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from nmt.config.automatic import USUAL, choose
+from nmt.config.automatic import USUAL, CorpusSize, choose
 from nmt.config.schema import Config, Section
 from nmt.errors import NmtError, did_you_mean
 from nmt.files import packaged
@@ -71,9 +71,9 @@ def automatic_keys(source: str | Config, overrides: Sequence[str] = ()) -> list[
     return _automatic(raw)
 
 
-def fitted(config: Config, automatic: Sequence[str], tokens: int) -> Config:
-    """With the automatic keys chosen for a corpus of so many target tokens."""
-    return with_values(config, choose(config.training, automatic, tokens))
+def fitted(config: Config, automatic: Sequence[str], size: CorpusSize) -> Config:
+    """With the automatic keys chosen for a corpus of this size."""
+    return with_values(config, choose(config.training, automatic, size))
 
 
 def _read(source: str | Config, overrides: Sequence[str]) -> tuple[str, dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Text in one language, which training translates back: finding its language, and cleaning it into sentences."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -16,10 +17,16 @@ from nmt.files.lines import lines_of
 from nmt.files.structure import likely_structure
 from nmt.formats.pairs import Pair, look_ahead
 from nmt.text import normalize
-from nmt.text.languages import Direction, base_language, best_matches
+from nmt.text.languages import Direction, base_language, best_matches, width
 from nmt.text.sentences import sentence_ends
 
 logger = logging.getLogger(__name__)
+
+_ID = re.compile(r"^[0-9]+\t")
+_VERSE = re.compile(r"^\W?\d+([:.]\d+)?\W+")
+_PAUSE = re.compile(r"[,;:.!?،؛]\W* |[，；：、。！？]")
+_MOST_CLAUSES = 12
+_SHORTEST_PART = 15  # any text has clauses such as "he said"
 
 
 def find_mono(arguments: list[str], directions: list[Direction]) -> dict[str, list[InputFile]]:
@@ -83,11 +90,24 @@ def _read(file: InputFile, language: str, held_out: set[int], request: PrepareOp
     sample, lines = look_ahead(lines_of(file, request.encoding))
     if not request.ignore_health:
         _check_text(sample, file, language)
-    for number, line in enumerate(map(normalize, lines), 1):
+    for number, written in enumerate(lines, 1):
+        line = normalize(_ID.sub("", written))
         # A held-out line stays whole, to be dropped as one.
         for sentence in [line] if sentence_key(line) in held_out else _sentences(line, language):
+            sentence = next((part for part in _parts(sentence) if sentence_key(part) in held_out), sentence)
             if sentence:
                 yield Pair(sentence, sentence, file.name, number)
+
+
+def _parts(sentence: str) -> Iterator[str]:
+    """Where a held-out line may hide in running text: after a verse's number, or as a run of clauses."""
+    if _VERSE.match(sentence):
+        yield _VERSE.sub("", sentence)
+    cuts = [0, *(pause.end() for pause in _PAUSE.finditer(sentence)), len(sentence)]
+    for place, start in enumerate(cuts[:-1] if len(cuts) > 2 else []):
+        for end in cuts[place + 1 : place + 1 + _MOST_CLAUSES]:
+            if width(part := _VERSE.sub("", sentence[start:end].strip())) >= _SHORTEST_PART:
+                yield part
 
 
 def _check_text(sample: list[str], file: InputFile, language: str) -> None:

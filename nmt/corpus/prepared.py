@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from nmt.config.automatic import CorpusSize
 from nmt.corpus.layout import DROPPED, SPLITS, Layout
 from nmt.errors import NmtError
 from nmt.files import member, read_versioned, sha256, stored_pairs
@@ -33,6 +34,7 @@ FORMAT = "nmt prepared corpus"
 FORMAT_VERSION = 2  # for several directions or monolingual text; any other corpus is written as version 1
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer"
+MONO_FOR_A_PAIR, MOST_MONO_IN_A_ROUND = 3, 200_000  # sentences
 CAN_DELETE_MAPPED = os.name != "nt"
 
 _PREPARE_AGAIN = "Prepare the corpus again, with `force`."
@@ -136,12 +138,18 @@ class PreparedCorpus:
         return self.manifest["pairs"]
 
     @property
-    def target_tokens(self) -> int:
-        """In all directions' training pairs and monolingual text, with an end token for each sentence."""
-        texts = [
-            text for each in self.each_direction() for text in (each.encoded("train").target, each.mono())
-        ]
-        return sum(len(text.ids) + len(text) for text in texts)
+    def mono_in_a_round(self) -> int:
+        """Back-translation draws so many sentences anew each time, so that they do not drown the real pairs."""
+        return min(len(self.mono()), MONO_FOR_A_PAIR * self.pairs["train"], MOST_MONO_IN_A_ROUND)
+
+    @property
+    def size(self) -> CorpusSize:
+        real = mono = 0
+        for each in self.each_direction():
+            targets, text = each.encoded("train").target, each.mono()
+            real += len(targets.ids) + len(targets)
+            mono += (len(text.ids) + len(text)) * each.mono_in_a_round // max(len(text), 1)
+        return CorpusSize(real, mono)
 
     def encoded(self, split: str) -> EncodedPairs:
         """The ids of train or valid. Valid is unfiltered, so it may hold empty or very long sentences."""

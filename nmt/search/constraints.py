@@ -27,10 +27,10 @@ class Automaton(NamedTuple):
     cost: np.ndarray  # [states, V]: the fewest pieces, this one included, before the end; NEVER if forbidden
 
     @classmethod
-    def of(cls, following: np.ndarray) -> "Automaton":
+    def of(cls, following: np.ndarray, symbols: Sequence[int] = ()) -> "Automaton":
         """From a table with -1 for what is forbidden. A state may end if EOS is not forbidden in it."""
         may_end = following[:, EOS] >= 0
-        moves = np.delete(following, EOS, axis=1)
+        moves = np.delete(following, [EOS, *symbols], axis=1)  # most sentences may not end by way of a symbol
         neighbours = [np.flatnonzero(np.bincount(row[row >= 0])) for row in moves]
         to_end = np.append(np.where(may_end, 0, NEVER), NEVER)  # the last entry is what -1 reads
         for _ in following:
@@ -115,7 +115,7 @@ def clean_text(tokenizer: Tokenizer, predictable: np.ndarray, symbols: Sequence[
     following[: SPACE + 1, list(symbols)] = TEXT
     following[:, [PAD, BOS, EOS]] = _FORBIDDEN
     following[TEXT, EOS] = TEXT
-    return Automaton.of(following)
+    return Automaton.of(following, symbols)
 
 
 @cache

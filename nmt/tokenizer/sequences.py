@@ -62,6 +62,9 @@ class EncodedPairs:
         return len(self.source)
 
 
+NO_PAIRS = EncodedPairs(Sequences.from_lists([]), Sequences.from_lists([]))
+
+
 def sequence_files(stem: Path) -> tuple[Path, Path]:
     return stem.with_name(f"{stem.name}.ids"), stem.with_name(f"{stem.name}.offsets")
 

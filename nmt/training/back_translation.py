@@ -1,7 +1,7 @@
 """Iterated, tagged back-translation (Hoang et al. 2018; Caswell et al. 2019), by the model that is being trained."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,15 +13,13 @@ from nmt.progress import progress as progress_bar
 from nmt.store.model import StoredModel, with_start
 from nmt.tokenizer import UNK
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.training.data import BackTranslated, TrainingData
+from nmt.training.data import TrainingData
 from nmt.training.direction import DirectionData
 from nmt.training.progress import Progress
 
 logger = logging.getLogger(__name__)
 
 MARK = UNK  # begins a synthetic source. Subwords spell any text, so no real source has it
-MOST_FOR_A_REAL_PAIR = 3  # synthetic pairs
-MOST_IN_A_ROUND = 200_000  # sentences in each direction
 _WIDEST_RATIO = 2.5  # between a translation's length and the usual one
 _RUN, _LEAST_NEW_RUNS = 4, 0.8  # a translation loops if a smaller share of its runs of so many pieces is new
 
@@ -34,29 +32,26 @@ def back_translate(
     until: float,
     device: torch.device,
     stop_signal: Callable[[], int],
-) -> BackTranslated:
-    """The synthetic pairs of `directions`, for a round that ends when the share `until` of the budget is spent.
+) -> Iterator[EncodedPairs]:
+    """Each direction's synthetic pairs, for a round that ends when the share `until` of the budget is spent.
 
     They depend only on the weights and the step, so a resumed run makes the same.
     """
     random = np.random.default_rng([data.config.seed, progress.step, 3])
     opposites = {each.direction.opposite: each for each in data.directions}
-    wanting = [each for each in directions if len(each.mono)]
-    pools = [_pool(each, random) for each in wanting]
+    pools = [_pool(each, random) for each in directions]
     share = _affordable_share(model, progress, until, sum(len(pool.ids) for pool in pools))
-    made = {}
-    for each, pool in zip(wanting, pools, strict=True):
+    for each, pool in zip(directions, pools, strict=True):
         targets = [pool[number].tolist() for number in range(int(share * len(pool)))]
         backward = opposites[each.direction]
         sources = _translate(model, backward, targets, device, stop_signal)
         kept = [i for i in sorted(sources) if is_sound(sources[i], targets[i], backward.length_ratio)]
         name = each.direction.name
         logger.info(f"{name}: back-translated {len(sources):,} sentences, and kept {len(kept):,}")
-        made[each.direction] = EncodedPairs(
+        yield EncodedPairs(
             Sequences.from_lists([[MARK, *sources[i]] for i in kept]),
             Sequences.from_lists([targets[i] for i in kept]),
         )
-    return made
 
 
 def is_sound(translation: list[int], original: list[int], length_ratio: float) -> bool:
@@ -70,13 +65,8 @@ def is_sound(translation: list[int], original: list[int], length_ratio: float) -
     )
 
 
-def pool_size(data: DirectionData) -> int:
-    """Each round draws so many sentences anew, so that a large text is used without drowning the real pairs."""
-    return min(len(data.mono), int(MOST_FOR_A_REAL_PAIR * len(data.usable)), MOST_IN_A_ROUND)
-
-
 def _pool(data: DirectionData, random: np.random.Generator) -> Sequences:
-    drawn = random.choice(len(data.mono), pool_size(data), replace=False)
+    drawn = random.choice(len(data.mono), data.corpus.mono_in_a_round, replace=False)
     return data.mono.take(drawn[data.mono.lengths[drawn] <= data.config.max_length])
 
 

@@ -12,7 +12,7 @@ from nmt.errors import NmtError
 from nmt.text.conventions import Conventions
 from nmt.text.learning import learn_conventions
 from nmt.tokenizer import EOS, PAD
-from nmt.tokenizer.sequences import EncodedPairs, Sequences
+from nmt.tokenizer.sequences import NO_PAIRS, EncodedPairs, Sequences
 from nmt.training.batches import usable_pairs
 from nmt.training.synthetic import SyntheticPairs
 
@@ -51,7 +51,7 @@ class DirectionData:
         count = int(self.config.made_pairs * len(self.usable))
         if count and self.is_offered:
             return self._synthetic.draw(count, (self.config.seed, epoch), self._corpus_counts > 0)
-        return EncodedPairs(Sequences.from_lists([]), Sequences.from_lists([]))
+        return NO_PAIRS
 
     @cached_property
     def piece_counts(self) -> np.ndarray:

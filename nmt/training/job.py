@@ -111,8 +111,10 @@ def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, reso
     assert start is not None
     progress = start.progress
     if progress.spent(config) >= 1:
+        is_by_epochs = Place(*progress.place).epochs_done >= (config.training.epochs or math.inf)
+        larger = "A larger training.epochs" if is_by_epochs else "A larger one"
         logger.info(
-            f"Nothing left to do: {job.out} spent its budget at step {progress.step}. A larger one extends it."
+            f"Nothing left to do: {job.out} spent its budget at step {progress.step}. {larger} extends it."
         )
         return 0
     if progress.out_of_patience(config):

@@ -5,7 +5,7 @@ The phase follows from the share of the budget that is spent, so every rank and 
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.backends.weights import arrays_of
-from nmt.training.back_translation import back_translate, pool_size
+from nmt.tokenizer.sequences import NO_PAIRS, EncodedPairs
+from nmt.training.back_translation import back_translate
 from nmt.training.data import TrainingData
 from nmt.training.direction import DirectionData
 from nmt.training.prefetch import prefetch
@@ -61,7 +62,10 @@ def mean_epoch(data: TrainingData) -> float:
     """The pairs in an epoch over the whole run, as a multiple of those in the first phase."""
     total, begin = 0.0, 0.0
     for phase in phases_of(data):
-        pairs = sum(len(each.usable) + phase.back_translates * pool_size(each) for each in phase.directions)
+        pairs = sum(
+            len(each.usable) + phase.back_translates * each.corpus.mono_in_a_round
+            for each in phase.directions
+        )
         total += (phase.until - begin) * pairs
         begin = phase.until
     return total / sum(len(each.usable) for each in data.directions)
@@ -88,17 +92,17 @@ def run_phases(
             recorder.metrics.phase = phase.name
         if number != progress.phase:
             began = time.perf_counter()
-            back_translated = {}
-            if recorder and phase.back_translates:
+            wanting = [each for each in phase.directions if phase.back_translates and len(each.mono)]
+            made: Iterator[EncodedPairs] = iter([])
+            if recorder and wanting:
                 model = replace(recorder.model, weights=arrays_of(trainer.averaged))
-                back_translated = back_translate(
-                    model, data, phase.directions, progress, phase.until, ranks.device, stop_signal
-                )
-            back_translated, signal, seconds = ranks.from_main(
-                (back_translated, stop_signal(), time.perf_counter() - began)
-            )
+                made = back_translate(model, data, wanting, progress, phase.until, ranks.device, stop_signal)
+            back_translated = {}
+            for each in wanting:  # one at a time, since the other ranks wait only so long for rank 0
+                back_translated[each.direction] = ranks.from_main(next(made, NO_PAIRS))
+            signal, seconds = ranks.largest(stop_signal(), time.perf_counter() - began)
             if signal:  # the end of the phase before was saved
-                return signal
+                return int(signal)
             progress.phase = number
             progress.seconds += seconds
             recorder = recorder and replace(recorder, back_translated=back_translated)

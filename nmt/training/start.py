@@ -81,7 +81,7 @@ class Learned(NamedTuple):
 
 def find_origin(job: Job, folder: RunFolder, corpus: PreparedCorpus) -> tuple[Origin, Config]:
     """With the config that goes with it."""
-    job = replace(job, config=fitted(job.config, job.automatic, corpus.target_tokens))
+    job = replace(job, config=fitted(job.config, job.automatic, corpus.size))
     checkpoint = folder.newest_checkpoint() if job.resume else None
     if checkpoint and checkpoint.progress.step > 0:
         return checkpoint, _resumed_config(job, checkpoint.model.config)

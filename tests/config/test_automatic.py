@@ -6,14 +6,15 @@ import pytest
 from runs import metrics, train_small
 
 from nmt.config import load_config
+from nmt.config.automatic import CorpusSize
 from nmt.config.loading import automatic_keys, fitted
 from nmt.store import load_model
 
 MULTI30K = 430_000  # target tokens
 
 
-def chosen(tokens, *overrides, name="luong_general"):
-    config = fitted(load_config(name, overrides), automatic_keys(name, overrides), tokens)
+def chosen(tokens, *overrides, name="luong_general", mono=0):
+    config = fitted(load_config(name, overrides), automatic_keys(name, overrides), CorpusSize(tokens, mono))
     return config.training.epochs, config.model.dropout
 
 
@@ -33,6 +34,12 @@ def chosen(tokens, *overrides, name="luong_general"):
 )
 def test_what_the_user_leaves_open_follows_the_corpus_and_the_budget(tokens, overrides, expected):
     assert chosen(tokens, *overrides) == expected
+
+
+def test_monolingual_text_lowers_the_dropout_and_never_shortens_the_run():
+    assert (chosen(120_000), chosen(120_000, mono=300_000)) == ((12, 0.22), (12, 0.15))
+    assert chosen(120_000, "training.back_translation_rounds=0", mono=300_000) == (12, 0.22)
+    assert chosen(30_000, mono=90_000) == (47, 0.3)
 
 
 @pytest.mark.parametrize("name", ["bahdanau_paper", "luong_paper", "yardstick"])

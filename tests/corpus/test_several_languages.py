@@ -156,3 +156,17 @@ def test_a_corpus_of_several_languages_is_replaced_whole():
     left = {path.relative_to("out") for path in Path("out").rglob("*") if path.is_file()}
     prepare("a", tgt="ru", out="fresh")
     assert left == {path.relative_to("fresh") for path in Path("fresh").rglob("*") if path.is_file()}
+
+
+def test_a_held_out_line_is_found_behind_a_number_and_inside_a_sentence():
+    write("c", [("A cat sleeps.", "Eine Katze schläft.")])
+    write("t", [("The dog runs, and barks;", "Der Hund läuft, und bellt;"), ("Yes.", "Ja.")])
+    lines = [
+        "1\tDer Hund läuft, und bellt.",
+        "2\tDas Haus ist alt.",
+        "3:16 Der Hund läuft, und bellt",
+        "Es ist Nacht: der Hund läuft, und bellt; der Vogel schläft.",
+        "Ja, der Baum ist grün.",
+    ]
+    Path("mono.de").write_text("\n".join(lines), "utf-8")
+    assert mono_of(prepare("c", test="t", mono=["mono.de"]), "de") == ["Das Haus ist alt.", lines[-1]]

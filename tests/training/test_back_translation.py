@@ -111,6 +111,20 @@ def test_a_signal_during_back_translation_loses_nothing(data, tmp_path, monkeypa
     assert_same_weights(tmp_path / "parts", tmp_path / "whole")
 
 
+def test_a_script_that_is_spelled_in_bytes_can_end_at_the_length_limit(data, tmp_path):
+    corpus = write_words(tmp_path / "greek", "el en", range(60))
+    options = {"src": "el", "tgt": "en", "tokenizer_from": data, "mono": [f"{corpus}.en"]}
+    greek = prepare(corpus, out=tmp_path / "data", **options)
+    assert train_here(tmp_path / "run", data=greek.folder) == 0
+    run = train_here(
+        tmp_path / "back", data=prepare(corpus, out=tmp_path / "d", tgt="el", tokenizer_from=data).folder
+    )
+    assert run == 0
+    translator = Translator.load(tmp_path / "back")
+    for limit in range(2, 12):
+        assert translator.translate(["dog water"], beam=1, max_length=limit, verbatim=True)[0].text
+
+
 def test_no_rounds_leave_the_text_unused(data, tmp_path):
     train_here(tmp_path, {"training.back_translation_rounds": 0}, data=data)
     assert not any("phase" in line for line in metrics(tmp_path))

@@ -11,7 +11,17 @@ from unittest import mock
 import pytest
 import torch.distributed.run
 from commands import Forked
-from runs import assert_same_weights, in_fork, metrics, small_arguments, train_small, wait_for_step
+from corpora import prepare, write_words
+from runs import (
+    arguments,
+    assert_same_weights,
+    in_fork,
+    metrics,
+    small_arguments,
+    train_here,
+    train_small,
+    wait_for_step,
+)
 
 import nmt
 
@@ -69,6 +79,18 @@ def test_two_ranks_stopped_and_resumed_equal_one_process_with_the_same_global_ba
     assert code == 0 and messages.count("engine: fast") == 1, messages
     assert_same_weights(tmp_path / "one", run)
     assert [line["step"] for line in metrics(run)] == [line["step"] for line in metrics(tmp_path / "one")]
+
+
+def test_two_ranks_back_translate_as_one_process_does(tmp_path):
+    corpus = write_words(tmp_path / "c", "en ru", range(100))
+    data = prepare(
+        corpus, out=tmp_path / "data", tgt="ru", both_directions=True, mono=[f"{corpus}.ru"]
+    ).folder
+    settings = {"training.made_pairs": 0, "training.back_translation_rounds": 2}
+    train_here(tmp_path / "one", settings | {"training.accumulate": 2}, data=data)
+    code, messages = torchrun(arguments(tmp_path / "two", settings, data=data))
+    assert code == 0 and messages.count("en-ru: back-translated") == 2, messages
+    assert_same_weights(tmp_path / "one", tmp_path / "two")
 
 
 def test_one_ranks_death_ends_the_other_with_its_cause(tmp_path):

@@ -107,6 +107,8 @@ def check_exports(run, tmp_path):
     assert "Choose one" in nmt("export", run, "-o", tmp_path / "onnx", "--format", "onnx", code=2).stderr
     nmt("export", run, "-o", tmp_path / "onnx", "--format", "onnx", "--tgt", "el")
     assert_translates(tmp_path / "onnx", "en", "el")
+    shared = json.loads(nmt("evaluate", run, tmp_path / "some", "--json", "--no-ter").stdout)["systems"]
+    assert [system["tgt"] for system in shared] == ["ru", "ru", "el", "el"]
 
 
 def check_fine_tuning(run, tmp_path):
