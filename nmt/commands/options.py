@@ -162,7 +162,7 @@ class PrepareFlags(CorpusReading, Threads):
     vocab_size: int | None = option(
         None,
         "N",
-        "The most pieces in a vocabulary. Default: by the corpus's size, up to 8,000.",
+        "The most pieces in a vocabulary. Default: 8,000.",
         le=1_000_000,
     )
     separate_vocab: bool = switch("One vocabulary for each language, not one for both.")
