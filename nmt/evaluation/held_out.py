@@ -97,6 +97,7 @@ def _shared_by(
 ) -> tuple[TestSet | None, str]:
     """Every model is loaded here once, so that a bad one shows before any has translated."""
     test = None
+    corpora: set[str] = set()  # the fingerprints of those that are known to have it
     for path in paths:
         model = load_model(path)
         model = model.facing(src, tgt) if model.parts else model
@@ -107,7 +108,7 @@ def _shared_by(
             raise NmtError(
                 f"{path} translates {own.label}, not {Direction(src, tgt).label}.", "Evaluate it by itself."
             )
-        if choice is None or (choice.corpus and test):
+        if choice is None or (choice.corpus and test) or model.facts.corpus_fingerprint in corpora:
             continue
         if (found := choice.for_model(path, model)) is None:
             raise choice.lacking(path, model)
@@ -117,6 +118,7 @@ def _shared_by(
                 "Name one set for both with `test=CORPUS`.",
             )
         test = found
+        corpora.add(model.facts.corpus_fingerprint)
     return test, tgt or ""
 
 
