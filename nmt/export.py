@@ -32,7 +32,7 @@ from nmt.store import (
     load_model,
     save_model,
 )
-from nmt.store.model import StoredModel, by_direction
+from nmt.store.model import DIRECTED_FACTS, StoredModel, by_direction
 from nmt.text import normalize
 from nmt.tokenizer import EOS
 from nmt.translation.options import SearchOptions
@@ -159,11 +159,11 @@ def _scored_in_each_direction(
         scored, own = _scored(each, source, device)
         facts[each.direction] = scored.facts
         results += [result._replace(split=f"{result.split}, {each.direction.name}") for result in own]
-    scores = by_direction({direction: own.scores for direction, own in facts.items()})
-    signatures = by_direction({direction: own.signatures for direction, own in facts.items()})
-    return replace(
-        model, facts=model.facts.model_copy(update={"scores": scores, "signatures": signatures})
-    ), results
+    joined = {
+        name: by_direction({direction: getattr(own, name) for direction, own in facts.items()})
+        for name in DIRECTED_FACTS
+    }
+    return replace(model, facts=model.facts.model_copy(update=joined)), results
 
 
 def _scored(model: StoredModel, source: Path, device: str) -> tuple[StoredModel, list[SplitScores]]:
@@ -178,19 +178,22 @@ def _scored(model: StoredModel, source: Path, device: str) -> tuple[StoredModel,
         logger.warning("%s The export is not scored anew.", error.worded(as_flag))
         return model, []
     options = SearchOptions()
-    results = []
+    results, calibration = [], model.facts.calibration
     for split, pairs in splits.items():
         if pairs:
             output = translate_and_score(translator, TestSet.of_pairs(split, pairs), scorer, options, split)
             results.append(SplitScores(split, len(pairs), options.beam, output.bleu, output.chrf))
             logger.info("%s: BLEU %.2f, chrF %.2f", split, results[-1].bleu, results[-1].chrf)
+            if split == "valid":
+                calibration = output.calibration
 
     scores = {}
     if splits["valid"]:
         scores["valid_bleu"] = results[0].bleu
     if whole := [pair for pair in splits["valid"] if all(map(normalize, pair))]:
         scores["valid_perplexity"] = perplexity_of(translator, whole)
-    facts = model.facts.model_copy(update={"scores": scores, "signatures": scorer.signatures()})
+    measured = {"scores": scores, "signatures": scorer.signatures(), "calibration": calibration}
+    facts = model.facts.model_copy(update=measured)
     return replace(model, facts=facts), results
 
 

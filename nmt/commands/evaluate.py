@@ -4,7 +4,14 @@ from dataclasses import replace
 
 from nmt.commands.options import EvaluateFlags
 from nmt.commands.process import Process
-from nmt.commands.translating import FaultCounts, load_translator, search_options, with_terms
+from nmt.commands.translating import (
+    FaultCounts,
+    has_term,
+    load_translator,
+    search_options,
+    warn_of_unused,
+    with_terms,
+)
 from nmt.errors import NmtError
 from nmt.evaluation.comparison import Comparison, compare
 from nmt.evaluation.held_out import TestChoice, gather_test_set
@@ -60,14 +67,18 @@ def _evaluate(
     test.check(files)
     scorer = Scorer(language, options.tokenize, options.lowercase)
 
+    # Beside a test set, the columns are that set's.
+    for_terms = options.model_copy(update={"columns": None}) if options.test else options
     systems = []
     for model, name in zip(options.models, short_names(options.models), strict=True):
         translator = load_translator(options, model, process)
-        own_search = with_terms(search, options, translator.model.direction)
+        own_search = with_terms(search, for_terms, translator.model.direction)
         output = translate_and_score(translator, test, scorer, own_search, name)
         faults = FaultCounts()
         for number, translation in enumerate(output.translations, 1):
             faults.add(number, translation.hypotheses[0].faults)
         faults.warn(name)
+        if options.glossary and not has_term(own_search, (each.source for each in output.translations)):
+            warn_of_unused(options.glossary, own_search)
         systems.append(Text(str(model), output.text.lines))
     return compare(systems + files, test, scorer, options.ter)

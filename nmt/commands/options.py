@@ -115,9 +115,12 @@ else:
     Decoding = create_model("Decoding", __base__=Options, **DECODING_FLAGS)
 
 
-class Translating(Languages, Decoding, Hardware, Encoding):
+class Translating(Languages, Decoding, Hardware, CorpusReading):
     verbatim: bool = _VERBATIM
     glossary: Path | None = _GLOSSARY
+    memory: list[str] = option(
+        [], "CORPUS", "Finished translations to reuse; repeatable, and a later one wins."
+    )
     dictionary: Path | None = option(
         None, "FILE", "For a word-level model's unknown words: a source and a target word on each line."
     )
@@ -189,7 +192,13 @@ class TranslateFlags(Translating):
     model: Path = argument("MODEL", _MODEL)
     files: list[Path] = argument("[FILE...]", "Text files or documents. Default: stdin.", [])
     output: str | None = option(None, "PATH", "A file, or a folder for several files. Default: stdout.")
-    format: Literal["text", "jsonl"] = option("text", "", "jsonl adds scores, faults and further hypotheses.")
+    format: Literal["text", "jsonl"] = option(
+        "text", "", "jsonl adds scores, confidence, faults and further hypotheses."
+    )
+    review: Path | None = option(
+        None, "FILE", "Also write a new .xlsx or .csv sheet, the least sure segments first."
+    )
+    redo_fuzzy: bool = switch("Translate a PO file's fuzzy entries too.")
     n_best: int = option(1, "N", "Hypotheses for each line, in jsonl.")
     attention: bool = switch("Add attention weights, in jsonl.")
     links: bool = switch("Add links between words, in jsonl.")

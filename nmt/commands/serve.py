@@ -31,11 +31,8 @@ def serve(options: ServeFlags, process: OwnProcess) -> None:
         # The server's own threads take the cores.
         translator = load_translator(options, path, process, direction, in_parallel=False)
         glossary_direction = glossary_direction or direction.label  # the first model's
-        own = (
-            options
-            if direction.label == glossary_direction
-            else options.model_copy(update={"glossary": None})
-        )
+        is_first = direction.label == glossary_direction
+        own = options if is_first else options.model_copy(update={"glossary": None, "memory": []})
         while name in served:
             name += f"-{len(served) + 1}"
         served[name] = ServedModel(name, translator, with_terms(search, own, direction))

@@ -1,7 +1,7 @@
-"""Reading a glossary or a dictionary."""
+"""Reading a glossary, a dictionary or a memory."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from nmt.errors import NmtError
@@ -19,7 +19,12 @@ _BARE_SEPARATOR = re.compile(
 
 
 def read_terms(
-    path: Path, languages: tuple[str, str], encoding: str | None = None, *, single_words: bool = False
+    path: Path,
+    languages: tuple[str, str],
+    encoding: str | None = None,
+    columns: str | None = None,
+    *,
+    single_words: bool = False,
 ) -> dict[str, str]:
     """From any file that holds a corpus. A term's first entry wins.
 
@@ -31,7 +36,8 @@ def read_terms(
     if single_words:
         pairs = _word_pairs(path, encoding)
     else:
-        pairs = ((pair.source, pair.target) for pair in read_corpus(str(path), *languages, encoding=encoding))
+        read = read_corpus(str(path), *languages, columns=columns, encoding=encoding)
+        pairs = ((pair.source, pair.target) for pair in read)
     terms: dict[str, str] = {}
     for pair in pairs:
         source, target = map(normalize, pair)
@@ -40,6 +46,16 @@ def read_terms(
     if not terms:
         raise NmtError(f"{path} has no terms.", "Give a source term and its translation on each row.")
     return terms
+
+
+def read_memory(
+    corpora: Sequence[str], languages: tuple[str, str], encoding: str | None, columns: str | None
+) -> Mapping[str, str]:
+    from nmt.corpus.sources import read_corpus
+    from nmt.text.memory import Memory
+
+    read = (read_corpus(each, *languages, columns=columns, encoding=encoding) for each in corpora)
+    return Memory((pair.source, pair.target) for pairs in read for pair in pairs)
 
 
 def _word_pairs(path: Path, encoding: str | None) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,12 +14,20 @@ from tqdm import tqdm
 from nmt.commands import streams
 from nmt.commands.options import TranslateFlags
 from nmt.commands.process import Process
-from nmt.commands.translating import FaultCounts, load_translator, search_options, with_terms
+from nmt.commands.translating import (
+    FaultCounts,
+    has_term,
+    load_translator,
+    search_options,
+    warn_of_unused,
+    with_terms,
+)
 from nmt.errors import NmtError, as_user_errors
 from nmt.files.atomic import atomic_file
 from nmt.formats.documents import READERS, check_plain_text
 from nmt.formats.pairs import look_ahead
-from nmt.formats.units import DocumentOptions
+from nmt.formats.review import Review
+from nmt.formats.units import DocumentOptions, Note, Unit
 from nmt.progress import progress
 from nmt.translation.options import SearchOptions
 from nmt.translation.results import Hypothesis, Translation, word_links
@@ -32,6 +40,7 @@ def translate(options: TranslateFlags, process: Process, stdout: BinaryIO) -> li
     """Gives the reason for each file that was refused. All the others are translated."""
     search = search_options(options, n_best=options.n_best, attention=options.attention or options.links)
     _check_formats(options)
+    review = Review(options.review) if options.review else None
     inputs = options.files or [streams.STDIN]
     refusals: list[NmtError] = []
     kinds: dict[Path, str] = {}
@@ -48,7 +57,11 @@ def translate(options: TranslateFlags, process: Process, stdout: BinaryIO) -> li
         inputs, options.output, translator.model.direction, options.format == "jsonl"
     )
     term_lists = [path for path in (options.dictionary, options.glossary) if path]
-    streams.check_outputs(outputs, [*inputs, *term_lists], [options.model, *options.ensemble])
+    memories = [path for corpus in options.memory for path in _files_of(corpus)]
+    streams.check_outputs(outputs, [*inputs, *term_lists, *memories], [options.model, *options.ensemble])
+    if options.review and options.review.resolve() in [output.resolve() for output in outputs if output]:
+        raise NmtError(f"{options.review} is also an output.", "Name another file.", option="review")
+    has_terms = False
     for path, output in zip(inputs, outputs, strict=True):
         if path not in kinds:
             continue
@@ -56,8 +69,21 @@ def translate(options: TranslateFlags, process: Process, stdout: BinaryIO) -> li
             _noting_refusal(path, refusals),
             atomic_file(output) if output else nullcontext(stdout) as stream,
         ):
-            _FileJob(path, kinds[path], translator, search, options).write_to(stream)
+            job = _FileJob(path, kinds[path], translator, search, options, review)
+            job.write_to(stream)
+            has_terms |= job.has_terms
+    if options.glossary and not has_terms and not refusals:
+        warn_of_unused(options.glossary, search)
+    if review and len(refusals) < len(inputs):
+        review.write(translator.model.direction)
     return refusals
+
+
+def _files_of(corpus: str) -> list[Path]:
+    from nmt.corpus.locate import possible_paths
+
+    paths = possible_paths(corpus)
+    return [*paths, *(file for path in paths if path.is_dir() for file in path.rglob("*.[pm]o"))]
 
 
 def _check_formats(options: TranslateFlags) -> None:
@@ -104,13 +130,15 @@ def _noting_refusal(path: Path, refusals: list[NmtError]) -> Iterator[None]:
         refusals.append(error)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _FileJob:
     path: Path
     kind: str
     translator: Translator
     search: SearchOptions
     options: TranslateFlags
+    review: Review | None
+    has_terms: bool = False
 
     @property
     def name(self) -> str:
@@ -131,14 +159,20 @@ class _FileJob:
         faults.warn(self.name)
 
     def _document(self, bar: tqdm, faults: FaultCounts) -> Iterator[bytes]:
-        reading = DocumentOptions(self.name, self.translator.model.direction, self.options.encoding)
+        reading = DocumentOptions(
+            self.name, self.translator.model.direction, self.options.encoding, self.options.redo_fuzzy
+        )
         document = READERS[self.kind](streams.document_bytes(self.path), reading)
         bar.reset(len(document.units))
         chunks = translate_in_chunks(self.translator, document.units, self.search, bar.update)
         best = [renderings[0] for chunk in chunks for renderings in chunk]
+        content = document.write([replace(each.unit, note=each.note) for each in best])
+        self.has_terms = has_term(self.search, (unit.labelled(unit.labels()) for unit in document.units))
         for unit, rendering in zip(document.units, best, strict=True):
             faults.add(unit.line, rendering.faults)
-        yield document.write([rendering.unit for rendering in best])
+            if self.review:
+                self.review.add(*_as_pair(unit, rendering.unit), rendering.note, self.name, unit.line)
+        yield content
 
     def _lines(self, bar: tqdm, faults: FaultCounts) -> Iterator[bytes]:
         first, blocks = look_ahead(streams.line_blocks(self.path, self.options.encoding), 1)
@@ -147,7 +181,12 @@ class _FileJob:
         done = 0
         for chunk in translate_lines(self.translator, blocks, self.search, bar.update):
             for number, translation in enumerate(chunk, done + 1):
-                faults.add(number, translation.hypotheses[0].faults)
+                best = translation.hypotheses[0]
+                faults.add(number, best.faults)
+                if self.review:
+                    note = Note(best.confidence, best.match, best.faults)
+                    self.review.add(translation.source, best.text, note, self.name, number)
+            self.has_terms = self.has_terms or has_term(self.search, (each.source for each in chunk))
             done += len(chunk)
             text = "".join(f"{self._line(translation)}\n" for translation in chunk)
             yield text.encode("utf-8", "backslashreplace")
@@ -165,8 +204,11 @@ class _FileJob:
         fields: dict[str, Any] = {
             "text": hypothesis.text,
             "score": hypothesis.score,
+            "confidence": round(hypothesis.confidence, 4),
             "faults": hypothesis.faults,
         }
+        if self.options.memory:
+            fields["match"] = hypothesis.match
         attention = hypothesis.attention
         if self.options.attention:
             fields["attention"] = None
@@ -176,3 +218,11 @@ class _FileJob:
         if self.options.links:
             fields["links"] = word_links(attention, source) if attention else None
         return fields
+
+
+def _as_pair(source: Unit, translation: Unit) -> tuple[str, str]:
+    """As a memory finds it again."""
+    if translation.original:
+        return source.original, translation.original
+    labels = source.labels()
+    return source.labelled(labels), translation.labelled(labels)

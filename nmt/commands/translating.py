@@ -9,7 +9,8 @@ from typing import Any
 
 from nmt.commands.options import DECODING_FLAGS, Translating
 from nmt.commands.process import Process
-from nmt.commands.terms import read_terms
+from nmt.commands.terms import read_memory, read_terms
+from nmt.text import normalize
 from nmt.text.languages import Direction
 from nmt.translation.options import SearchOptions
 from nmt.translation.results import FAULT_MESSAGES, Fault
@@ -35,18 +36,35 @@ def load_translator(
 
 
 def search_options(options: Translating, **more: Any) -> SearchOptions:
-    """Checked before a model is loaded. The terms wait for `with_terms`, since its languages choose their columns."""
+    """Checked before a model is loaded. The files wait for `with_terms`, since its languages choose their columns."""
     chosen = options.model_dump(include={*DECODING_FLAGS, "verbatim"})
-    return SearchOptions(**chosen, **more, glossary={} if options.glossary else None)
+    later: dict[str, Any] = {name: {} for name in ("glossary", "memory") if getattr(options, name)}
+    return SearchOptions(**chosen, **more, **later)
 
 
 def with_terms(search: SearchOptions, options: Translating, direction: Direction) -> SearchOptions:
     if options.glossary:
-        search = replace(search, glossary=read_terms(options.glossary, direction, options.encoding))
+        search = replace(
+            search, glossary=read_terms(options.glossary, direction, options.encoding, options.columns)
+        )
+    if options.memory:
+        search = replace(
+            search, memory=read_memory(options.memory, direction, options.encoding, options.columns)
+        )
     if options.dictionary:
         words = read_terms(options.dictionary, direction, options.encoding, single_words=True)
         search = replace(search, dictionary=words)
     return search
+
+
+def has_term(search: SearchOptions, texts: Iterable[str]) -> bool:
+    terms = search.terms
+    return terms is not None and any(terms.find(normalize(text)) for text in texts)
+
+
+def warn_of_unused(glossary: Path, search: SearchOptions) -> None:
+    source, target = next(iter((search.glossary or {}).items()))
+    logger.warning("No term of %s is in the text. Its first is %r, to become %r.", glossary, source, target)
 
 
 class FaultCounts:

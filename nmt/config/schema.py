@@ -163,6 +163,8 @@ class TrainingConfig(Section):
     subword_sampling: Rate = 0.0
     subword_sampling_side: Literal["both", "source"] = "both"
     made_pairs: Share = 0.0
+    term_hints: bool = False
+    match_hints: bool = False
     back_translation_rounds: Annotated[int, Field(ge=0, le=100), _Number] = 4
     ema_decay: Rate = 0.0
     checkpoint_every: Count = 1000

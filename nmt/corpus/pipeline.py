@@ -14,6 +14,7 @@ from nmt.batching import usable_cores
 from nmt.corpus import prepared
 from nmt.corpus.bitexts import Bitext, find_supplies
 from nmt.corpus.cleaning import DROP_REASONS, Ledger, Outcome, sentence_key
+from nmt.corpus.corrections import add_own_pairs, are_corrections
 from nmt.corpus.layout import SPLITS, Layout
 from nmt.corpus.monolingual import find_mono, held_out_keys, write_mono
 from nmt.corpus.options import PrepareOptions
@@ -59,10 +60,19 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
                 spool = spools.enter_context(TemporaryFile(dir=folder))
                 ledger = Ledger(spool, request.limits, both_sides=len(directions) > 1)
                 bitexts.append(Bitext(languages, supply, request, ledger))
-            _read_and_split(bitexts, sides=2 if len(directions) > 1 else 1)
+            _read(bitexts, sides=2 if len(directions) > 1 else 1)
+            model = request.tokenizer_from
+            corrects = bool(model and not _is_prepared(model) and are_corrections(bitexts, request))
+            if model and corrects:
+                add_own_pairs(bitexts, model, request.seed)
+            else:
+                _split(bitexts)
             for bitext in bitexts:
                 bitext.write(folder, layout)
         facts = _facts(bitexts, request)
+        if corrects:
+            facts["replayed"] = sum(bitext.replayed for bitext in bitexts)
+            facts["repeated"] -= facts["replayed"]
         if not layout.is_plain:
             facts["directions"] = _direction_facts(bitexts, directions)
             facts["mono"] = {
@@ -79,8 +89,12 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
     return prepared.PreparedCorpus.open(request.out)
 
 
+def _is_prepared(folder: Path) -> bool:
+    return stored_kind(folder / prepared.MANIFEST) == prepared.FORMAT
+
+
 def _borrow_tokenizer(source: Path) -> tuple[Tokenizer, list[Direction]]:
-    if stored_kind(source / prepared.MANIFEST) == prepared.FORMAT:
+    if _is_prepared(source):
         corpus = prepared.PreparedCorpus.open(source)
         return corpus.tokenizer, corpus.layout.directions
     model = load_model(source)
@@ -96,15 +110,19 @@ def _check_shared_vocabulary(chosen: Tokenizer | PrepareOptions) -> None:
         )
 
 
-def _read_and_split(bitexts: list[Bitext], sides: int) -> None:
-    """What is held out in one pair of languages is trained on in none."""
+def _read(bitexts: list[Bitext], sides: int) -> None:
     for bitext in bitexts:
         bitext.read_given()
     given = [pair for bitext in bitexts for pairs in bitext.held_out.values() for pair in pairs]
     given_keys = {sentence_key(normalize(text)) for pair in given for text in pair[:sides]}
-    for place, bitext in enumerate(bitexts):
+    for bitext in bitexts:
         bitext.read_corpora()
         bitext.ledger.drop_overlap(given_keys)
+
+
+def _split(bitexts: list[Bitext]) -> None:
+    """What is held out in one pair of languages is trained on in none."""
+    for place, bitext in enumerate(bitexts):
         bitext.hold_out(earlier=bitexts[:place])
     chosen_keys = {key for bitext in bitexts for key in bitext.ledger.keys_of(Outcome.VALID, Outcome.TEST)}
     for bitext in bitexts:

@@ -8,6 +8,7 @@ import numpy as np
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text
 from nmt.progress import progress
+from nmt.translation.confidence import calibrate
 from nmt.translation.options import SearchOptions
 from nmt.translation.results import Translation
 from nmt.translation.translator import Translator, translate_lines
@@ -35,8 +36,20 @@ class ScoredOutput:
         return self.scorer.score("bleu", self.bleu_statistics)
 
     @cached_property
+    def _chrf_statistics(self) -> np.ndarray:
+        return self.scorer.statistics("chrf", self.text.lines, self.test.reference_lines)
+
+    @property
     def chrf(self) -> float:
-        return self.scorer.chrf(self.text.lines, self.test.reference_lines)
+        return self.scorer.score("chrf", self._chrf_statistics)
+
+    @property
+    def sentence_chrf(self) -> list[float]:
+        return [self.scorer.score_totals("chrf", row) for row in self._chrf_statistics]
+
+    @property
+    def calibration(self) -> dict[str, float]:
+        return calibrate([each.hypotheses[0].evidence for each in self.translations], self.sentence_chrf)
 
 
 def translate_and_score(

@@ -8,7 +8,7 @@ from nmt.files.archives import InputFile, binary_kind
 from nmt.files.structure import structure_of
 from nmt.formats.delimited import read_delimited
 from nmt.formats.pairs import Pair, ReadOptions
-from nmt.formats.po import read_catalogue
+from nmt.formats.po.corpus import MO_MAGIC, read_catalogue
 from nmt.formats.records import read_json, read_parquet
 from nmt.formats.xlsx import read_xlsx
 from nmt.formats.xml import read_xml
@@ -26,6 +26,7 @@ FORMATS: dict[str, Reader] = {
     ".parquet": read_parquet,
     **dict.fromkeys((".tmx", ".xlf", ".xliff", ".sdlxliff"), read_xml),
     ".po": read_catalogue,
+    ".mo": read_catalogue,
 }
 
 
@@ -37,6 +38,8 @@ def reader_for(file: InputFile) -> Reader:
         return read_xlsx
     if binary_kind(head) == "Parquet":
         return read_parquet
+    if head.startswith(MO_MAGIC):
+        return read_catalogue
     start = head.decode("ascii", "ignore").replace("\0", "").lstrip()  # enough to see past any BOM or UTF-16
     if re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', start):
         return read_json

@@ -4,8 +4,8 @@ A format's reader finds its own markup once, with that format's parser, and its 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import groupby
 
@@ -36,6 +36,19 @@ Part = str | Inline
 
 
 @dataclass(frozen=True)
+class Note:
+    """What a translator should know of a translation."""
+
+    confidence: float
+    match: int  # the percentage of a memory's match, or 0
+    faults: Sequence[str]
+
+    def __str__(self) -> str:
+        match = [f"match {self.match}%"] if self.match else []
+        return ", ".join([f"confidence {self.confidence:.2f}", *match, *self.faults])
+
+
+@dataclass(frozen=True)
 class Unit:
     """What is translated together, such as a paragraph. Its strings are plain text, with nothing escaped.
 
@@ -45,6 +58,10 @@ class Unit:
 
     parts: tuple[Part, ...]
     line: int = 1  # in its file, for messages
+    # The whole string as a corpus would have it, where the writer can take one back. A translation that has it
+    # is a memory's, and has no codes.
+    original: str = field(default="", compare=False)
+    note: Note | None = field(default=None, compare=False)  # of a translation
 
     def written(self, escape: Callable[[str], str] = str) -> str:
         return "".join(escape(part) if isinstance(part, str) else part.markup for part in self.parts)
@@ -52,6 +69,22 @@ class Unit:
     @property
     def codes(self) -> list[Inline]:
         return [part for part in self.parts if isinstance(part, Inline)]
+
+    def labels(self) -> dict[Inline, str]:
+        """What stands for each code in a memory or a review: a placeholder's own text, or a numbered tag."""
+        labels, opened = {}, []
+        for number, code in enumerate(self.codes, 1):
+            if code.role == Role.OPEN:
+                opened.append(number)
+                labels[code] = f"<{number}>"
+            elif code.role == Role.CLOSE:
+                labels[code] = f"</{opened.pop()}>"
+            else:
+                labels[code] = code.text or f"<{number}/>"
+        return labels
+
+    def labelled(self, labels: Mapping[Inline, str]) -> str:
+        return "".join(part if isinstance(part, str) else labels[part] for part in self.parts)
 
     def __str__(self) -> str:
         return self.written()
@@ -69,6 +102,7 @@ class DocumentOptions:
     name: str  # for messages
     direction: Direction
     encoding: str | None = None
+    redo_fuzzy: bool = False
 
     def decoded(self, content: bytes, declared: str | None = None) -> str:
         """By its byte order mark, else as the user says, else in the encoding that the file declares."""

@@ -1,7 +1,7 @@
 """Giving a target to each open unit of an XLIFF 1.2 or 2 file. All else stays as it was written."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -11,7 +11,7 @@ from nmt.formats import xml
 from nmt.formats.edits import NOT_IN_XML, Edit, Lines, edited
 from nmt.formats.locales import check_language, language_tag
 from nmt.formats.strings import lone_tag, split_at_tags
-from nmt.formats.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, merged, paired
+from nmt.formats.units import Document, DocumentOptions, Inline, Note, Part, Role, Tag, Unit, merged, paired
 
 _MARKUP = re.compile(
     r"""<!--.*?--> | <!\[CDATA\[.*?\]\]> | <\?.*?\?> | < (?: [^>"'] | "[^"]*" | '[^']*' )*+ >""",
@@ -63,6 +63,13 @@ class _Tree:
     def opening(self, element: Element) -> str:
         return self.text[self.places[element].start : self.places[element].inner_start]
 
+    def indent_of(self, element: Element, around: Element) -> str:
+        before = self.text[self.places[around].inner_start : self.places[element].start]
+        return before[len(before.rstrip()) :]
+
+    def with_text(self, element: Element, text: str) -> Edit:
+        return Edit(self.places[element].inner_start, self.places[element].inner_end, text)
+
     def with_attributes(self, element: Element, attributes: dict[str, str]) -> Edit:
         place = self.places[element]
         return Edit(place.start, place.inner_start, _with_attributes(self.opening(element), attributes))
@@ -87,7 +94,9 @@ def read_xliff(content: bytes, options: DocumentOptions) -> Document:
     def write(translations: Sequence[Unit]) -> bytes:
         edits = list(declarations)
         for segment, translation in zip(segments, translations, strict=True):
-            edits += _target_edits(segment, _content(segment, translation, tree), tree)
+            edits += _target_edits(segment, translation, tree)
+        notes = {each.element: own.note for each, own in zip(segments, translations, strict=True) if own.note}
+        edits += [edit for unit in tree.root.iter("unit") for edit in _notes_of_unit(unit, notes, tree)]
         return edited(tree.text, edits).encode()
 
     return Document([segment.unit for segment in segments], write)
@@ -208,24 +217,48 @@ def _content(segment: _Segment, translation: Unit, tree: _Tree) -> str:
     return translation.written(_escaped)
 
 
-def _target_edits(segment: _Segment, content: str, tree: _Tree) -> list[Edit]:
+def _target_edits(segment: _Segment, translation: Unit, tree: _Tree) -> list[Edit]:
+    content, note = _content(segment, translation, tree), translation.note
     source, target = tree.places[segment.source], segment.element.find("target")
     is_version_2 = segment.element.tag == "segment"
     name = re.sub("(seg-)?source", "target", _name(tree.opening(segment.source)))  # with its prefix
     attributes = {} if is_version_2 else dict(_STATE_1)
+    if note and note.match == 100 and not is_version_2:
+        attributes["state-qualifier"] = "exact-match"
+    indent = tree.indent_of(segment.source, segment.element)
     if target is None:  # it goes after its source, on a line of its own if that has one
         start = end = source.end
-        before = tree.text[tree.places[segment.element].inner_start : source.start]
-        indent, opening = before[len(before.rstrip()) :], f"<{name}>"
+        gap, opening = indent, f"<{name}>"
         if segment.source.get("xml:space") == "preserve":
             attributes["xml:space"] = "preserve"
     else:
         start, end = tree.places[target].start, tree.places[target].end
-        indent, opening = "", re.sub("/>$", ">", tree.opening(target))
-    edits = [Edit(start, end, f"{indent}{_with_attributes(opening, attributes)}{content}</{_name(opening)}>")]
+        gap, opening = "", re.sub("/>$", ">", tree.opening(target))
+    edits = [Edit(start, end, f"{gap}{_with_attributes(opening, attributes)}{content}</{_name(opening)}>")]
     if is_version_2:
         edits.append(tree.with_attributes(segment.element, _STATE_2))
+    elif note and (earlier := segment.element.find("note[@from='nmt']")) is not None:
+        edits.append(tree.with_text(earlier, str(note)))
+    elif note:
+        tag = name.replace("target", "note")
+        edits.append(Edit(end, end, f'{indent}<{tag} from="nmt">{note}</{tag}>'))
     return edits
+
+
+def _notes_of_unit(unit: Element, notes: Mapping[Element, Note], tree: _Tree) -> list[Edit]:
+    """XLIFF 2 has one list of notes for all of a unit's segments, which comes before them."""
+    text = "; ".join(str(notes[segment]) for segment in unit if segment in notes)
+    if not text:
+        return []
+    if (earlier := unit.find("notes/note[@category='nmt']")) is not None:
+        return [tree.with_text(earlier, text)]
+    prefix = _name(tree.opening(unit)).removesuffix("unit")
+    note = f'<{prefix}note category="nmt">{text}</{prefix}note>'
+    if (following := unit.find("notes/note")) is None:
+        following = next(child for child in unit if child.tag in ("originalData", "segment", "ignorable"))
+        note = f"<{prefix}notes>{note}</{prefix}notes>"
+    start = tree.places[following].start
+    return [Edit(start, start, note + tree.indent_of(following, unit))]
 
 
 def _name(opening: str) -> str:

@@ -42,6 +42,7 @@ class Translate(Text):
     format: Literal["text", "html"] = "text"
     alternatives: Annotated[int, Field(ge=0)] = 0
     model: str | None = None
+    confidence: bool = False
 
 
 Asked = TypeVar("Asked", bound=Text)

@@ -32,9 +32,14 @@ async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane)
         fields["detectedLanguage"] = [detected] * len(asked.texts)
 
     if able := matching(named, source, asked.target):
-        translations, faults = await _translate(asked, able[0], lane)
+        translations, bests = await _translate(asked, able[0], lane)
+        faults = [sorted({str(fault) for each in own for fault in each.faults}) for own in bests]
         if any(faults):
             fields["faults"] = faults
+        if asked.confidence:
+            fields["confidence"] = [
+                round(min((each.confidence for each in own), default=1.0), 4) for own in bests
+            ]
     elif fits(source, asked.target):
         translations = [[text] for text in asked.texts]
     else:
@@ -48,17 +53,17 @@ async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane)
 
 async def _translate(
     asked: Translate, model: ServedModel, lane: Lane
-) -> tuple[list[list[str]], list[list[str]]]:
-    """Each text's translations from the best down, and the faults of its best."""
+) -> tuple[list[list[str]], list[list[Rendering]]]:
+    """Each text's translations from the best down, and the best of each of its units."""
     documents = await lane.prepare(partial(_documents, asked, model))
     units = [unit for document in documents for unit in document.units]
     found = iter(await lane.translate(Task(model, 1 + asked.alternatives), units))
-    translations, faults = [], []
+    translations, bests = [], []
     for document in documents:
         own = list(islice(found, len(document.units)))
         translations.append(_written(document, own))
-        faults.append(sorted({str(fault) for renderings in own for fault in renderings[0].faults}))
-    return translations, faults
+        bests.append([renderings[0] for renderings in own])
+    return translations, bests
 
 
 def _written(document: Document, found: Sequence[list[Rendering]]) -> list[str]:

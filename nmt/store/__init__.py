@@ -6,6 +6,7 @@ docs/formats.md describes them.
 import hashlib
 import json
 import logging
+import os
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -27,7 +28,7 @@ from nmt.tokenizer import STORED_NAMES, Tokenizer, stored_languages
 
 RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
 MODEL_FILE = "model.json"
-CONFIG_FILE, METRICS_FILE = "config.yaml", "metrics.jsonl"
+CONFIG_FILE, METRICS_FILE, CORPUS_FILE = "config.yaml", "metrics.jsonl", "corpus.txt"
 CHECKPOINTS = "checkpoints"
 CHECKPOINT_NAME = re.compile(r"step-[0-9]+(-[0-9]+)?")
 
@@ -108,6 +109,13 @@ def held_out_files(split: str, among_several: Direction | None) -> tuple[str, st
     """A run's copy of its corpus's valid or test split, which outlives the corpus."""
     stem = f"{split}.{among_several.name}" if among_several else split
     return f"{stem}.src", f"{stem}.tgt"
+
+
+def corpus_of_run(model: Path) -> Path | None:
+    """Where the prepared corpus lay when a run, or a checkpoint's run, was last trained."""
+    run = model.parents[1] if model.parent.name == CHECKPOINTS else model
+    note = member(run, CORPUS_FILE)
+    return run / os.fsdecode(note.read_bytes().removesuffix(b"\n")) if note.is_file() else None
 
 
 def _read_arrays(folder: Path, name: str) -> Arrays:

@@ -24,6 +24,7 @@ from nmt.tokenizer import BOS, Tokenizer
 T = TypeVar("T")
 Arrays = Mapping[str, np.ndarray]
 EMBEDDINGS, PREDICTABLE = "target_embedding.weight", "output.predictable"
+DIRECTED_FACTS = ("scores", "signatures", "calibration")  # with several directions, their keys have a suffix
 
 
 class ModelFacts(BaseModel):
@@ -36,6 +37,7 @@ class ModelFacts(BaseModel):
     length_ratio: float  # target pieces for each source piece
     scores: dict[str, float] = {}  # valid_bleu and valid_perplexity, if these weights were validated
     signatures: dict[str, str] = {}
+    calibration: dict[str, float] = {}  # the weights that turn evidence into confidence, from validation
 
 
 class DirectionPart(BaseModel):
@@ -110,8 +112,8 @@ class StoredModel:
         except LookupError:
             raise NmtError(f"{self.folder}: the weights do not fit the model's directions.") from None
         own = part.model_dump(include={"pairs", "longest_source", "length_ratio"})
-        own["scores"] = _of_direction(self.facts.scores, part.direction)
-        own["signatures"] = _of_direction(self.facts.signatures, part.direction)
+        for name in DIRECTED_FACTS:
+            own[name] = _of_direction(getattr(self.facts, name), part.direction)
         return replace(
             self,
             weights=weights,

@@ -1,8 +1,9 @@
 """How one language of a model's corpus is written. The text pipeline judges by this, and not by English habits."""
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
+from os.path import commonprefix
 
 import regex
 from pydantic import BaseModel
@@ -14,7 +15,8 @@ from nmt.text.punctuation import Ending, ending_of, folded
 WORD = regex.compile(r"\p{Cased}[\p{Cased}\p{M}]*+|\p{S}")
 MOST_WORDS = 100_000
 _FUNCTION_WORDS = 50
-_STEM, _SUFFIX = 5, 4  # letters
+_STEM, _SHORTEST_STEM, _SUFFIX = 5, 3, 4  # letters
+_FEWEST_FORMS = 5  # pairs of words that show one change of ending
 
 
 class Conventions(BaseModel, frozen=True):
@@ -91,6 +93,23 @@ class Conventions(BaseModel, frozen=True):
     def _affixes(self) -> tuple[set[str], Counter[str]]:
         ordinary = [word for word in self.usual.values() if word.islower()]
         return {word[:_STEM] for word in ordinary}, Counter(word[-_SUFFIX:] for word in ordinary)
+
+    def is_form(self, word: str, lemma: str) -> bool:
+        """Whether they differ only as many pairs of the corpus's words do, in their endings."""
+        stem = len(commonprefix([word, lemma]))  # noqa: RUF071 (they are words, and not paths)
+        old, new = lemma[stem:], word[stem:]
+        if word == lemma or stem < _SHORTEST_STEM or max(len(old), len(new)) > _SUFFIX:
+            return word == lemma
+        return len(self._stems[old] & self._stems[new]) >= max(_FEWEST_FORMS, len(self.words) // 1000)
+
+    @cached_property
+    def _stems(self) -> dict[str, set[str]]:
+        """Those that have each ending."""
+        stems = defaultdict(set)
+        for word in self.words:
+            for cut in range(max(len(word) - _SUFFIX, _SHORTEST_STEM), len(word) + 1):
+                stems[word[cut:]].add(word[:cut])
+        return stems
 
     def has_sign(self, sign: str) -> bool:
         """Whether the corpus has shown it, in this type or another."""

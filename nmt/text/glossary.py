@@ -6,9 +6,11 @@ from collections.abc import Mapping
 import regex
 
 from nmt.text import normalize
+from nmt.text.conventions import Conventions
 from nmt.text.languages import UNSPACED_LETTER
 
 _WORD_CHARACTER = regex.compile(rf"(?!{UNSPACED_LETTER})\w")
+_WORD = regex.compile(r"\w+|\S")
 _ALIKE = str.maketrans("’\u00a0\u202f\u3000", "'   ")
 
 
@@ -16,6 +18,13 @@ def occurrences(term: str, text: str) -> list[int]:
     """Where it stands as whole words."""
     starts = (match.start() for match in re.finditer(re.escape(term), text))
     return [start for start in starts if _is_edge(text, start) and _is_edge(text, start + len(term))]
+
+
+def count_forms(term: str, text: str, conventions: Conventions) -> int:
+    """How often it stands there with other endings on its words."""
+    wanted, words = _WORD.findall(term), _WORD.findall(text)
+    runs = (words[start : start + len(wanted)] for start in range(len(words) - len(wanted) + 1))
+    return sum(all(map(conventions.is_form, run, wanted)) for run in runs)
 
 
 def _is_edge(text: str, at: int) -> bool:

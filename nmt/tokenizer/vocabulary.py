@@ -30,6 +30,7 @@ class Vocabulary(ABC):
         self._pieces = [*SPECIAL_PIECES, *pieces]
         self._spellings = [*_SPECIAL_SPELLINGS, *spellings]
         self.symbols: list[int] = []  # the ids of SYMBOLS, where there are any
+        self.byte_ids: list[int] = []  # the id of each byte, likewise
         self.starts = [BOS]  # the decoder's first input, for each target language in turn
 
     def __len__(self) -> int:
@@ -100,8 +101,8 @@ class SubwordVocabulary(Vocabulary):
         self._model: Any = sentencepiece.SentencePieceProcessor(model_proto=stored)
         ordinary = range(len(SPECIAL_PIECES), len(self._model))
         pieces = self._model.id_to_piece(list(ordinary))
-        self._byte_ids = [self._model.piece_to_id(f"<0x{byte:02X}>") for byte in range(256)]
-        self._byte_values = {token: byte for byte, token in enumerate(self._byte_ids)}
+        byte_ids = [self._model.piece_to_id(f"<0x{byte:02X}>") for byte in range(256)]
+        self._byte_values = {token: byte for byte, token in enumerate(byte_ids)}
         if len(self._byte_values) != 256:
             raise ValueError("the model has no byte pieces")
         spellings = [
@@ -111,8 +112,9 @@ class SubwordVocabulary(Vocabulary):
             for token, piece in zip(ordinary, pieces, strict=True)
         ]
         super().__init__(pieces, spellings)
-        self.symbols = [self._byte_ids[ord(symbol)] for symbol in SYMBOLS]
-        self.starts += [self._byte_ids[byte] for byte in _START_BYTES]
+        self.byte_ids = byte_ids
+        self.symbols = [self.byte_ids[ord(symbol)] for symbol in SYMBOLS]
+        self.starts += [self.byte_ids[byte] for byte in _START_BYTES]
 
     def byte_value(self, token: int) -> int | None:
         return self._byte_values.get(int(token))
@@ -130,8 +132,8 @@ class SubwordVocabulary(Vocabulary):
         return encoded
 
     def _restore_marks(self, ids: list[int]) -> list[int]:
-        stand_in = self._byte_ids[ord(self._STAND_IN)]
-        mark = [self._byte_ids[byte] for byte in SPACE_MARK.encode()]
+        stand_in = self.byte_ids[ord(self._STAND_IN)]
+        mark = [self.byte_ids[byte] for byte in SPACE_MARK.encode()]
         return [part for token in ids for part in (mark if token == stand_in else [token])]
 
     def surfaces(self, text: str) -> list[str]:

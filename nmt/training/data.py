@@ -169,8 +169,9 @@ class TrainingData:
             if factor > 1:
                 real = np.resize(random.permutation(real), round(factor * len(real)))
             parts.append((each.pairs_of(epoch), real, each.start))
+            back_translated = self.back_translated.get(each.direction)
             for synthetic in filter(
-                None, [each.synthetic_pairs(epoch), self.back_translated.get(each.direction)]
+                None, [each.synthetic_pairs(epoch), back_translated, *each.hinted_pairs(epoch)]
             ):
                 short = usable_pairs(
                     synthetic.source.lengths, synthetic.target.lengths, self.config.max_length

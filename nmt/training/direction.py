@@ -1,5 +1,6 @@
 """One direction of a corpus, as training needs it: its pairs, its conventions and the pairs made from them."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -14,7 +15,8 @@ from nmt.text.learning import learn_conventions
 from nmt.tokenizer import EOS, PAD
 from nmt.tokenizer.sequences import NO_PAIRS, EncodedPairs, Sequences
 from nmt.training.batches import usable_pairs
-from nmt.training.synthetic import SyntheticPairs
+from nmt.training.hinted import TermPairs, near_match_pairs
+from nmt.training.synthetic import MOST_PAIRS, SyntheticPairs
 
 _IDS_AT_ONCE = 1 << 18
 
@@ -52,6 +54,24 @@ class DirectionData:
         if count and self.is_offered:
             return self._synthetic.draw(count, (self.config.seed, epoch), self._corpus_counts > 0)
         return NO_PAIRS
+
+    def hinted_pairs(self, epoch: int) -> Iterator[EncodedPairs]:
+        if not self.is_offered or not self.corpus.tokenizer.source.byte_ids:  # the marks of a hint are bytes
+            return
+        count = min(int(self.config.made_pairs * len(self.usable)), MOST_PAIRS)
+        if self.config.term_hints and count:
+            yield self._terms.draw(count, (self.config.seed, epoch), self._corpus_counts > 0)
+        if self.config.match_hints:
+            yield self._near_matches
+
+    @cached_property
+    def _terms(self) -> TermPairs:
+        return TermPairs(self._synthetic)
+
+    @cached_property
+    def _near_matches(self) -> EncodedPairs:
+        sources, targets = self.corpus.train_sample()
+        return near_match_pairs(sources, targets, self.corpus.tokenizer)
 
     @cached_property
     def piece_counts(self) -> np.ndarray:

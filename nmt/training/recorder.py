@@ -58,6 +58,7 @@ class Recorder:
             with explaining_lack_of_memory(_TOO_MUCH_TO_VALIDATE):
                 validated = self.validator.validate(model)
             facts.scores, facts.signatures = validated.scores, validated.signatures
+            facts.calibration = validated.calibration
             progress.rank(name, validated.merit, self.model.config.training.keep_best)
         if figures is not None and (figures or facts.scores):
             self.metrics.write(progress, figures | facts.scores)

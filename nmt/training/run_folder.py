@@ -3,10 +3,11 @@
 import io
 import json
 import logging
+import os
 import pickle
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from itertools import count, product
 from pathlib import Path
@@ -25,6 +26,7 @@ from nmt.store import (
     CHECKPOINT_NAME,
     CHECKPOINTS,
     CONFIG_FILE,
+    CORPUS_FILE,
     MADE,
     METRICS_FILE,
     RUN_FILE,
@@ -117,6 +119,8 @@ class RunFolder:
             remove_made(board, [path.name for path in board.glob("events.out.tfevents.*")])
         self._prune(RunIndex.read(self.path))
         self._write(CONFIG_FILE, yaml.safe_dump(config.model_dump(), sort_keys=False))
+        with suppress(ValueError):  # no relative path leads to another of Windows' drives
+            self._write(CORPUS_FILE, os.path.relpath(corpus.folder.resolve(), self.path.resolve()) + "\n")
         for split, faced in product(("valid", "test"), corpus.each_direction()):
             pairs = faced.text(split)
             for side, name in enumerate(
@@ -173,7 +177,7 @@ class RunFolder:
 
     def _write(self, name: str, text: str) -> None:
         with atomic_file(member(self.path, name)) as file:
-            file.write(text.encode())
+            file.write(text.encode(errors="surrogateescape"))
 
 
 def step_of(name: str) -> int:

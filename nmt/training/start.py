@@ -35,6 +35,9 @@ FIXED_FOR_A_RUN = (
     "training.subword_sampling",  # with its side
     "training.made_pairs",
     "training.back_translation_rounds",
+    # These say what the model may be shown.
+    "training.term_hints",
+    "training.match_hints",
     # Scores from before and after a change to these could not be ranked together.
     *(f"validation.{key}" for key in ("enabled", "metric", "beam", "max_sentences", "tokenize")),
 )

@@ -24,7 +24,7 @@ from nmt.training.word_links import Links, align
 # A letter of a script without spaces, a run of other letters with its apostrophes and hyphens, or one sign.
 _WORD = regex.compile(rf"{UNSPACED_LETTER}\p{{M}}*|[[\w--{UNSPACED_LETTER}]'’\-]+|\S", regex.V1)
 _MOST_CELLS = 6_000_000  # source words times target words, over the pairs that are aligned
-_MOST_PAIRS = 100_000  # drawn for one epoch
+MOST_PAIRS = 100_000  # drawn for one epoch
 _LONGEST_SENTENCE = 60  # words
 _SYMBOL_COUNTS = (1, 1, 1, 1, 1, 2, 2, 2, 3, 4)
 _PHRASE_WORDS = (1, 1, 1, 1, 1, 2, 2, 2, 3)
@@ -61,11 +61,13 @@ class SyntheticPairs:
     def draw(self, count: int, seed: Sequence[int], seen: np.ndarray) -> EncodedPairs:
         """About `count` pairs, whose targets have only symbols and the pieces marked as `seen`."""
         rng = random.Random(str(seed))
-        count = min(count, _MOST_PAIRS)
+        count = min(count, MOST_PAIRS)
         drawn = []
         if self.tokenizer.source.symbols:  # a word vocabulary has none
-            drawn += [self._with_symbols(i, rng) for i in _choose(self.symbol_weights, 2 * count // 3, rng)]
-        drawn += [self._phrase_alone(i, rng) for i in _choose(self.label_weights, count // 3, rng)]
+            drawn += [
+                self._with_symbols(i, rng) for i in choose_pairs(self.symbol_weights, 2 * count // 3, rng)
+            ]
+        drawn += [self._phrase_alone(i, rng) for i in choose_pairs(self.label_weights, count // 3, rng)]
 
         sources = _encode([pair[0] for pair in drawn if pair], self.tokenizer.source)
         targets = _encode([pair[1] for pair in drawn if pair], self.tokenizer.target)
@@ -76,7 +78,7 @@ class SyntheticPairs:
         )
 
     def _phrase_alone(self, index: int, rng: random.Random) -> list[str] | None:
-        if not (phrase := self._phrase(index, self.label_weights[index], rng)):
+        if not (phrase := self.phrase(index, self.label_weights[index], rng)):
             return None
         return [
             in_usual_case(text[part], conventions) if part.start == 0 else text[part]
@@ -92,8 +94,8 @@ class SyntheticPairs:
         phrases: list[Phrase] = []
         sides = [list(text) for text in self.pairs[index]]  # a swap keeps each character's place
         for symbol in rng.sample(SYMBOLS, rng.choice(_SYMBOL_COUNTS)):
-            phrase = self._phrase(index, self.symbol_weights[index], rng)
-            if phrase and not any(_overlap(phrase, earlier) for earlier in phrases):
+            phrase = self.phrase(index, self.symbol_weights[index], rng)
+            if phrase and not any(overlap(phrase, earlier) for earlier in phrases):
                 phrases.append(phrase)
                 for side, part in zip(sides, phrase, strict=True):
                     side[part] = [symbol] + [""] * (part.stop - part.start - 1)
@@ -106,7 +108,9 @@ class SyntheticPairs:
         codes = [source[token.start : token.end] for token in tokens if not token.is_number]
         return [code for code in codes if source.count(code) == target.count(code) == 1]
 
-    def _phrase(self, index: int, weights: np.ndarray, rng: random.Random) -> Phrase | None:
+    def phrase(
+        self, index: int, weights: np.ndarray, rng: random.Random, from_start: float = 0.4
+    ) -> Phrase | None:
         """Words that end in a sure link, and whose translation is linked to no others (Koehn et al. 2003)."""
         if not weights.any():
             return None
@@ -114,8 +118,8 @@ class SyntheticPairs:
         source, target = (list(_WORD.finditer(text)) for text in self.pairs[index])
         for last in rng.choices(range(len(weights)), weights.tolist(), k=4):
             # Some run from the sentence's start, as a name in place of the subject does.
-            from_start = last < min(4, len(source) // 2) and rng.random() < 0.4
-            first = 0 if from_start else max(0, last + 1 - rng.choice(_PHRASE_WORDS))
+            is_from_start = last < min(4, len(source) // 2) and rng.random() < from_start
+            first = 0 if is_from_start else max(0, last + 1 - rng.choice(_PHRASE_WORDS))
             reached = np.flatnonzero(linked[first : last + 1].any(axis=0))
             inside = slice(reached[0], reached[-1] + 1)
             words, translation = source[first : last + 1], target[inside]
@@ -146,7 +150,7 @@ def _sample(sources: Sequence[str], targets: Sequence[str]) -> tuple[list[tuple[
     return pairs, words
 
 
-def _choose(weights: Sequence[np.ndarray], count: int, rng: random.Random) -> list[int]:
+def choose_pairs(weights: Sequence[np.ndarray], count: int, rng: random.Random) -> list[int]:
     """Pairs, each by the summed weight of its words."""
     worth = [float(each.sum()) for each in weights]
     return rng.choices(range(len(worth)), worth, k=count) if any(worth) else []
@@ -157,7 +161,7 @@ def _encode(texts: Sequence[str], vocabulary: Vocabulary) -> list[list[int]]:
     return [vocabulary.encode_with_symbols(text, ids_of)[0] for text in texts]
 
 
-def _overlap(phrase: Phrase, other: Phrase) -> bool:
+def overlap(phrase: Phrase, other: Phrase) -> bool:
     return any(a.start < b.stop and b.start < a.stop for a, b in zip(phrase, other, strict=True))
 
 

@@ -35,6 +35,7 @@ DIVERGENCE_ADVICE = (
 class Validated:
     scores: dict[str, float]
     signatures: dict[str, str]
+    calibration: dict[str, float]
     merit: tuple[float, ...]  # higher is better; the later numbers break ties
 
 
@@ -47,10 +48,10 @@ class Validator:
         self.sets = {each.direction: each for each in sets if each.scored}
 
     def validate(self, model: StoredModel) -> Validated:
-        scores = {
-            direction: own.scores_of(model.facing(*direction) if model.parts else model)
-            for direction, own in self.sets.items()
-        }
+        scores, calibrations = {}, {}
+        for direction, own in self.sets.items():
+            facing = model.facing(*direction) if model.parts else model
+            scores[direction], calibrations[direction] = own.scores_and_calibration(facing)
         means = {name: fmean(each[name] for each in scores.values()) for name in next(iter(scores.values()))}
         bleu, chrf, perplexity = means["valid_bleu"], means["valid_chrf"], means["valid_perplexity"]
         merits = {
@@ -60,8 +61,12 @@ class Validator:
         }
         signatures = {direction: own.scorer.signatures() for direction, own in self.sets.items()}
         if len(model.parts) > 1:
-            return Validated(means | by_direction(scores), by_direction(signatures), merits[self.metric])
-        return Validated(means, next(iter(signatures.values())), merits[self.metric])
+            all_scores = means | by_direction(scores)
+            return Validated(
+                all_scores, by_direction(signatures), by_direction(calibrations), merits[self.metric]
+            )
+        (only,) = self.sets
+        return Validated(means, signatures[only], calibrations[only], merits[self.metric])
 
 
 class ValidationSet:
@@ -79,7 +84,7 @@ class ValidationSet:
         usable = usable_pairs(encoded.source.lengths, encoded.target.lengths, LONGEST_SCORED)
         self.scored = [text[index] for index in np.intersect1d(chosen, usable)]
 
-    def scores_of(self, model: StoredModel) -> dict[str, float]:
+    def scores_and_calibration(self, model: StoredModel) -> tuple[dict[str, float], dict[str, float]]:
         step = model.facts.step
         translator = Translator.load(model, device=self.device)
         perplexity = perplexity_of(translator, self.scored)
@@ -101,4 +106,5 @@ class ValidationSet:
             index = len(best) * number // shown
             texts = *self.pairs[index], best[index].text
             logger.info("  source     %s\n  reference  %s\n  model      %s", *map(normalize, texts))
-        return {"valid_bleu": output.bleu, "valid_chrf": output.chrf, "valid_perplexity": perplexity}
+        scores = {"valid_bleu": output.bleu, "valid_chrf": output.chrf, "valid_perplexity": perplexity}
+        return scores, output.calibration

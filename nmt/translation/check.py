@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import regex
 
-from nmt.text.glossary import occurrences
+from nmt.text.glossary import count_forms, occurrences
 from nmt.text.languages import Direction, has_cjk
 from nmt.text.learning import numeral_words
 from nmt.text.numbers import times_written
@@ -35,7 +35,7 @@ def is_whole(prompt: Prompt, pieces: list[str], traits: Traits) -> bool:
         return False
     if not prompt.shown:
         return True
-    return _has_code(prompt, text) and _has_terms(prompt, text) and _has_numbers(prompt, text, traits)
+    return _has_code(prompt, text) and _has_terms(prompt, text, traits) and _has_numbers(prompt, text, traits)
 
 
 def places_of(prompt: Prompt, text: str) -> list[tuple[int, int, Span]]:
@@ -46,12 +46,12 @@ def places_of(prompt: Prompt, text: str) -> list[tuple[int, int, Span]]:
             waiting[prompt.segment.text_of(span)].append(span)
     return [
         (start, start + len(copy), waiting[copy].pop(0))
-        for start, copy in _copies(waiting, text)
+        for start, copy in copies_of(waiting, text)
         if waiting[copy]
     ]
 
 
-def _copies(wanted: Iterable[str], text: str) -> list[tuple[int, str]]:
+def copies_of(wanted: Iterable[str], text: str) -> list[tuple[int, str]]:
     """Where each stands whole, in order. Of two that overlap, the longer counts."""
     found = []
     for copy in sorted(set(wanted), key=len, reverse=True):
@@ -76,16 +76,24 @@ def _has_code(prompt: Prompt, text: str) -> bool:
     """Each piece of code as often as in the source, and those that a program fills in order in that order."""
     spans = [span for span in prompt.shown if span.kind == SpanKind.CODE]
     wanted = [prompt.segment.text_of(span) for span in spans]
-    found = [copy for _, copy in _copies(wanted, text)]
+    found = [copy for _, copy in copies_of(wanted, text)]
     if Counter(found) != Counter(wanted):
         return False
     ordered = [written for written, span in zip(wanted, spans, strict=True) if span.ordered]
     return [written for written in found if written in ordered] == ordered
 
 
-def _has_terms(prompt: Prompt, text: str) -> bool:
-    terms = Counter(span.text for span in prompt.shown if span.kind == SpanKind.TERM)
-    return all(len(occurrences(term, text)) >= count for term, count in terms.items())
+def _has_terms(prompt: Prompt, text: str, traits: Traits) -> bool:
+    """A model that was shown a term may inflect it, unless it is a name that stays as it is."""
+    spans = [span for span in prompt.shown if span.kind == SpanKind.TERM]
+    names = {span.text for span in spans if span.text == prompt.segment.text_of(span)}
+    for term, count in Counter(span.text for span in spans).items():
+        found = len(occurrences(term, text))
+        if found < count and traits.reads_terms and term not in names:
+            found = count_forms(term, text, traits.target)
+        if found < count:
+            return False
+    return True
 
 
 def _has_numbers(prompt: Prompt, text: str, traits: Traits) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from nmt.formats.units import Part, Role, Unit, merged
 from nmt.text.languages import is_chinese_or_japanese
 from nmt.text.punctuation import Ending, folded
+from nmt.translation.confidence import confidence_of, evidence_of
 from nmt.translation.passages import Code, Passage
 from nmt.translation.protect import piece_places
 from nmt.translation.restore import Draft, attention_of
@@ -74,13 +75,28 @@ def join(
 
     parts = merged([part for stretch in stretches for row in stretch.rows for part in row])
     weights = _attention(passage, stretches, traits) if attention else None
-    return Rendering(Unit(parts), _mean_score(drafts), weights, frozenset(faults))
+    if not drafts:
+        return Rendering(Unit(parts), 0.0, weights)
+    evidence = [evidence_of(draft, traits) for draft in drafts]
+    confidences = [confidence_of(each, traits.calibration) for each in evidence]
+    return Rendering(
+        Unit(parts),
+        _mean([draft.score for draft in drafts], drafts),
+        weights,
+        frozenset(faults),
+        confidence=_mean(confidences, drafts),
+        match=int(_mean([draft.prompt.match for draft in drafts], drafts) + 1e-6),
+        evidence={name: _mean([each.get(name, 0.0) for each in evidence], drafts) for name in evidence[0]},
+    )
 
 
-def _mean_score(drafts: Sequence[Draft]) -> float:
+def _mean(values: Sequence[float], drafts: Sequence[Draft]) -> float:
     """Each counts by its source's length."""
-    total = sum(len(draft.prompt.ids) for draft in drafts)
-    return sum((len(draft.prompt.ids) / total * draft.score for draft in drafts), 0.0)
+    if len(values) == 1:
+        return values[0]
+    lengths = [len(draft.prompt.ids) for draft in drafts]
+    total = sum(lengths)
+    return sum(length / total * value for length, value in zip(lengths, values, strict=True))
 
 
 def _between(text: str, gap: _Gap, codes: list[Code], spans: dict[int, Span], traits: Traits) -> list[Part]:
@@ -128,7 +144,8 @@ def _attention(passage: Passage, stretches: Sequence[_Stretch], traits: Traits) 
     """What was copied is one piece on each side, which attends to itself."""
     target: list[str] = []
     ends: list[int] = []
-    blocks, positions = [], []
+    blocks = []
+    positions: list[float] = []
     pending = " "  # white space and tags, which belong to the piece after them
     for stretch in stretches:
         texts = [Unit(tuple(row)).written() for row in stretch.rows]
@@ -136,8 +153,8 @@ def _attention(passage: Passage, stretches: Sequence[_Stretch], traits: Traits) 
         draft = stretch.draft
         if draft:
             blocks.append((len(target), len(ends), attention_of(draft)))
-            if draft.positions is not None:
-                positions += (len(ends) + draft.positions.astype(float)).tolist()
+            centres = np.zeros(len(texts)) if draft.positions is None else draft.positions.astype(float)
+            positions += (len(ends) + centres).tolist()
             target += texts
             ends += piece_places(draft.prompt, traits)[1]
         elif copied := passage.text[ends[-1] if ends else 0 : stretch.end].rstrip():

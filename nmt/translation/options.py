@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from nmt.decoding.options import DecodingOptions
 from nmt.errors import NmtError, did_you_mean
 
 if TYPE_CHECKING:
     from nmt.text.glossary import Glossary
+    from nmt.text.memory import Memory
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,7 @@ class SearchOptions(DecodingOptions):
     dictionary: Mapping[str, str] | None = None  # for a word-level model's unknown words
     attention: bool = False
     glossary: Mapping[str, str] | None = None  # from source terms to target terms
+    memory: Mapping[str, str] | None = None  # from sources to their finished translations
     verbatim: bool = False
 
     def __post_init__(self) -> None:
@@ -24,12 +26,16 @@ class SearchOptions(DecodingOptions):
         for name, terms in (("dictionary", self.dictionary), ("glossary", self.glossary)):
             if terms is not None and not _maps_strings(terms):
                 raise NmtError("this is not a mapping from source words to their translations.", option=name)
-        if self.glossary is not None and self.verbatim:
-            raise NmtError(
-                "this changes no text, so it cannot use a glossary.",
-                "Leave out one of them.",
-                option="verbatim",
-            )
+        if self.memory is not None:
+            object.__setattr__(self, "memory", _as_memory(self.memory))  # so that a copy shares its index
+        for name in ("glossary", "memory"):
+            if self.verbatim and getattr(self, name) is not None:
+                cause = f"this changes no text, so it cannot use a {name}."
+                raise NmtError(cause, "Leave out one of them.", option="verbatim")
+
+    @property
+    def matches(self) -> "Memory | None":
+        return cast("Memory", self.memory) if self.memory else None
 
     @cached_property
     def terms(self) -> "Glossary | None":
@@ -37,6 +43,16 @@ class SearchOptions(DecodingOptions):
         from nmt.text.glossary import Glossary
 
         return Glossary(self.glossary) if self.glossary else None
+
+
+def _as_memory(pairs: Mapping[str, str]) -> "Memory":
+    from nmt.text.memory import Memory
+
+    if isinstance(pairs, Memory):
+        return pairs
+    if not _maps_strings(pairs):
+        raise NmtError("this is not a mapping from sources to their translations.", option="memory")
+    return Memory(pairs.items())
 
 
 def _maps_strings(terms: object) -> bool:

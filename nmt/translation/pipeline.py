@@ -12,12 +12,14 @@ from nmt.text import normalize
 from nmt.text.sentences import place_to_cut, sentence_ends
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.check import first_repeat, is_whole
+from nmt.translation.hints import hinted, without_hints
 from nmt.translation.join import join
 from nmt.translation.options import SearchOptions
 from nmt.translation.passages import Passage, flatten
 from nmt.translation.protect import Prompt, protect, verbatim_prompt
 from nmt.translation.restore import Draft, restore, spell
 from nmt.translation.results import Fault, Rendering
+from nmt.translation.reuse import as_draft, as_rendering, reuse, reuse_sentence
 from nmt.translation.segment import Segment, halves, segments_of, verbatim_segments
 from nmt.translation.spans import Span, SpanKind, find_spans, masked
 from nmt.translation.traits import Traits
@@ -43,8 +45,11 @@ def translate_units(
     advance: Callable[[float], object],
 ) -> list[list[Rendering]]:
     """Each unit's best translations. The k-th joins the k-th of each of its segments."""
-    plans = [plan(unit, traits, options) for unit in units]
-    advance(sum(not each.prompts for each in plans))
+    memory = options.matches
+    attention = options.attention and searcher.attends
+    reused = [reuse(unit, memory, traits) if memory else None for unit in units]
+    plans = [plan(unit, traits, options) for unit, found in zip(units, reused, strict=True) if not found]
+    advance(len(units) - sum(bool(each.prompts) for each in plans))
     prompts = [prompt for each in plans for prompt in each.prompts]
     shares = [1 / len(each.prompts) for each in plans for _ in each.prompts]
     drafts: list[list[Draft]] = [[] for _ in prompts]
@@ -52,8 +57,11 @@ def translate_units(
         drafts[number] = found
         advance(shares[number])
     rest = iter(drafts)
-    attention = options.attention and searcher.attends
-    return [_joined(each, [next(rest) for _ in each.prompts], traits, attention) for each in plans]
+    translated = (_joined(each, [next(rest) for _ in each.prompts], traits, attention) for each in plans)
+    return [
+        [as_rendering(found, unit, attention)] if found else next(translated)
+        for unit, found in zip(units, reused, strict=True)
+    ]
 
 
 def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
@@ -69,7 +77,7 @@ def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
         prompts = [
             each
             for segment in segments_of(passage, spans, traits)
-            for each in _prompts(segment, passage, traits, options.sample, faults)
+            for each in _prompts_with_memory(segment, passage, traits, options, faults)
         ]
     pieces = sum(len(prompt.ids) for prompt in prompts)
     if options.attention and pieces > MAX_ATTENTION_PIECES:
@@ -93,6 +101,17 @@ def _verbatim_prompts(text: str, traits: Traits, faults: set[Fault]) -> list[Pro
         faults.add(Fault.SPLIT)
         ends = [] if cuts else sentence_ends(text, traits.direction.source)
         cuts = sorted(cuts + (ends or [segment.start + place_to_cut(segment.text) for segment in long]))
+
+
+def _prompts_with_memory(
+    segment: Segment, passage: Passage, traits: Traits, options: SearchOptions, faults: set[Fault]
+) -> list[Prompt]:
+    memory = options.matches
+    if memory and (prompt := reuse_sentence(segment, passage, memory, traits)):
+        return [prompt]
+    return [
+        hinted(each, traits, memory) for each in _prompts(segment, passage, traits, options.sample, faults)
+    ]
 
 
 def _prompts(
@@ -122,16 +141,28 @@ def _drafts(
     """Each prompt's number and its translations. One that fails a check is searched again, all protected."""
 
     def spelled(prompt: Prompt, found: Sequence[Finished]) -> list[Draft]:
-        limit = searcher.length_limit(len(prompt.ids), options)
-        return [spell(prompt, each, limit, traits, options.dictionary) for each in found]
+        limit = searcher.length_limit(len(prompt.read), options)
+        return [
+            spell(prompt, without_hints(prompt, each), limit, traits, options.dictionary) for each in found
+        ]
 
     def restored(drafts: Iterable[Draft]) -> list[Draft]:
         return [restore(draft, traits) for draft in drafts]
 
-    queries = [_query(prompt, traits, options) for prompt in prompts]
+    def protected(prompt: Prompt) -> Prompt:
+        return hinted(protect(prompt.segment, traits, everything=True), traits, options.matches)
+
+    yield from (
+        (number, [as_draft(prompt)] * options.n_best)
+        for number, prompt in enumerate(prompts)
+        if prompt.reused
+    )
+    searched = [number for number, prompt in enumerate(prompts) if not prompt.reused]
+    queries = [_query(prompts[number], traits, options) for number in searched]
     forbidden = traits.code_pieces if options.sample and not options.verbatim else None
     again: list[tuple[int, Prompt, Draft, int]] = []
-    for number, found in searcher.search(queries, options, forbidden):
+    for place, found in searcher.search(queries, options, forbidden):
+        number = searched[place]
         prompt = prompts[number]
         best, *others = drafts = spelled(prompt, found)
         if options.verbatim:
@@ -141,7 +172,7 @@ def _drafts(
         else:
             repeat = first_repeat(prompt, best.pieces, traits)
             if repeat or not is_whole(prompt, best.pieces, traits):
-                again.append((number, protect(prompt.segment, traits, everything=True), best, repeat))
+                again.append((number, protected(prompt), best, repeat))
                 continue
             whole = [each for each in others if is_whole(prompt, each.pieces, traits)]
             yield number, restored([best, *whole])
@@ -170,7 +201,7 @@ def _query(prompt: Prompt, traits: Traits, options: SearchOptions, limit: int = 
         prompt.symbols or prompt.hidden_marks or prompt.segment.tags or traits.tokenizer.kind == "word"
     )
     return Query(
-        prompt.ids,
+        prompt.read,
         symbols=[target for target, _ in known],
         ordered=[target for target, span in known if span.ordered],
         attention=options.attention or bool(needs_attention),
@@ -184,7 +215,9 @@ def _joined(plan: Plan, drafts: list[list[Draft]], traits: Traits, attention: bo
         rendering = join(plan.passage, plan.spans, kth, traits, attention)
         if plan.faults:
             rendering = replace(rendering, faults=rendering.faults | plan.faults)
+        if not kth and Fault.FOREIGN in plan.faults:
+            rendering = replace(rendering, confidence=0.0)
         if not kth and plan.passage.text.strip():
-            rendering = replace(rendering, unit=plan.unit)
+            rendering = replace(rendering, unit=replace(plan.unit, original=""))
         renderings.append(rendering)
     return renderings

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import regex
 
+from nmt.formats.units import Part
 from nmt.text import SUFFIX_SPACE, single_spaces
 from nmt.text.casing import Case, first_word, for_model, with_capital
 from nmt.text.conventions import Conventions
 from nmt.text.languages import UNSPACED_LETTER, upper
 from nmt.text.punctuation import Enclosure, Ending, closing_mark, enclosures
+from nmt.tokenizer.hints import Hint, with_hints
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.segment import Segment
 from nmt.translation.spans import Span, SpanKind, masked
@@ -36,6 +38,13 @@ class Prompt(NamedTuple):
     hidden_marks: Sequence[Enclosure] = ()  # the quotes and brackets that are taken out
     shown_marks: Sequence[Enclosure] = ()
     capital: bool | None = None  # what to do to the translation's first letter
+    hints: Sequence[Hint] = ()
+    match: int = 0  # the percentage of the memory's match that it has
+    reused: tuple[Part, ...] = ()  # the memory's translation, if no search is needed
+
+    @property
+    def read(self) -> list[int]:
+        return with_hints(self.ids, self.hints)[0] if self.hints else self.ids
 
 
 def verbatim_prompt(segment: Segment, traits: Traits) -> Prompt:

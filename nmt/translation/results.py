@@ -1,11 +1,12 @@
 """What a translation hands back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
 
-from nmt.formats.units import Unit
+from nmt.formats.units import Note, Unit
 from nmt.text.words import word_numbers
 
 
@@ -50,6 +51,9 @@ class Hypothesis:
     score: float
     attention: AttentionWeights | None = None  # if it was asked for, and the model has any
     faults: tuple[Fault, ...] = ()
+    confidence: float = 1.0
+    match: int = 0  # the percentage of the memory's match that it is, or that guided it
+    evidence: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)  # to calibrate on
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,17 @@ class Rendering:
     score: float
     attention: AttentionWeights | None = None
     faults: frozenset[Fault] = frozenset()
+    confidence: float = 1.0
+    match: int = 0
+    evidence: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def listed_faults(self) -> tuple[Fault, ...]:
+        return tuple(fault for fault in Fault if fault in self.faults) if self.faults else ()
+
+    @property
+    def note(self) -> Note:
+        return Note(self.confidence, self.match, self.listed_faults)
 
 
 @dataclass(frozen=True)

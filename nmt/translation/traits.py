@@ -39,19 +39,27 @@ class Traits:
     knows_phrases: bool  # whether training showed it phrases alone, beside sentences
     symbols: list[Symbol]  # those that training has taught it
     stand_ins: list[Symbol]  # common words to use instead, where it was taught none
+    reads_terms: bool  # whether training showed it terms among its source's pieces
+    reads_matches: bool  # or a near match after them
+    calibration: dict[str, float]
 
     @classmethod
     def of(cls, models: Sequence[StoredModel], taught_symbols: Sequence[int]) -> "Traits":
         first = models[0]
+        trainings = [model.config.training for model in models]
+        has_marks = bool(first.tokenizer.source.byte_ids)
         return cls(
             first.tokenizer,
             first.direction,
             *first.conventions,
             longest_source=min(model.longest_source for model in models),
             length_ratio=first.facts.length_ratio,
-            knows_phrases=all(model.config.training.made_pairs for model in models),
+            knows_phrases=all(each.made_pairs for each in trainings),
             symbols=list(map(Symbol, first.tokenizer.source.symbols, taught_symbols)),
             stand_ins=[] if taught_symbols else _stand_ins(first),
+            reads_terms=has_marks and all(each.term_hints and each.made_pairs for each in trainings),
+            reads_matches=has_marks and all(each.match_hints for each in trainings),
+            calibration=first.facts.calibration,
         )
 
     def symbols_for(self, text: str) -> list[Symbol]:

@@ -18,7 +18,7 @@ from nmt.store.model import StoredModel
 from nmt.text import LINE_BREAK, normalize, without_controls
 from nmt.translation.options import SearchOptions, with_changes
 from nmt.translation.pipeline import translate_units
-from nmt.translation.results import Fault, Hypothesis, Rendering, Translation
+from nmt.translation.results import Hypothesis, Rendering, Translation
 from nmt.translation.traits import Traits
 
 _CHUNK_UNITS, _CHUNK_CHARS = 16_384, 1 << 20  # the most that is sorted by length, and so held, at once
@@ -137,7 +137,8 @@ def unit_of(line: str, number: int = 1, verbatim: bool = False) -> Unit:
         return Unit((), number)
     line = LINE_BREAK.sub(" ", line.strip("\r\n")).rstrip()
     parts = with_markup([line])
-    return Unit(tuple(without_controls(part) if isinstance(part, str) else part for part in parts), number)
+    parts = tuple(without_controls(part) if isinstance(part, str) else part for part in parts)
+    return Unit(parts, number, original=line)
 
 
 def _checked_length(unit: Unit) -> int:
@@ -149,6 +150,8 @@ def _checked_length(unit: Unit) -> int:
     return length
 
 
-def _hypothesis(rendering: Rendering) -> Hypothesis:
-    faults = tuple(fault for fault in Fault if fault in rendering.faults) if rendering.faults else ()
-    return Hypothesis(rendering.unit.written(), rendering.score, rendering.attention, faults)
+def _hypothesis(each: Rendering) -> Hypothesis:
+    text = each.unit.written()
+    return Hypothesis(
+        text, each.score, each.attention, each.listed_faults, each.confidence, each.match, each.evidence
+    )

@@ -1,4 +1,4 @@
-"""gettext's PO files: their entries, and their finished translations as a corpus.
+"""gettext's PO files: their entries, as they are written.
 
 polib and Babel know only some of gettext's escapes, and write a whole file anew.
 """
@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from nmt.errors import NmtError
-from nmt.files.archives import InputFile
-from nmt.files.structure import MAX_DOCUMENT_BYTES, read_whole
+from nmt.files.structure import read_whole
 from nmt.formats.edits import Lines, with_line_feeds
-from nmt.formats.pairs import OtherLanguagesError, Pair, ReadOptions
-from nmt.text.languages import best_matches
+
+# Keys under which translators give their own names, or their script's direction.
+NOT_TEXT = ("", "ltr", "translator-credits", "translator_credits", "Your names", "Your emails")
+NOTE_START = "#. nmt: "
 
 _CHARSET = re.compile(rb'"Content-Type:[^"]*charset=\s*(?!CHARSET|(?i:utf|(us-)?ascii))(?P<name>[\w-]+)')
 _ESCAPES = dict(zip('abfnrtv\\"', '\a\b\f\n\r\t\v\\"', strict=True))
@@ -48,6 +49,7 @@ class Entry:
     forms: list[str] = field(default_factory=list)  # its msgstr, or each msgstr[n]
     flags: list[str] = field(default_factory=list)
     flags_at: int = -1  # in the text: just after the "#,", or where such a line belongs
+    note: tuple[int, int] | None = None  # the start and the end of nmt's own comment
     start: int = -1  # of the first msgstr
     end: int = -1
 
@@ -110,6 +112,8 @@ def _entries(text: str, name: str, charset: str) -> Iterator[Entry]:
         elif token[0].startswith("#,"):
             entry.flags += token[0][2:].replace(",", " ").split() or [""]
             entry.flags_at = token.start() + len("#,")
+        elif token[0].startswith(NOTE_START):
+            entry.note = token.span()
         elif token["comment"]:
             if token[0].startswith("#|") and entry.flags_at < 0:
                 entry.flags_at = token.start()
@@ -150,23 +154,3 @@ def _unescaped(escape: re.Match[str], charset: str) -> str:
         return _ESCAPES.get(escape["letter"], "")  # a backslash at a line's end joins it to the next
     numbers = escape["bytes"].split("\\")[1:]
     return bytes(int(each[1:], 16) if each[0] == "x" else int(each, 8) for each in numbers).decode(charset)
-
-
-def read_catalogue(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
-    with file.open() as stream:
-        catalogue = parse_po(stream.read(MAX_DOCUMENT_BYTES + 1), file.name, request.encoding)
-    sides = best_matches(catalogue.language, [request.src, request.tgt]) if catalogue.language else [1]
-    if not sides:
-        raise OtherLanguagesError(
-            f"{file.name} translates into '{catalogue.language}'.", "Check `src` and `tgt`."
-        )
-    for entry in catalogue.entries:
-        if "fuzzy" in entry.flags or not all(entry.forms):
-            continue
-        singular = entry.strings["msgid"]
-        plural = entry.strings.get("msgid_plural", singular)
-        # A language with one form uses it for the plural, and one with three or more has no single plural.
-        sources = {1: [plural], 2: [singular, plural]}.get(len(entry.forms), [singular])
-        columns = (sources, entry.forms) if sides[-1] else (entry.forms, sources)
-        for source, target in zip(*columns, strict=False):
-            yield Pair(source, target, file.name, entry.line)

@@ -133,6 +133,17 @@ class Syntax:
             return set(own) <= set(given)
         return own == (given[: len(own)] if self._numbered else given)  # Python's % must use them all
 
+    def fits(self, translation: str, source: str) -> bool:
+        """Whether someone else's translation takes only the source's arguments, however it numbers them."""
+        return self._arguments(translation).items() <= self._arguments(source).items()
+
+    def _arguments(self, text: str) -> dict[str, str]:
+        """The last letter of each directive, which is its type, by its name or its number."""
+        found = [each for each in self.directives(text) if not each["odd"]]
+        if self._numbered and not any(each["name"] for each in found):
+            found = self.directives("".join(self._numbered(each[0], at) for at, each in enumerate(found)))
+        return {each["name"] or str(at): each[0][-1] for at, each in enumerate(found)}
+
     def _with_tags(self, text: str) -> Iterator[Part]:
         """Directives are hidden meanwhile, or the stars of "%*s of %*s" could pass for emphasis."""
         hidden = edited(text, [Edit(*each.span(), "x" * len(each[0])) for each in self.directives(text)])

@@ -4,25 +4,23 @@ import gettext
 import logging
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import regex
 from babel.messages.plurals import get_plural
 
 from nmt.formats.edits import Edit, edited
 from nmt.formats.locales import check_language, language_tag
-from nmt.formats.po import Catalogue, Entry, parse_po, quoted
+from nmt.formats.po import NOT_TEXT, NOTE_START, Catalogue, Entry, parse_po, quoted
 from nmt.formats.po.accelerators import Accelerator, marks_in_use, with_accelerator, without_accelerator
 from nmt.formats.po.directives import Syntax, syntax_of
-from nmt.formats.units import Document, DocumentOptions, Part, Unit
+from nmt.formats.units import Document, DocumentOptions, Note, Part, Unit
 from nmt.formats.wrapping import shared_out
 from nmt.text.languages import best_matches, is_unspaced, locale_of
 from nmt.text.tokens import find_tokens
 
 logger = logging.getLogger(__name__)
 
-# Keys under which translators give their own names, or their script's direction.
-_NOT_TEXT = ("", "ltr", "translator-credits", "translator_credits", "Your names", "Your emails")
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _FULL_LINE = 40  # characters
 _SOFT_BREAK = regex.compile(
@@ -55,17 +53,21 @@ def read_po(content: bytes, options: DocumentOptions) -> Document:
     marks = marks_in_use(entry.strings["msgid"] for entry in catalogue.entries)
     wanted: list[tuple[Entry, list[str | _Message]]] = []
     for entry in catalogue.entries:
-        if not all(entry.forms) and entry.strings["msgid"] not in _NOT_TEXT:
+        if options.redo_fuzzy and "fuzzy" in entry.flags:
+            entry = replace(entry, forms=[""])
+        if not all(entry.forms) and entry.strings["msgid"] not in NOT_TEXT:
             wanted.append((entry, _forms(entry, numbers, marks)))
     messages = {id(form): form for _, forms in wanted for form in forms if isinstance(form, _Message)}
 
     def write(translations: Sequence[Unit]) -> bytes:
         texts = dict(zip(messages, map(_written, messages.values(), translations), strict=True))
+        notes = dict(zip(messages, (translation.note for translation in translations), strict=True))
         edits = _header_edits(catalogue, fields)
         for entry, forms in wanted:
             filled = [form if isinstance(form, str) else texts[id(form)] for form in forms]
             if all(filled):
-                edits += _entry_edits(entry, filled)
+                own = [note for form in forms if (note := notes.get(id(form)))]
+                edits += _note_edits(entry, own) + _entry_edits(entry, filled)
             else:
                 logger.warning(
                     "%s, line %d: left empty, as no valid translation was found.", options.name, entry.line
@@ -146,7 +148,9 @@ def _message(source: str, line: int, syntax: Syntax, marks: Container[str]) -> _
     for rows, breaks in _paragraphs(text):
         lines.append(("" if is_unspaced(rows) else " ").join(rows))
         wrapped.append(([len(row) for row in rows], breaks))
-    return _Message(source, Unit(syntax.parts("\n".join(lines)), line), syntax, accelerator, wrapped)
+    return _Message(
+        source, Unit(syntax.parts("\n".join(lines)), line, original=source), syntax, accelerator, wrapped
+    )
 
 
 def _paragraphs(text: str) -> Iterator[tuple[list[str], list[str]]]:
@@ -164,6 +168,8 @@ def _paragraphs(text: str) -> Iterator[tuple[list[str], list[str]]]:
 
 def _written(message: _Message, translation: Unit) -> str:
     """Nothing, if it would not be a valid format string."""
+    if translation.original:
+        return translation.original if message.syntax.fits(translation.original, message.source) else ""
     if str(translation) == str(message.unit):
         return message.source
     if message.accelerator:
@@ -188,6 +194,17 @@ def _wrapped(translation: Unit, message: _Message) -> Unit:
         for before, share in zip(["\n", *breaks], shares, strict=False):
             parts += [before, *share.parts]
     return Unit(tuple(parts[1:]))
+
+
+def _note_edits(entry: Entry, notes: Sequence[Note]) -> list[Edit]:
+    """A comment that editors show beside the entry. It takes the place of an earlier one."""
+    if not notes:
+        return []
+    comment = f"{NOTE_START}{min(notes, key=lambda note: note.confidence)}"
+    if entry.note:
+        return [Edit(*entry.note, comment)]
+    start = entry.flags_at - len("#,") if entry.flags else entry.flags_at
+    return [Edit(start, start, f"{comment}\n")]
 
 
 def _entry_edits(entry: Entry, forms: Sequence[str]) -> list[Edit]:

@@ -1,0 +1,75 @@
+"""A few pairs to fine-tune a model on. They are trained among the model's own pairs, so that it forgets little."""
+
+import logging
+import random
+from contextlib import suppress
+from pathlib import Path
+
+from nmt.corpus.bitexts import HELD_OUT, Bitext
+from nmt.corpus.cleaning import sentence_key
+from nmt.corpus.options import PrepareOptions
+from nmt.corpus.prepared import PreparedCorpus
+from nmt.errors import NmtError
+from nmt.files import DEFAULT_PREPARED
+from nmt.store import corpus_of_run, load_model
+from nmt.text import normalize
+from nmt.text.languages import Direction
+
+logger = logging.getLogger(__name__)
+
+MOST_CORRECTIONS = 500
+SETTINGS = ("training.epochs=2", "optimizer.learning_rate=0.0005")
+_TIMES = 25  # that a correction is in an epoch
+_MOST_REPLAYED = 20_000
+
+Pairs = list[tuple[str, str]]
+
+
+def are_corrections(bitexts: list[Bitext], request: PrepareOptions) -> bool:
+    """Unless the user has said what to hold out, or how to weigh the pairs."""
+    chosen = request.valid, request.test, request.repeat, request.train_only, request.mono
+    has_sizes = request.valid_size is not None or request.test_size is not None
+    read = sum(len(bitext.ledger.outcomes) for bitext in bitexts)
+    return not any(chosen) and not has_sizes and read <= MOST_CORRECTIONS
+
+
+def add_own_pairs(bitexts: list[Bitext], model: Path, seed: int) -> None:
+    """Validation is on the model's own set and on the corrections, so it weighs what is lost against what is learnt."""
+    corpus = _corpus_of(model)
+    for bitext in bitexts:
+        own = _pairs_of(corpus, bitext.languages) if corpus else {}
+        if not own:
+            logger.warning(
+                "The corpus that %s was trained on is not at hand, so fine-tuning may make it forget. "
+                "Prefer --memory, or prepare that corpus again in its old place.",
+                model,
+            )
+        corrections = bitext.kept_pairs()
+        corrected = {sentence_key(source) for source, _ in corrections}
+        others = {
+            split: [pair for pair in own.get(split, []) if sentence_key(normalize(pair[0])) not in corrected]
+            for split in ("train", *HELD_OUT)
+        }
+        replayed = random.Random(seed).sample(others["train"], min(len(others["train"]), _MOST_REPLAYED))
+        bitext.added = corrections * (_TIMES - 1) + replayed
+        bitext.replayed = len(replayed)
+        bitext.held_out = {"valid": others["valid"] + corrections, "test": others["test"]}
+
+
+def _corpus_of(model: Path) -> PreparedCorpus | None:
+    fingerprint = load_model(model).facts.corpus_fingerprint
+    for folder in filter(None, [corpus_of_run(model), DEFAULT_PREPARED]):
+        with suppress(NmtError):
+            if (corpus := PreparedCorpus.open(folder)).fingerprint == fingerprint:
+                return corpus
+    return None
+
+
+def _pairs_of(corpus: PreparedCorpus, direction: Direction) -> dict[str, Pairs]:
+    for bitext in corpus.layout.bitexts:
+        for faced in (bitext, bitext.opposite):
+            if faced.label == direction.label:
+                own = corpus.facing(faced)
+                train = list(zip(*own.train_sample(), strict=True))
+                return {"train": train, **{split: own.text(split) for split in HELD_OUT}}
+    return {}

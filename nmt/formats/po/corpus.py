@@ -1,0 +1,91 @@
+"""The finished translations of gettext's catalogues, as a corpus: PO files, compiled MO files, and folders of them."""
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from nmt.errors import NmtError
+from nmt.files.archives import InputFile, damaged
+from nmt.files.structure import MAX_DOCUMENT_BYTES
+from nmt.formats.headers import quoted
+from nmt.formats.pairs import OtherLanguagesError, Pair, ReadOptions
+from nmt.formats.po import NOT_TEXT, Catalogue, Entry, parse_po
+from nmt.text.languages import best_matches, is_known_language
+
+MO_MAGIC = (b"\xde\x12\x04\x95", b"\x95\x04\x12\xde")
+
+
+def read_catalogue(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
+    catalogue = _parsed(file, request)
+    sides = best_matches(catalogue.language, [request.src, request.tgt]) if catalogue.language else [1]
+    if not sides:
+        raise OtherLanguagesError(
+            f"{file.name} translates into '{catalogue.language}'.", "Check `src` and `tgt`."
+        )
+    yield from _pairs(catalogue, file.name, into_target=bool(sides[-1]))
+
+
+def read_catalogues(paths: list[Path], folder: str, request: ReadOptions) -> Iterator[Pair]:
+    """Those that translate into one of the two languages, by their paths or else by their headers."""
+    catalogues = {}
+    languages = list(map(_language_of_path, paths))
+    for place, path in enumerate(paths):
+        if not languages[place]:
+            catalogues[place] = _parsed(InputFile(path), request)
+            languages[place] = catalogues[place].language
+    # Messages are mostly written in English, so a catalogue into English, such as en_GB, is the last choice.
+    for language in sorted((request.tgt, request.src), key=lambda code: bool(best_matches(code, ["en"]))):
+        if places := best_matches(language, languages):
+            break
+    else:
+        cause = f"{folder} has no catalogue in {request.tgt}, only in {quoted(sorted(set(languages)))}."
+        raise OtherLanguagesError(cause, "Check `src` and `tgt`, or name the files.")
+    if len(varieties := sorted({languages[place].lower().replace("-", "_") for place in places})) > 1:
+        raise NmtError(f"{folder} has catalogues in {quoted(varieties)}.", "Name the folder of one.")
+    for place in places:
+        catalogue = catalogues.get(place) or _parsed(InputFile(paths[place]), request)
+        yield from _pairs(catalogue, str(paths[place]), into_target=language == request.tgt)
+
+
+def _language_of_path(path: Path) -> str:
+    """As in de/LC_MESSAGES/tar.mo. A name alone says less than the header: tar is a language's code too."""
+    folder = path.absolute().parent
+    return (
+        folder.parent.name if folder.name == "LC_MESSAGES" and is_known_language(folder.parent.name) else ""
+    )
+
+
+def _parsed(file: InputFile, request: ReadOptions) -> Catalogue:
+    with file.open() as stream:
+        content = stream.read(MAX_DOCUMENT_BYTES + 1)
+    if content.startswith(MO_MAGIC):
+        return _parse_mo(content, file.name)
+    return parse_po(content, file.name, request.encoding)
+
+
+def _parse_mo(content: bytes, name: str) -> Catalogue:
+    """An entry's number stands for its line."""
+    import polib
+
+    try:
+        compiled = polib.mofile(content)
+    except (OSError, ValueError, struct.error) as error:
+        raise damaged(name, error) from None
+    entries = []
+    for number, entry in enumerate(compiled, 1):
+        strings = {"msgid": entry.msgid, "msgid_plural": entry.msgid_plural or entry.msgid}
+        entries.append(Entry(number, strings, list(entry.msgstr_plural.values()) or [entry.msgstr]))
+    return Catalogue("", "\n", entries, Entry(forms=[f"Language: {compiled.metadata.get('Language', '')}"]))
+
+
+def _pairs(catalogue: Catalogue, name: str, into_target: bool) -> Iterator[Pair]:
+    for entry in catalogue.entries:
+        singular = entry.strings["msgid"]
+        if "fuzzy" in entry.flags or not all(entry.forms) or singular in NOT_TEXT:
+            continue
+        plural = entry.strings.get("msgid_plural", singular)
+        # A language with one form uses it for the plural, and one with three or more has no single plural.
+        sources = {1: [plural], 2: [singular, plural]}.get(len(entry.forms), [singular])
+        columns = (sources, entry.forms) if into_target else (entry.forms, sources)
+        for source, target in zip(*columns, strict=False):
+            yield Pair(source, target, name, entry.line)

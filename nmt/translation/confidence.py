@@ -1,0 +1,43 @@
+"""A translation's likely chrF, from 0 to 1, as a weighted sum of evidence (Fomicheva et al. 2020)."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from nmt.translation.restore import Draft
+from nmt.translation.traits import Traits
+
+Evidence = Mapping[str, float]  # stored models have their weights under these names
+
+_UNCALIBRATED = {"probability": 1.0}
+_FEWEST_LINES = 50
+_RIDGE = 0.02
+
+
+def evidence_of(draft: Draft, traits: Traits) -> Evidence:
+    if draft.prompt.reused:
+        return {"match": draft.prompt.match / 100}
+    log_probs = draft.log_probs or [draft.score]
+    mean = sum(log_probs) / len(log_probs)
+    return {"constant": 1.0, "probability": math.exp(mean)}
+
+
+def confidence_of(evidence: Evidence, weights: Evidence) -> float:
+    if "match" in evidence:
+        return evidence["match"]
+    total = sum(weight * evidence.get(name, 0.0) for name, weight in (weights or _UNCALIBRATED).items())
+    return min(max(total, 0.0), 1.0)
+
+
+def calibrate(evidence: Sequence[Evidence], chrf: Sequence[float]) -> dict[str, float]:
+    """Least squares, drawn a little towards the uncalibrated weights. Too few lines give none."""
+    lines = [(each, score / 100) for each, score in zip(evidence, chrf, strict=True) if each]
+    if len(lines) < _FEWEST_LINES:
+        return {}
+    names = list(lines[0][0])
+    x = np.array([[each[name] for name in names] for each, _ in lines])
+    y = np.array([score for _, score in lines])
+    prior = np.array([_UNCALIBRATED.get(name, 0.0) for name in names])
+    weights = np.linalg.solve(x.T @ x + _RIDGE * np.eye(len(names)), x.T @ y + _RIDGE * prior)
+    return dict(zip(names, weights.round(5).tolist(), strict=True))
