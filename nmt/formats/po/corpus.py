@@ -10,7 +10,7 @@ from nmt.files.structure import MAX_DOCUMENT_BYTES
 from nmt.formats.headers import quoted
 from nmt.formats.pairs import OtherLanguagesError, Pair, ReadOptions
 from nmt.formats.po import NOT_TEXT, Catalogue, Entry, parse_po
-from nmt.text.languages import best_matches, is_known_language
+from nmt.text.languages import base_language, best_matches, is_known_language
 
 MO_MAGIC = (b"\xde\x12\x04\x95", b"\x95\x04\x12\xde")
 
@@ -26,25 +26,24 @@ def read_catalogue(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
 
 
 def read_catalogues(paths: list[Path], folder: str, request: ReadOptions) -> Iterator[Pair]:
-    """Those that translate into one of the two languages, by their paths or else by their headers."""
+    """Those in the right language, by their paths or else by their headers."""
     catalogues = {}
     languages = list(map(_language_of_path, paths))
     for place, path in enumerate(paths):
         if not languages[place]:
             catalogues[place] = _parsed(InputFile(path), request)
             languages[place] = catalogues[place].language
-    # Messages are mostly written in English, so a catalogue into English, such as en_GB, is the last choice.
-    for language in sorted((request.tgt, request.src), key=lambda code: bool(best_matches(code, ["en"]))):
-        if places := best_matches(language, languages):
-            break
-    else:
-        cause = f"{folder} has no catalogue in {request.tgt}, only in {quoted(sorted(set(languages)))}."
+    # Messages are written in English, so to translate into it, catalogues are read backwards.
+    is_backwards = base_language(request.tgt) == "en" != base_language(request.src)
+    language = request.src if is_backwards else request.tgt
+    if not (places := best_matches(language, languages)):
+        cause = f"{folder} has no catalogue in {language}, only in {quoted(sorted(set(languages)))}."
         raise OtherLanguagesError(cause, "Check `src` and `tgt`, or name the files.")
     if len(varieties := sorted({languages[place].lower().replace("-", "_") for place in places})) > 1:
         raise NmtError(f"{folder} has catalogues in {quoted(varieties)}.", "Name the folder of one.")
     for place in places:
         catalogue = catalogues.get(place) or _parsed(InputFile(paths[place]), request)
-        yield from _pairs(catalogue, str(paths[place]), into_target=language == request.tgt)
+        yield from _pairs(catalogue, str(paths[place]), into_target=not is_backwards)
 
 
 def _language_of_path(path: Path) -> str:

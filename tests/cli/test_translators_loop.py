@@ -1,0 +1,218 @@
+"""A translator's loop on the command line: translate, review, correct, and reuse or learn the corrections."""
+
+import csv
+import json
+import shlex
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import openpyxl
+import polib
+import pytest
+from commands import nmt
+from corpora import prepare, refused, word_for_word, write_words
+from runs import STORED, train_here
+
+from nmt import Translator
+from nmt.corpus.sources import read_corpus
+from nmt.store import load_model
+
+MODEL = STORED / "export"
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
+
+
+def catalogue(path, language, *entries):
+    messages = polib.POFile()
+    messages.metadata = {"Content-Type": "text/plain; charset=UTF-8", "Language": language}
+    messages.extend(polib.POEntry(**entry) for entry in entries)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    (messages.save_as_mofile if path.endswith(".mo") else messages.save)(path)
+
+
+def pairs_in(corpus, src="en", tgt="de"):
+    return [pair[:2] for pair in read_corpus(corpus, src, tgt)]
+
+
+def test_compiled_catalogues_and_folders_of_catalogues_are_corpora():
+    plural = {
+        "msgid": "%d file",
+        "msgid_plural": "%d files",
+        "msgstr_plural": {0: "%d Datei", 1: "%d Dateien"},
+    }
+    catalogue("locale/de/LC_MESSAGES/a.mo", "", plural, {"msgid": "translator-credits", "msgstr": "A. B."})
+    catalogue("locale/extra/b.po", "de", {"msgid": "Open", "msgstr": "Öffnen", "msgctxt": "menu"})
+    catalogue("locale/en_GB/LC_MESSAGES/a.mo", "en_GB", {"msgid": "Color", "msgstr": "Colour"})
+    for language, word in (("zh_CN", "打开"), ("zh_TW", "開啟")):
+        catalogue(f"locale/{language}/LC_MESSAGES/a.mo", language, {"msgid": "Open", "msgstr": word})
+    files = [("%d file", "%d Datei"), ("%d files", "%d Dateien")]
+    assert pairs_in("locale/de/LC_MESSAGES/a.mo") == files
+    assert pairs_in("locale") == [*files, ("Open", "Öffnen")]
+    assert pairs_in("locale", "zh-TW", "en") == [("開啟", "Open")]
+    with refused("'zh_cn', 'zh_tw'"):
+        pairs_in("locale", tgt="zh")
+    with refused("no catalogue in fr"):
+        pairs_in("locale", tgt="fr")
+    Path("cut.mo").write_bytes(Path("locale/de/LC_MESSAGES/a.mo").read_bytes()[:-12])
+    with refused("cut.mo is damaged"):
+        pairs_in("cut.mo")
+
+
+def test_a_later_memory_wins_in_translate_and_evaluate():
+    Path("old.tsv").write_text("A dog runs.\tAlt.\nThe cat sleeps.\tDie Katze pennt.\n")
+    Path("new.csv").write_text("Notes,Ours,Theirs\nx,Ein Köter rennt da.,A dog runs.\n", "utf-8")
+    catalogue("po/de.po", "de", {"msgid": "A dog runs.", "msgstr": "Neu."})
+    lines = "A dog runs.\nThe cat sleeps.\n"
+    assert (
+        nmt("translate", MODEL, "--memory", "old.tsv", "--memory", "po", stdin=lines).stdout
+        == "Neu.\nDie Katze pennt.\n"
+    )
+    wide = nmt(
+        "translate",
+        MODEL,
+        "--memory",
+        "new.csv",
+        "--columns",
+        "Theirs,Ours",
+        "--format",
+        "jsonl",
+        stdin=lines,
+    )
+    first, second = (json.loads(line)["hypotheses"][0] for line in wide.stdout.splitlines())
+    assert (first["text"], first["confidence"], first["match"]) == ("Ein Köter rennt da.", 1, 100)
+    assert 0 < second["confidence"] < 1 and second["match"] == 0
+    scored = nmt("evaluate", MODEL, "--test", "old.tsv", "--memory", "old.tsv", "--json")
+    assert json.loads(scored.stdout)["systems"][0]["chrf"] == 100
+    assert "is an input" in nmt("translate", MODEL, "--memory", "po", "-o", "po/de.po", code=2).stderr
+
+
+def test_a_glossary_that_matches_nothing_is_reported():
+    Path("terms.csv").write_text("en,de\nferret,Frettchen\n")
+    assert (
+        "No term of terms.csv"
+        in nmt("translate", MODEL, "--glossary", "terms.csv", stdin="A dog runs.\n").stderr
+    )
+    assert (
+        "No term" not in nmt("translate", MODEL, "--glossary", "terms.csv", stdin="A ferret runs.\n").stderr
+    )
+
+
+@pytest.mark.parametrize("sheet", ["review.xlsx", "review.csv"])
+def test_a_corrected_review_is_a_memory(sheet):
+    Path("a.txt").write_text("The cat sleeps.\n=SUM(A1) dogs\n\n42\nThe cat sleeps.\nᎯᎠ ᎩᏟ\n", "utf-8")
+    Path("b.html").write_text('<p>A <a href="x">dog</a> runs.<img src="y"></p>')
+    flags = ["a.txt", "b.html", "-o", "out/"]
+    nmt("translate", MODEL, *flags, "--review", sheet)
+    if sheet.endswith("xlsx"):
+        book = openpyxl.load_workbook(sheet)
+        assert {cell.data_type for column in "AB" for cell in book.active[column]} == {"s"}
+        header, *rows = map(list, book.active.values)
+    else:
+        header, *rows = csv.reader(Path(sheet).read_text("utf-8-sig").splitlines())
+        assert not any(cell.startswith("=") for row in rows for cell in row)
+    assert header == ["en", "de", "confidence", "match", "faults", "file", "line"]
+    confidences = [float(row[2]) for row in rows]
+    assert len(rows) == 4 and confidences == sorted(confidences)
+    assert (rows[0][0], confidences[0], rows[0][4], int(rows[0][6])) == ("ᎯᎠ ᎩᏟ", 0, "foreign", 6)
+
+    for number, row in enumerate(rows, 2):
+        row[1] = row[0].replace("dog", "Köter").replace("cat", "Mieze")
+        if sheet.endswith("xlsx") and "=" not in row[1]:
+            book.active.cell(number, 2, row[1])
+    if sheet.endswith("xlsx"):
+        book.save(sheet)
+    else:
+        with Path(sheet).open("w", encoding="utf-8-sig", newline="") as file:
+            csv.writer(file, delimiter=";").writerows([header, *rows])
+    assert "may hold corrections" in nmt("translate", MODEL, *flags, "--review", sheet, code=2).stderr
+    nmt("translate", MODEL, *flags, "--memory", sheet)
+    text, page = (path.read_text("utf-8") for path in sorted(Path("out").iterdir()))
+    assert text.count("The Mieze sleeps.") == 2 and 'A <a href="x">Köter</a> runs.<img src="y">' in page
+
+
+def test_a_catalogue_shows_confidence_and_can_have_its_fuzzy_entries_redone():
+    doubtful = {
+        "msgid": "The cat sleeps.",
+        "msgstr": "Alt.",
+        "flags": ["fuzzy"],
+        "previous_msgid": "The cat.",
+    }
+    catalogue(
+        "de.po",
+        "de",
+        {"msgid": "A dog runs.", "comment": "Kept."},
+        doubtful,
+        {"msgid": "Yes", "msgstr": "Ja"},
+    )
+    nmt("translate", MODEL, "de.po", "-o", "first.po")
+    new, old, done = polib.pofile("first.po")
+    assert new.comment.startswith("Kept.\nnmt: confidence 0.") and (old.msgstr, old.comment) == ("Alt.", "")
+
+    Path("memory.tsv").write_text("A dog runs.\tWuff.\nYes\tJawohl\n")
+    nmt("translate", MODEL, "first.po", "-o", "second.po", "--redo-fuzzy", "--memory", "memory.tsv")
+    new, old, done = polib.pofile("second.po")
+    assert (new.msgstr, new.comment, new.fuzzy) == ("Wuff.", "Kept.\nnmt: confidence 1.00, match 100%", True)
+    assert (
+        old.msgstr != "Alt." and old.comment.startswith("nmt: ") and (done.msgstr, done.comment) == ("Ja", "")
+    )
+
+
+def test_xliff_shows_confidence_in_notes():
+    Path("memory.tsv").write_text("A dog runs.\tWuff.\n")
+    Path("a.xlf").write_text(
+        '<xliff version="1.2"><file source-language="en"><body><trans-unit id="1"><source>A dog runs.</source>'
+        "<note>Kept.</note></trans-unit></body></file></xliff>"
+    )
+    segment = "<segment><source>A dog runs.</source></segment>"
+    Path("b.xlf").write_text(
+        f'<xliff version="2.0" srcLang="en"><file id="f"><unit id="1">{segment * 2}</unit>'
+        f'<unit id="2"><notes><note>Kept.</note></notes>{segment}</unit></file></xliff>'
+    )
+    nmt("translate", MODEL, "a.xlf", "b.xlf", "-o", "out/", "--memory", "memory.tsv")
+    first, second = map(ElementTree.parse, sorted(Path("out").iterdir()))
+    note = "confidence 1.00, match 100%"
+    assert [child.text for child in first.find(".//trans-unit")] == ["A dog runs.", "Wuff.", note, "Kept."]
+    assert first.find(".//target").get("state-qualifier") == "exact-match"
+    assert [[each.text for each in unit[0]] for unit in second.iter("unit")] == [
+        [f"{note}; {note}"],
+        [note, "Kept."],
+    ]
+
+
+def test_the_command_that_prepare_prints_learns_corrections_and_forgets_little():
+    data = prepare(
+        write_words("words", "en ru", range(900)), out="corpus", tgt="ru", valid_size=60, test_size=20
+    )
+    settings = {
+        "model.hidden_size": 48,
+        "model.embedding_size": 48,
+        "model.dropout": 0,
+        "training.max_steps": 300,
+        "training.batch_tokens": 40,
+        "training.made_pairs": 0,
+        "training.log_every": 100,
+        "optimizer.learning_rate": 0.01,
+        "validation.max_sentences": 100,
+    }
+    train_here(Path("first"), settings, data=data.folder)
+    assert load_model(Path("first")).facts.calibration
+    sources = [data.text("valid")[0][0], *word_for_word("en", range(1000, 1003))]
+    corrections = dict(zip(sources, word_for_word("ru", range(50, 54)), strict=True))
+    Path("fixes.tsv").write_text(
+        "".join(f"{source}\t{target}\n" for source, target in corrections.items()), "utf-8"
+    )
+
+    said = nmt("prepare", "fixes.tsv", "--tokenizer-from", "first", "--out", "fixes")
+    assert "warning" not in said.stderr and "820 of train" in said.stdout
+    assert set(corrections.items()) <= set(pairs_in("fixes/train", tgt="ru"))
+    assert dict(pairs_in("fixes/valid", tgt="ru")) == dict(data.text("valid")) | corrections
+    nmt(*shlex.split(said.stdout.split("Next: nmt ")[1]), "--device", "cpu")
+    tuned = Translator.load("runs/first-tuned")
+    assert [each.text for each in tuned.translate(sources)] == list(corrections.values())
+    assert json.loads(nmt("evaluate", "runs/first-tuned", "--json").stdout)["systems"][0]["chrf"] > 90
+
+    shutil.rmtree("corpus")
+    assert (
+        "may make it forget"
+        in nmt("prepare", "fixes.tsv", "--tokenizer-from", "first", "--out", "alone").stderr
+    )

@@ -1,0 +1,147 @@
+"""A translation memory: exact matches in lines and in documents, and the search for near ones."""
+
+import random
+
+import polib
+import pytest
+from documents import read
+from rapidfuzz.distance import Levenshtein
+
+from nmt import NmtError, SearchOptions
+from nmt.text.memory import Memory
+from nmt.text.near_matches import NearMatches
+from nmt.translation.translator import translate_in_chunks
+
+
+@pytest.mark.parametrize(
+    ("pair", "line", "expected", "match"),
+    [
+        (("I pay.", "Das  geht auf mich!"), "  I  pay.", "  Das  geht auf mich!", 100),
+        (("A <b>dog</b>", "Ein\nHund"), "A <b>dog</b>", "Ein Hund", 100),
+        (("Cafe\u0301", "Kaffee"), "Café", "Kaffee", 100),
+        (("Page 3 of 12", "Von 12 Seiten die 3."), "Page 12 of 3", "Von 3 Seiten die 12.", 99),
+        (
+            ("I pay 1,500 euros.", "Ich zahle 1.500 Euro."),
+            "I pay 20,000 euros.",
+            "Ich zahle 20.000 Euro.",
+            99,
+        ),
+        (("Open %s now", "%s jetzt öffnen"), "Open {file} now", "{file} jetzt öffnen", 99),
+        (
+            ("A <b>dog</b> runs.", "Ein <b>Hund</b> rennt."),
+            "A <i>dog</i> runs.",
+            "Ein <i>Hund</i> rennt.",
+            99,
+        ),
+        (("删除3个文件", "3 Dateien löschen"), "删除15个文件", "15 Dateien löschen", 99),
+        (("ᎯᎠ 3 ᎩᏟ", "这3只狗"), "ᎯᎠ 40 ᎩᏟ", "这40只狗", 99),
+        (("I see 3 and 13.", "Ich sehe 13 und 3."), "I see 4 and 13.", "Ich sehe 13 und 4.", 99),
+    ],
+)
+def test_an_exact_match_is_returned_with_its_numbers_and_placeholders_updated(
+    scripted, pair, line, expected, match
+):
+    best, asked = scripted(line, memory=dict([pair]))
+    assert (best.text, best.match, best.confidence, asked) == (expected, match, match / 100, [])
+
+
+@pytest.mark.parametrize(
+    ("pair", "line"),
+    [
+        (("I see 1 dog.", "Ich sehe einen Hund."), "I see 2 dog."),  # the number has no place to go
+        (("Page 3 of 3", "Von 3 Seiten die 3."), "Page 2 of 5"),  # either could be either
+        (("I see 3.", "Ich sehe 3 von 3."), "I see 4."),
+        (("I pay.", "Bezahlt."), "I pay?"),
+        (("I pay.", "Bezahlt."), "I PAY."),
+        (("I pay -x.", "Bezahlt."), "I pay -y."),
+        (("I pay.", " "), "I pay."),
+    ],
+)
+def test_a_doubtful_match_is_left_to_the_model(scripted, pair, line):
+    best, asked = scripted(line, memory=dict([pair]))
+    assert asked and best.match == 0
+
+
+def test_a_sentence_of_a_paragraph_is_reused(scripted):
+    line, answers = "The cat sleeps. I pay 5 euros.", {"The cat sleeps.": "Die Katze schläft."}
+    best, asked = scripted(line, answers, memory={"I pay 7 euros.": "Die 7 Euro zahle ich."})
+    assert (best.text, asked) == ("Die Katze schläft. Die 5 Euro zahle ich.", ["The cat sleeps."])
+    assert 0 < best.match < 99
+
+
+def test_a_later_pair_wins():
+    memory = Memory([("Page 1", "S. 1"), ("Page 2", "Blatt 2"), ("Page  1", "Seite 1")])
+    assert dict(memory) == {"Page 1": "Seite 1", "Page 2": "Blatt 2"}
+    assert memory.alike("Page 9")[0] == "Page 1"
+    assert memory.nearest("Page 9") == ("Seite 1", 0.5)
+
+
+def test_attention_is_given_for_a_match_too(trained):
+    memory = {"A dog runs.": "Wuff."}
+    for found in trained.translate(
+        ["A dog runs.", "A dog runs. A cat sleeps."], memory=memory, attention=True
+    ):
+        attention = found.hypotheses[0].attention
+        assert "".join(attention.target_pieces).strip() == found.text and found.text.startswith("Wuff.")
+
+
+def test_options_refuse_what_is_no_memory():
+    with pytest.raises(NmtError, match="not a mapping"):
+        SearchOptions(memory=["a", "b"])
+    with pytest.raises(NmtError, match="cannot use a memory"):
+        SearchOptions(memory={}, verbatim=True)
+
+
+def translated(translator, kind, content, memory):
+    document = read(kind, content)
+    (found,) = translate_in_chunks(translator, document.units, SearchOptions(memory=memory))
+    return document.write([renderings[0].unit for renderings in found]).decode()
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "expected"),
+    [
+        (
+            "html",
+            '<p>A <a href="x?a&amp;b">dog</a> runs.</p>',
+            '<p>Da rennt &lt;ein <a href="x?a&amp;b">Köter</a>.</p>',
+        ),
+        ("md", "A **dog** runs.\n", "**Köter**.\n"),
+        ("json", '{"a": "Open {name}"}', '{"a": "{name} \\"öffnen\\""}'),
+        ("srt", "1\n00:00:01,000 --> 00:00:02,000\nOpen 7\n", '7 "öffnen"\n'),
+    ],
+)
+def test_a_match_gets_the_documents_own_codes(trained, kind, content, expected):
+    memory = {"A <b>dog</b> runs.": "Da rennt <ein <b>Köter</b>.", "Open %s": '%s "öffnen"'}
+    assert expected in translated(trained, kind, content, memory)
+
+
+def test_a_catalogues_match_stands_as_it_is_unless_it_would_crash_the_program(trained):
+    memory = {
+        "_Open": "Ö_ffnen",
+        "%d dogs see %s\n": "%2$s wird von\n%1$d Hunden gesehen",
+        "Two\nlines": "Zwei\nZeilen",
+        "%d cats": "%s Katzen",
+    }
+    entries = "".join(f'#, c-format\nmsgid "{polib.escape(source)}"\nmsgstr ""\n\n' for source in memory)
+    found = [entry.msgstr for entry in polib.pofile(translated(trained, "po", entries, memory))]
+    assert found == ["Ö_ffnen", "%2$s wird von %1$d Hunden gesehen\n", "Zwei\nZeilen", ""]
+
+
+def test_the_nearest_match_is_the_one_that_comparing_with_every_sentence_finds():
+    chance = random.Random(1)
+    words = [f"w{number}" for number in range(300)]
+    sentences = [chance.choices(words, k=chance.randint(4, 12)) for _ in range(500)]
+    index = NearMatches(map(" ".join, sentences))
+    for number, sentence in enumerate(sentences[:50]):
+        changed = [word if chance.random() < 0.7 else "new" for word in sentence]
+        best = max(Levenshtein.normalized_similarity(changed, other) for other in sentences)
+        found = index.nearest(" ".join(changed))
+        assert (found.similarity if found else None) == (pytest.approx(best) if best >= 0.5 else None)
+        assert (index.nearest(" ".join(sentence), itself=False) or [None])[0] != number
+    assert NearMatches([]).nearest("a") is None
+
+
+def test_a_paragraph_guides_by_its_sentences():
+    memory = Memory([("The dog runs. The cat sleeps here.", "狗在跑。猫在这里睡觉。")])
+    assert memory.nearest("The cat sleeps there.") == ("猫在这里睡觉。", 0.8)
