@@ -48,9 +48,8 @@ def with_terms(search: SearchOptions, options: Translating, direction: Direction
             search, glossary=read_terms(options.glossary, direction, options.encoding, options.columns)
         )
     if options.memory:
-        search = replace(
-            search, memory=read_memory(options.memory, direction, options.encoding, options.columns)
-        )
+        columns = None if options.glossary else options.columns
+        search = replace(search, memory=read_memory(options.memory, direction, options.encoding, columns))
     if options.dictionary:
         words = read_terms(options.dictionary, direction, options.encoding, single_words=True)
         search = replace(search, dictionary=words)

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,9 +34,11 @@ def are_corrections(bitexts: list[Bitext], request: PrepareOptions) -> bool:
     return not any(chosen) and not has_sizes and read <= MOST_CORRECTIONS
 
 
-def add_own_pairs(bitexts: list[Bitext], model: Path, seed: int) -> None:
+def add_own_pairs(bitexts: list[Bitext], model: Path, request: PrepareOptions) -> None:
     """Validation is on the model's own set and on the corrections, so it weighs what is lost against what is learnt."""
     corpus = _corpus_of(model)
+    if corpus and corpus.folder.resolve() == request.out.resolve():
+        raise NmtError(f"{request.out} is the corpus that {model} was trained on.", "Name another `out`.")
     for bitext in bitexts:
         own = _pairs_of(corpus, bitext.languages) if corpus else {}
         if not own:
@@ -44,16 +47,23 @@ def add_own_pairs(bitexts: list[Bitext], model: Path, seed: int) -> None:
                 "Prefer --memory, or prepare that corpus again in its old place.",
                 model,
             )
-        corrections = bitext.kept_pairs()
+        corrections = [(_untagged(source), _untagged(target)) for source, target in bitext.kept_pairs()]
         corrected = {sentence_key(source) for source, _ in corrections}
         others = {
             split: [pair for pair in own.get(split, []) if sentence_key(normalize(pair[0])) not in corrected]
             for split in ("train", *HELD_OUT)
         }
-        replayed = random.Random(seed).sample(others["train"], min(len(others["train"]), _MOST_REPLAYED))
+        replayed = random.Random(request.seed).sample(
+            others["train"], min(len(others["train"]), _MOST_REPLAYED)
+        )
         bitext.added = corrections * (_TIMES - 1) + replayed
         bitext.replayed = len(replayed)
         bitext.held_out = {"valid": others["valid"] + corrections, "test": others["test"]}
+
+
+def _untagged(text: str) -> str:
+    """A model never reads the numbered tags of a review sheet."""
+    return normalize(re.sub(r"</?[0-9]+/?>", "", text)) or text
 
 
 def _corpus_of(model: Path) -> PreparedCorpus | None:

@@ -64,7 +64,7 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
             model = request.tokenizer_from
             corrects = bool(model and not _is_prepared(model) and are_corrections(bitexts, request))
             if model and corrects:
-                add_own_pairs(bitexts, model, request.seed)
+                add_own_pairs(bitexts, model, request)
             else:
                 _split(bitexts)
             for bitext in bitexts:

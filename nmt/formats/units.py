@@ -11,6 +11,7 @@ from itertools import groupby
 
 from nmt.errors import NmtError
 from nmt.files.structure import read_whole
+from nmt.text import as_one_line
 from nmt.text.languages import Direction
 
 
@@ -61,6 +62,8 @@ class Unit:
     # The whole string as a corpus would have it, where the writer can take one back. A translation that has it
     # is a memory's, and has no codes.
     original: str = field(default="", compare=False)
+    # How the writer takes it: "" if it will not do.
+    adopted: Callable[[str], str] = field(default=as_one_line, compare=False)
     note: Note | None = field(default=None, compare=False)  # of a translation
 
     def written(self, escape: Callable[[str], str] = str) -> str:

@@ -68,7 +68,10 @@ class _Tree:
         return before[len(before.rstrip()) :]
 
     def with_text(self, element: Element, text: str) -> Edit:
-        return Edit(self.places[element].inner_start, self.places[element].inner_end, text)
+        opening = re.sub("/>$", ">", self.opening(element))
+        return Edit(
+            self.places[element].start, self.places[element].end, f"{opening}{text}</{_name(opening)}>"
+        )
 
     def with_attributes(self, element: Element, attributes: dict[str, str]) -> Edit:
         place = self.places[element]

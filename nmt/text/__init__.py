@@ -37,6 +37,10 @@ def single_spaces(text: str) -> str:
     return re.sub(r"(?!(?<=\S)\u202f[\u1800-\u18af])\s+", " ", text).strip()
 
 
+def as_one_line(text: str) -> str:
+    return LINE_BREAK.sub(" ", text)
+
+
 def without_controls(text: str) -> str:
     """White space stays as it is."""
     return text if text.isprintable() else _REMOVED.sub("", text)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from nmt.formats.strings import with_markup
 from nmt.formats.units import Inline, Part, Role, Unit, merged
-from nmt.text import LINE_BREAK, normalize
+from nmt.text import as_one_line, normalize
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.check import copies_of
 from nmt.translation.passages import Passage, flatten
@@ -34,18 +34,26 @@ class _Slot(NamedTuple):
 
     written: str
     parts: tuple[Part, ...]  # what a translation has for it
+    ordered: bool = False  # whether a program fills it by its place among the others
+
+    @property
+    def has_codes(self) -> bool:
+        return any(isinstance(part, Inline) for part in self.parts)
 
 
 def reuse(unit: Unit, memory: "Memory", traits: Traits) -> Reused | None:
-    if unit.original and (found := memory.get(normalize(unit.original))):
-        whole = _spaced_as(unit.original, found)
+    found = memory.get(normalize(unit.original))
+    if found and not (found := unit.adopted(found)):
+        return None
+    if found:
+        whole = unit.original.replace(unit.original.strip(), found, 1)  # with the white space at its edges
         return Reused(Unit((whole,), original=whole), SAME)
     labels = unit.labels()
     text = unit.labelled(labels)
     source = normalize(text)
     if found := memory.get(source):
         changes = [(_Slot(label, (label,)), _Slot(label, (code,))) for code, label in labels.items()]
-        if translation := _changed(_spaced_as(text, found), changes, unit):
+        if translation := _changed(found, changes, unit, text):
             return Reused(translation, SAME)
     if not (others := memory.alike(source)):
         return None
@@ -54,7 +62,7 @@ def reuse(unit: Unit, memory: "Memory", traits: Traits) -> Reused | None:
         other_frame, other_slots = _frame_and_slots(Unit(with_markup([other])), traits)
         if other_frame == frame and len(other_slots) == len(slots):
             changes = list(zip(other_slots, slots, strict=True))
-            if translation := _changed(_spaced_as(text, memory[other]), changes, unit):
+            if translation := _changed(memory[other], changes, unit, text):
                 return Reused(translation, UPDATED)
     return None
 
@@ -84,27 +92,18 @@ def as_rendering(reused: Reused, source: Unit, attention: bool) -> Rendering:
     return Rendering(reused.unit, 0.0, weights, confidence=reused.match / 100, match=reused.match)
 
 
-def _spaced_as(source: str, translation: str) -> str:
-    """With the white space at the source's edges. One line stays one line."""
-    if not LINE_BREAK.search(source.strip()):
-        translation = LINE_BREAK.sub(" ", translation)
-    return source.replace(source.strip(), translation, 1)
-
-
 def _frame_and_slots(unit: Unit, traits: Traits) -> tuple[str, list[_Slot]]:
     """The frame is the text with a mark for each slot."""
     passage = flatten(unit)
     spans = find_spans(passage, traits, None)
     held = {code for span in spans for code in span.codes}
-    places = [
-        (span.start, span.end, _Slot(passage.text[span.start : span.end], span.parts or (span.text,)))
-        for span in spans
-    ]
-    places += [
-        (code.start, code.end, _Slot(str(Unit(code.parts)), code.parts))
-        for code in passage.codes
-        if code not in held
-    ]
+    places = []
+    for span in spans:
+        slot = _Slot(passage.text[span.start : span.end], span.parts or (span.text,), span.ordered)
+        places.append((span.start, span.end, slot))
+    for code in passage.codes:
+        if code not in held:
+            places.append((code.start, code.end, _Slot(str(Unit(code.parts)), code.parts)))
     places.sort(key=lambda place: place[:2])
     frame, done = "", 0
     for start, end, _ in places:
@@ -113,37 +112,55 @@ def _frame_and_slots(unit: Unit, traits: Traits) -> tuple[str, list[_Slot]]:
     return normalize(frame + passage.text[done:]), [slot for _, _, slot in places]
 
 
-def _changed(translation: str, changes: Sequence[tuple[_Slot, _Slot]], source: Unit) -> Unit | None:
-    """None unless it is sure where each new slot goes."""
-    waiting: dict[str, list[tuple[Part, ...]]] = defaultdict(list)  # by the text that they replace
+def _changed(
+    translation: str, changes: Sequence[tuple[_Slot, _Slot]], source: Unit, text: str
+) -> Unit | None:
+    """None unless it is sure where each new slot goes. `text` is the source as one string."""
+    if as_one_line(text.strip()) == text.strip():
+        translation = as_one_line(translation)
+    waiting: dict[str, list[_Slot]] = defaultdict(list)  # by the text that they replace
     for old, new in changes:
+        if old.written == new.written and not (new.has_codes or new.ordered):
+            continue
         converted = str(Unit(old.parts))
-        is_converted = converted in translation  # as a number may be
-        if _is_code(new) or old.written != new.written:
-            waiting[converted if is_converted else old.written].append(new.parts)
-    found = copies_of(waiting, translation)
+        if converted in translation:
+            waiting[converted].append(new)
+        else:  # the translator has kept the source's notation
+            waiting[old.written].append(new if new.has_codes else new._replace(parts=(new.written,)))
+    ordered = [new.written for _, new in changes if new.ordered]
     parts: list[Part] = []
     done = 0
-    for start, copy in found:
+    for start, copy in copies_of(waiting, translation):
         if not waiting[copy]:
             return None
-        parts += [translation[done:start], *waiting[copy].pop(0)]
+        slot = waiting[copy].pop(0)
+        if slot.ordered and slot.written != ordered.pop(0):
+            return None
+        parts += [translation[done:start], *slot.parts]
         done = start + len(copy)
     if any(waiting.values()) or _is_ambiguous(changes):
         return None
-    changed = Unit(merged([*parts, translation[done:]]))
-    return changed if _fixed_codes(changed) == _fixed_codes(source) else None
-
-
-def _is_code(slot: _Slot) -> bool:
-    return any(isinstance(part, Inline) for part in slot.parts)
+    before, after = text[: len(text) - len(text.lstrip())], text[len(text.rstrip()) :]
+    changed = Unit(merged([before, *parts, translation[done:], after]))
+    return changed if _structure(changed) == _structure(source) else None
 
 
 def _is_ambiguous(changes: Sequence[tuple[_Slot, _Slot]]) -> bool:
     """As when "3 of 3" becomes "2 of 5": the translation may have them in either order."""
-    replacements = {(old.written, new.written) for old, new in changes if not _is_code(new)}
+    replacements = {(old.written, new.written) for old, new in changes if not new.has_codes}
     return len(replacements) > len(dict(replacements))
 
 
-def _fixed_codes(unit: Unit) -> list[Inline]:
-    return [code for code in unit.codes if code.role != Role.WORD or code.ordered]
+def _structure(unit: Unit) -> tuple[list[Inline], dict[Inline, list[Inline]]]:
+    """What a translation must keep: the order of some codes, and the pairs around each tag and break."""
+    fixed = [code for code in unit.codes if code.role in (Role.MARK, Role.BREAK) or code.ordered]
+    around: dict[Inline, list[Inline]] = {}
+    opened: list[Inline] = []
+    for code in unit.codes:
+        if code.role in (Role.OPEN, Role.CLOSE, Role.BREAK):
+            around[code] = opened[-1:]
+        if code.role == Role.OPEN:
+            opened.append(code)
+        elif code.role == Role.CLOSE:
+            del opened[-1:]
+    return fixed, around

@@ -53,7 +53,7 @@ def test_compiled_catalogues_and_folders_of_catalogues_are_corpora():
         pairs_in("locale", tgt="zh")
     with refused("no catalogue in fr"):
         pairs_in("locale", tgt="fr")
-    Path("cut.mo").write_bytes(Path("locale/de/LC_MESSAGES/a.mo").read_bytes()[:-12])
+    Path("cut.mo").write_bytes(Path("locale/de/LC_MESSAGES/a.mo").read_bytes()[:-3])
     with refused("cut.mo is damaged"):
         pairs_in("cut.mo")
 
@@ -211,6 +211,8 @@ def test_the_command_that_prepare_prints_learns_corrections_and_forgets_little()
     assert [each.text for each in tuned.translate(sources)] == list(corrections.values())
     assert json.loads(nmt("evaluate", "runs/first-tuned", "--json").stdout)["systems"][0]["chrf"] > 90
 
+    again = ["prepare", "fixes.tsv", "--tokenizer-from", "first", "--force"]
+    assert "was trained on" in nmt(*again, "--out", "corpus", code=2).stderr
     shutil.rmtree("corpus")
     assert (
         "may make it forget"

@@ -1,6 +1,7 @@
 """A translation memory: exact matches in lines and in documents, and the search for near ones."""
 
 import random
+import re
 
 import polib
 import pytest
@@ -35,6 +36,7 @@ from nmt.translation.translator import translate_in_chunks
         ),
         (("删除3个文件", "3 Dateien löschen"), "删除15个文件", "15 Dateien löschen", 99),
         (("ᎯᎠ 3 ᎩᏟ", "这3只狗"), "ᎯᎠ 40 ᎩᏟ", "这40只狗", 99),
+        (("See part 3.1 now", "Siehe Teil 3.1"), "See part 4.2 now", "Siehe Teil 4.2", 99),
         (("I see 3 and 13.", "Ich sehe 13 und 3."), "I see 4 and 13.", "Ich sehe 13 und 4.", 99),
     ],
 )
@@ -54,6 +56,7 @@ def test_an_exact_match_is_returned_with_its_numbers_and_placeholders_updated(
         (("I pay.", "Bezahlt."), "I pay?"),
         (("I pay.", "Bezahlt."), "I PAY."),
         (("I pay -x.", "Bezahlt."), "I pay -y."),
+        (("Copy {a} to {b}", "Nach {b} kopiere {a}"), "Copy %s to %d"),  # a program fills these in order
         (("I pay.", " "), "I pay."),
     ],
 )
@@ -122,10 +125,28 @@ def test_a_catalogues_match_stands_as_it_is_unless_it_would_crash_the_program(tr
         "%d dogs see %s\n": "%2$s wird von\n%1$d Hunden gesehen",
         "Two\nlines": "Zwei\nZeilen",
         "%d cats": "%s Katzen",
+        "%ld dogs": "%d Köter",
+        "%s and %s": "%s usw.",
     }
     entries = "".join(f'#, c-format\nmsgid "{polib.escape(source)}"\nmsgstr ""\n\n' for source in memory)
     found = [entry.msgstr for entry in polib.pofile(translated(trained, "po", entries, memory))]
-    assert found == ["Ö_ffnen", "%2$s wird von %1$d Hunden gesehen\n", "Zwei\nZeilen", ""]
+    assert found[:3] == ["Ö_ffnen", "%2$s wird von\n%1$d Hunden gesehen\n", "Zwei\nZeilen"]
+    assert [re.findall("%l?[ds]", each) for each in found[3:]] == [["%d"], ["%ld"], ["%s", "%s"]]
+
+
+def test_a_singular_may_have_the_number_of_its_plural(trained):
+    entry = '#, c-format\nmsgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'
+    (found,) = polib.pofile(
+        translated(trained, "po", entry, {"One file": "%d Datei", "%d files": "%d Dateien"})
+    )
+    assert found.msgstr_plural == {0: "%d Datei", 1: "%d Dateien"}
+
+
+def test_pairs_of_tags_may_change_places_but_never_cross(trained):
+    page, source = "<p>A <b>man</b> has <i>waited</i>.</p>", "A <1>man</1> has <3>waited</3>."
+    swapped = translated(trained, "html", page, {source: "<3>Gewartet</3> hat <1>wer</1>."})
+    assert "<i>Gewartet</i> hat <b>wer</b>." in swapped
+    assert "wer" not in translated(trained, "html", page, {source: "<3>Gewartet <1>hat</3> wer</1>."})
 
 
 def test_the_nearest_match_is_the_one_that_comparing_with_every_sentence_finds():

@@ -1,5 +1,6 @@
 """The finished translations of gettext's catalogues, as a corpus: PO files, compiled MO files, and folders of them."""
 
+import logging
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ from nmt.formats.headers import quoted
 from nmt.formats.pairs import OtherLanguagesError, Pair, ReadOptions
 from nmt.formats.po import NOT_TEXT, Catalogue, Entry, parse_po
 from nmt.text.languages import base_language, best_matches, is_known_language
+
+logger = logging.getLogger(__name__)
 
 MO_MAGIC = (b"\xde\x12\x04\x95", b"\x95\x04\x12\xde")
 
@@ -32,7 +35,7 @@ def read_catalogues(paths: list[Path], folder: str, request: ReadOptions) -> Ite
     for place, path in enumerate(paths):
         if not languages[place]:
             catalogues[place] = _parsed(InputFile(path), request)
-            languages[place] = catalogues[place].language
+            languages[place] = catalogues[place].language or path.stem
     # Messages are written in English, so to translate into it, catalogues are read backwards.
     is_backwards = base_language(request.tgt) == "en" != base_language(request.src)
     language = request.src if is_backwards else request.tgt
@@ -41,6 +44,9 @@ def read_catalogues(paths: list[Path], folder: str, request: ReadOptions) -> Ite
         raise OtherLanguagesError(cause, "Check `src` and `tgt`, or name the files.")
     if len(varieties := sorted({languages[place].lower().replace("-", "_") for place in places})) > 1:
         raise NmtError(f"{folder} has catalogues in {quoted(varieties)}.", "Name the folder of one.")
+    chosen = {languages[place] for place in places}
+    if kin := sorted(each for each in set(languages) - chosen if best_matches(language, [each])):
+        logger.warning("%s: left out the catalogues in %s.", folder, quoted(kin))
     for place in places:
         catalogue = catalogues.get(place) or _parsed(InputFile(paths[place]), request)
         yield from _pairs(catalogue, str(paths[place]), into_target=not is_backwards)
@@ -70,6 +76,8 @@ def _parse_mo(content: bytes, name: str) -> Catalogue:
         compiled = polib.mofile(content)
     except (OSError, ValueError, struct.error) as error:
         raise damaged(name, error) from None
+    if not content.endswith(b"\0") or not all(entry.msgstr or entry.msgstr_plural for entry in compiled):
+        raise damaged(name, EOFError("its last strings are missing"))  # polib reads past the end
     entries = []
     for number, entry in enumerate(compiled, 1):
         strings = {"msgid": entry.msgid, "msgid_plural": entry.msgid_plural or entry.msgid}

@@ -68,6 +68,7 @@ _GRAMMARS = {
 }
 _BY_FLAG = {f"{name}-format": grammar for names, grammar in _GRAMMARS.items() for name in names.split()}
 _SPACE_INSIDE_TAGS = regex.compile(r" (?<=<\w[^<>]{0,500}(?<!/)> )| (?=</\w)")
+_TYPE = regex.compile(r"(?:[a-zA-Z@]+|<PRI\w+>)$")
 _PAGE_BREAK = r"(?P<break>[\v\f\r\x1c-\x1f])"  # the pipeline would take it for a space
 
 
@@ -134,15 +135,15 @@ class Syntax:
         return own == (given[: len(own)] if self._numbered else given)  # Python's % must use them all
 
     def fits(self, translation: str, source: str) -> bool:
-        """Whether someone else's translation takes only the source's arguments, however it numbers them."""
-        return self._arguments(translation).items() <= self._arguments(source).items()
+        """Whether someone else's translation takes just the source's arguments, however it numbers them."""
+        return self._arguments(translation) == self._arguments(source)
 
     def _arguments(self, text: str) -> dict[str, str]:
-        """The last letter of each directive, which is its type, by its name or its number."""
+        """The type of each directive, by its name or its number."""
         found = [each for each in self.directives(text) if not each["odd"]]
         if self._numbered and not any(each["name"] for each in found):
             found = self.directives("".join(self._numbered(each[0], at) for at, each in enumerate(found)))
-        return {each["name"] or str(at): each[0][-1] for at, each in enumerate(found)}
+        return {each["name"] or str(at): "".join(_TYPE.findall(each[0])) for at, each in enumerate(found)}
 
     def _with_tags(self, text: str) -> Iterator[Part]:
         """Directives are hidden meanwhile, or the stars of "%*s of %*s" could pass for emphasis."""

@@ -118,10 +118,10 @@ def _numbers_by_form(rule: str, catalogue: Catalogue, options: DocumentOptions) 
 def _forms(entry: Entry, numbers: Sequence[set[int]], marks: Container[str]) -> list[str | _Message]:
     """For each form, the translation that it has or the message that it needs."""
     syntax = syntax_of(entry.flags)
-    singular = _message(entry.strings["msgid"], entry.line, syntax, marks)
     if "msgid_plural" not in entry.strings:
-        return [singular]
+        return [_message(entry.strings["msgid"], entry.line, syntax, marks)]
     plural = _message(entry.strings["msgid_plural"], entry.line, syntax, marks)
+    singular = _message(entry.strings["msgid"], entry.line, syntax, marks, plural.source)
     forms: list[str | _Message] = []
     for form, counts in enumerate(numbers):
         fits = 1 in counts and len(numbers) > 1 and _may_serve(singular, plural, counts)
@@ -142,15 +142,19 @@ def _placeholders(text: str) -> list[str]:
     return [text[token.start : token.end] for token in find_tokens(text)]
 
 
-def _message(source: str, line: int, syntax: Syntax, marks: Container[str]) -> _Message:
+def _message(source: str, line: int, syntax: Syntax, marks: Container[str], *plural: str) -> _Message:
+    """A singular's translation may take the arguments of its `plural`."""
     text, accelerator = without_accelerator(source.strip("\n"), marks)
     lines, wrapped = [], []
     for rows, breaks in _paragraphs(text):
         lines.append(("" if is_unspaced(rows) else " ").join(rows))
         wrapped.append(([len(row) for row in rows], breaks))
-    return _Message(
-        source, Unit(syntax.parts("\n".join(lines)), line, original=source), syntax, accelerator, wrapped
-    )
+
+    def adopted(translation: str) -> str:
+        return translation if any(syntax.fits(translation, each) for each in (source, *plural)) else ""
+
+    unit = Unit(syntax.parts("\n".join(lines)), line, original=source, adopted=adopted)
+    return _Message(source, unit, syntax, accelerator, wrapped)
 
 
 def _paragraphs(text: str) -> Iterator[tuple[list[str], list[str]]]:
@@ -169,7 +173,7 @@ def _paragraphs(text: str) -> Iterator[tuple[list[str], list[str]]]:
 def _written(message: _Message, translation: Unit) -> str:
     """Nothing, if it would not be a valid format string."""
     if translation.original:
-        return translation.original if message.syntax.fits(translation.original, message.source) else ""
+        return translation.original
     if str(translation) == str(message.unit):
         return message.source
     if message.accelerator:
