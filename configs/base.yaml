@@ -15,6 +15,7 @@ model:
   dropout: auto  # 0.15 in ten minutes on Multi30k, where it gains 0.7 BLEU over 0.25
 training:
   epochs: auto  # 12, or more for a small corpus
+  ema_decay: auto  # only with monolingual text
   batch_tokens: 1024
   label_smoothing: 0.1
   sampled_softmax: 500

@@ -59,6 +59,13 @@ def po(pairs):
     return "".join(f'msgid "{polib.escape(a)}"\nmsgstr "{polib.escape(b)}"\n\n' for a, b in pairs)
 
 
+def mo(pairs):
+    """Contexts keep the order, since the file is sorted."""
+    catalogue = polib.MOFile()
+    catalogue.extend(polib.MOEntry(msgctxt=f"c{n}", msgid=a, msgstr=b) for n, (a, b) in enumerate(pairs))
+    return catalogue.to_binary()
+
+
 WRITERS = {
     "bare.tsv": lambda pairs: "".join(f"{a}\t{b}\n" for a, b in pairs),
     "quoted.tsv": lambda pairs: table([HEADER, *pairs], delimiter="\t"),
@@ -74,6 +81,7 @@ WRITERS = {
     "memory.tmx": tmx,
     **dict.fromkeys(["job.xlf", "job.xliff", "job.sdlxliff"], xliff),
     "de.po": po,
+    "de.mo": mo,
 }
 PACKERS = {"": bytes, ".gz": gzip.compress, ".BZ2": bz2.compress, ".xz": lambda b: lzma.compress(b, preset=0)}
 PIECES = ["word", " ", '"', ",", ";", "|", "ß", "茶", "😀", "\\", "<b>", "&amp;", "null", "#", "\u2028", "'"]

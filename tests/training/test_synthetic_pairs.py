@@ -51,7 +51,8 @@ def test_an_epoch_has_the_corpus_and_synthetic_pairs_of_its_own():
     first, second, again = (data.offered[0].synthetic_pairs(epoch).target.ids.tolist() for epoch in (0, 1, 0))
     assert first == again != second
     (own,) = data.offered
-    assert sorted(data.epoch(1).plan.pairs) == list(range(len(own.pairs) + len(own.synthetic_pairs(1))))
+    parts = [own.pairs, own.synthetic_pairs(1), *own.hinted_pairs(1)]
+    assert sorted(data.epoch(1).plan.pairs) == list(range(sum(map(len, parts))))
 
 
 def test_a_corpuss_own_placeholders_become_symbols(in_tmp_path):

@@ -215,7 +215,7 @@ def test_budgets_in_epochs_and_minutes(tmp_path):
 def test_early_stopping_keeps_the_best_beside_the_last_and_remembers_its_patience(tmp_path, monkeypatch, log):
     def scripted(self, model):
         bleu = 9.0 if model.facts.step == 4 else 1.0
-        return Validated({"valid_bleu": bleu, "valid_perplexity": 2.0}, {}, (bleu, -2.0))
+        return Validated({"valid_bleu": bleu, "valid_perplexity": 2.0}, {}, {}, (bleu, -2.0))
 
     monkeypatch.setattr(Validator, "validate", scripted)
     settings = {"validation.every": 2, "validation.patience": 4, "training.keep_best": 1}
@@ -423,8 +423,8 @@ def test_fine_tuning_takes_the_model_from_the_model(tmp_path, flags, out, dropou
 def test_chrf_ranks_checkpoints_only_while_bleu_is_too_low(tmp_path, monkeypatch, bleus, best):
     def scripted(self, model):
         late = model.facts.step == 8
-        return {"valid_bleu": bleus[late], "valid_chrf": 20.0 + late, "valid_perplexity": 2.0}
+        return {"valid_bleu": bleus[late], "valid_chrf": 20.0 + late, "valid_perplexity": 2.0}, {}
 
-    monkeypatch.setattr("nmt.training.validation.ValidationSet.scores_of", scripted)
+    monkeypatch.setattr("nmt.training.validation.ValidationSet.scores_and_calibration", scripted)
     train_small(tmp_path, {"validation.every": 4})
     assert load_model(tmp_path).facts.step == best
