@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from operator import getitem, sub
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -65,7 +64,7 @@ class Finished(NamedTuple):
     score: float
     attention: np.ndarray | None  # [len(pieces), the sentence's own length]
     positions: np.ndarray | None  # [len(pieces)]
-    log_probs: Sequence[float] = ()  # of each piece, and of the end token
+    log_prob: float = 0.0  # with no penalty for length or coverage
 
 
 @dataclass(frozen=True)
@@ -89,12 +88,10 @@ class _NBest:
         self.found: list[list[tuple[float, Finished]]] = [[] for _ in lengths]
         self.to_beat = np.full(len(lengths), -np.inf)  # the score that enters the n best
         self.wanted = np.broadcast_to(ranking.attention, len(lengths)) | bool(ranking.coverage_penalty)
-        self.so_far: list[list[float]] = []  # for each step, [R]
         self.attention: list[np.ndarray] = []  # for each step, [R, S]
         self.positions: list[np.ndarray] = []
 
-    def record(self, scores: Scores, active: Active) -> None:
-        self.so_far.append(active.log_prob.tolist())
+    def record(self, scores: Scores) -> None:
         if self.wanted.any():
             for steps, part in zip((self.attention, self.positions), scores.attention(), strict=True):
                 if part is not None:
@@ -113,9 +110,7 @@ class _NBest:
             positions = _along(self.positions, active.rows[row])
         key = -score if place is None else place
         found = self.found[sentence]
-        totals = [*map(getitem, self.so_far, [*active.rows[row].tolist(), row]), log_prob]
-        log_probs = list(map(sub, totals[1:], totals))
-        found.append((key, Finished(active.pieces[row].tolist(), score, attention, positions, log_probs)))
+        found.append((key, Finished(active.pieces[row].tolist(), score, attention, positions, log_prob)))
         found.sort(key=lambda entry: entry[0])
         del found[self.ranking.n_best :]
         if place is None and len(found) == self.ranking.n_best:
@@ -152,7 +147,7 @@ def search(
     while True:
         scores, state = model.step(state, selection)
         rows, columns, totals = strategy.choose(scores, active, vacancies, partial(allow, active))
-        finished.record(scores, active)
+        finished.record(scores)
         chosen = pieces[searched[:, None], columns]
 
         ends = (totals > -np.inf) & (chosen == EOS)

@@ -1,4 +1,4 @@
-"""A translation's likely chrF, from 0 to 1, as a weighted sum of evidence (Fomicheva et al. 2020)."""
+"""A translation's likely chrF, from 0 to 1, as a weighted sum of evidence."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,15 +12,24 @@ Evidence = Mapping[str, float]  # stored models have their weights under these n
 
 _UNCALIBRATED = {"probability": 1.0}
 _FEWEST_LINES = 50
-_RIDGE = 0.02
+_RIDGE = 0.1
 
 
 def evidence_of(draft: Draft, traits: Traits) -> Evidence:
     if draft.prompt.reused:
         return {"match": draft.prompt.match / 100}
-    log_probs = draft.log_probs or [draft.score]
-    mean = sum(log_probs) / len(log_probs)
-    return {"constant": 1.0, "probability": math.exp(mean)}
+    source, pieces = draft.prompt, draft.pieces
+    return {
+        "constant": 1.0,
+        "probability": math.exp(draft.log_prob / (len(pieces) + 1)),
+        "surprise": math.log1p(abs(draft.log_prob)),
+        "variety": len(set(pieces)) / len(pieces),
+        # The differences among these four show rare words, which have short pieces, and what was left out.
+        "source_pieces": math.log1p(len(source.ids)),
+        "source_characters": math.log1p(len(source.text)),
+        "target_pieces": math.log1p(len(pieces)),
+        "target_characters": math.log1p(sum(map(len, pieces))),
+    }
 
 
 def confidence_of(evidence: Evidence, weights: Evidence) -> float:

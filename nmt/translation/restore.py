@@ -36,7 +36,7 @@ class Draft(NamedTuple):
     positions: np.ndarray | None  # [target piece]
     spans: Mapping[str, Span]  # by their symbols
     faults: frozenset[Fault] = frozenset()
-    log_probs: Sequence[float] = ()  # none for a memory's translation
+    log_prob: float = 0.0
 
     def spelled(self, text: str) -> str:
         return SYMBOL.sub(lambda symbol: self.spans[symbol[0]].text, text) if self.spans else text
@@ -60,7 +60,7 @@ def spell(
     spans = dict(zip(SYMBOLS, prompt.hidden, strict=False))
     faults = faults_of(prompt, found.pieces, limit, traits)
     return Draft(
-        prompt, pieces, found.score, found.attention, found.positions, spans, faults, found.log_probs
+        prompt, pieces, found.score, found.attention, found.positions, spans, faults, found.log_prob
     )
 
 
