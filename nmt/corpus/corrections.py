@@ -19,9 +19,9 @@ from nmt.text.languages import Direction
 logger = logging.getLogger(__name__)
 
 MOST_CORRECTIONS = 500
-SETTINGS = ("training.epochs=2", "optimizer.learning_rate=0.0005")
-_TIMES = 25  # that a correction is in an epoch
-_MOST_REPLAYED = 20_000
+SETTINGS = ("training.epochs=1", "optimizer.learning_rate=0.0005")
+_TIMES = 160  # that each correction is trained on
+_MOST_REPLAYED = 30_000
 
 Pairs = list[tuple[str, str]]
 
