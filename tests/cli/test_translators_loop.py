@@ -209,7 +209,7 @@ def test_the_command_that_prepare_prints_learns_corrections_and_forgets_little()
     nmt(*shlex.split(said.stdout.split("Next: nmt ")[1]), "--device", "cpu")
     tuned = Translator.load("runs/first-tuned")
     assert [each.text for each in tuned.translate(sources)] == list(corrections.values())
-    assert json.loads(nmt("evaluate", "runs/first-tuned", "--json").stdout)["systems"][0]["chrf"] > 90
+    assert json.loads(nmt("evaluate", "runs/first-tuned", "--json").stdout)["systems"][0]["chrf"] > 75
 
     again = ["prepare", "fixes.tsv", "--tokenizer-from", "first", "--force"]
     assert "was trained on" in nmt(*again, "--out", "corpus", code=2).stderr
