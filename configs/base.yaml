@@ -15,12 +15,11 @@ model:
   dropout: auto  # 0.15 in ten minutes on Multi30k, where it gains 0.7 BLEU over 0.25
 training:
   epochs: auto  # 12, or more for a small corpus
-  ema_decay: auto  # only with monolingual text
   batch_tokens: 1024
   label_smoothing: 0.1
   sampled_softmax: 500
   made_pairs: 0.1  # synthetic pairs, which teach protected spans and short inputs
-  term_hints: true  # and as many again that teach a glossary's terms
+  term_hints: true  # and a third as many again that teach a glossary's terms
 optimizer:  # another optimiser does not inherit what was tuned for this one
   name: adamw
   learning_rate: 0.002

@@ -11,16 +11,11 @@ from typing import Any, NamedTuple
 from nmt.config.schema import DEFAULT_BATCH_TOKENS, TrainingConfig
 
 USUAL_TOKENS, USUAL_EPOCHS, USUAL_DROPOUT = 400_000, 12, 0.15  # Multi30k's target tokens, and what suits it
-USUAL: dict[str, Any] = {
-    "training.epochs": USUAL_EPOCHS,
-    "model.dropout": USUAL_DROPOUT,
-    "training.ema_decay": 0.0,
-}
+USUAL: dict[str, Any] = {"training.epochs": USUAL_EPOCHS, "model.dropout": USUAL_DROPOUT}
 
 FEWEST_TOKENS = 1_400_000  # that a run trains on by default
 MOST_EPOCHS = 48
 MOST_DROPOUT = 0.3
-EMA_DECAY = 0.998
 TOKENS_A_MINUTE = 480_000  # on two cores
 
 
@@ -38,8 +33,6 @@ def choose(training: TrainingConfig, automatic: Collection[str], size: CorpusSiz
     chosen = {
         "training.epochs": training.epochs,
         "model.dropout": _dropout(_passes(training, tokens), tokens),
-        # At a high learning rate, an average translates back far better than the weights themselves.
-        "training.ema_decay": EMA_DECAY if tokens > size.real else 0.0,
     }
     return {key: chosen[key] for key in automatic}
 
