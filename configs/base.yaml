@@ -19,7 +19,7 @@ training:
   label_smoothing: 0.1
   sampled_softmax: 500
   made_pairs: 0.1  # synthetic pairs, which teach protected spans and short inputs
-  term_hints: true  # and a third as many again that teach a glossary's terms
+  term_hints: true  # and as many again that teach a glossary's terms
 optimizer:  # another optimiser does not inherit what was tuned for this one
   name: adamw
   learning_rate: 0.002

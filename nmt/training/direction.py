@@ -58,7 +58,7 @@ class DirectionData:
     def hinted_pairs(self, epoch: int) -> Iterator[EncodedPairs]:
         if not self.is_offered or not self.corpus.tokenizer.source.byte_ids:  # the marks of a hint are bytes
             return
-        count = min(int(self.config.made_pairs * len(self.usable)), MOST_PAIRS) // 3  # more cost plain text BLEU
+        count = min(int(self.config.made_pairs * len(self.usable)), MOST_PAIRS)
         if self.config.term_hints and count:
             yield self._terms.draw(count, (self.config.seed, epoch), self._corpus_counts > 0)
         if self.config.match_hints:
