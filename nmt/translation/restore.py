@@ -59,9 +59,7 @@ def spell(
         _replace_unknown(pieces, found, surfaces(prompt, traits), dictionary or {})
     spans = dict(zip(SYMBOLS, prompt.hidden, strict=False))
     faults = faults_of(prompt, found.pieces, limit, traits)
-    return Draft(
-        prompt, pieces, found.score, found.attention, found.positions, spans, faults, found.log_prob
-    )
+    return Draft(prompt, pieces, found.score, found.attention, found.positions, spans, faults, found.log_prob)
 
 
 def restore(draft: Draft, traits: Traits) -> Draft:
