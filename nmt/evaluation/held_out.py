@@ -108,9 +108,11 @@ def _shared_by(
             raise NmtError(
                 f"{path} translates {own.label}, not {Direction(src, tgt).label}.", "Evaluate it by itself."
             )
-        if choice is None or (choice.corpus and test) or model.facts.corpus_fingerprint in corpora:
+        if choice is None or (choice.corpus and test):
             continue
         if (found := choice.for_model(path, model)) is None:
+            if model.facts.corpus_fingerprint in corpora:
+                continue
             raise choice.lacking(path, model)
         if test and found != test:
             raise NmtError(
