@@ -80,10 +80,10 @@ def translate(options: TranslateFlags, process: Process, stdout: BinaryIO) -> li
 
 
 def _files_of(corpus: str) -> list[Path]:
-    from nmt.corpus.locate import possible_paths
+    from nmt.corpus.locate import catalogues_in, possible_paths
 
     paths = possible_paths(corpus)
-    return [*paths, *(file for path in paths if path.is_dir() for file in path.rglob("*.[pm]o"))]
+    return [*paths, *(file for path in paths if path.is_dir() for file in catalogues_in(path))]
 
 
 def _check_formats(options: TranslateFlags) -> None:

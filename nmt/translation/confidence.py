@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from nmt.translation.restore import Draft
-from nmt.translation.traits import Traits
 
 Evidence = Mapping[str, float]  # stored models have their weights under these names
 
@@ -15,7 +14,7 @@ _FEWEST_LINES = 50
 _RIDGE = 0.1
 
 
-def evidence_of(draft: Draft, traits: Traits) -> Evidence:
+def evidence_of(draft: Draft) -> Evidence:
     if draft.prompt.reused:
         return {"match": draft.prompt.match / 100}
     source, pieces = draft.prompt, draft.pieces

@@ -11,7 +11,7 @@ import numpy as np
 from nmt.formats.units import Part, Role, Unit, merged
 from nmt.text.languages import is_chinese_or_japanese
 from nmt.text.punctuation import Ending, folded
-from nmt.translation.confidence import confidence_of, evidence_of
+from nmt.translation.confidence import Evidence, confidence_of, evidence_of
 from nmt.translation.passages import Code, Passage
 from nmt.translation.protect import piece_places
 from nmt.translation.restore import Draft, attention_of
@@ -77,7 +77,7 @@ def join(
     weights = _attention(passage, stretches, traits) if attention else None
     if not drafts:
         return Rendering(Unit(parts), 0.0, weights)
-    evidence = [evidence_of(draft, traits) for draft in drafts]
+    evidence = [evidence_of(draft) for draft in drafts]
     confidences = [confidence_of(each, traits.calibration) for each in evidence]
     return Rendering(
         Unit(parts),
@@ -86,8 +86,14 @@ def join(
         frozenset(faults),
         confidence=_mean(confidences, drafts),
         match=int(_mean([draft.prompt.match for draft in drafts], drafts) + 1e-6),
-        evidence={name: _mean([each.get(name, 0.0) for each in evidence], drafts) for name in evidence[0]},
+        evidence=_mean_evidence(evidence, drafts),
     )
+
+
+def _mean_evidence(evidence: Sequence[Evidence], drafts: Sequence[Draft]) -> Evidence:
+    if len(evidence) == 1:
+        return evidence[0]
+    return {name: _mean([each.get(name, 0.0) for each in evidence], drafts) for name in evidence[0]}
 
 
 def _mean(values: Sequence[float], drafts: Sequence[Draft]) -> float:

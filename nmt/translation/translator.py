@@ -15,7 +15,7 @@ from nmt.formats.strings import with_markup
 from nmt.formats.units import Unit
 from nmt.store import load_model
 from nmt.store.model import StoredModel
-from nmt.text import LINE_BREAK, normalize, without_controls
+from nmt.text import as_one_line, normalize, without_controls
 from nmt.translation.options import SearchOptions, with_changes
 from nmt.translation.pipeline import translate_units
 from nmt.translation.results import Hypothesis, Rendering, Translation
@@ -135,7 +135,7 @@ def unit_of(line: str, number: int = 1, verbatim: bool = False) -> Unit:
         return Unit((line,), number)
     if not normalize(line):
         return Unit((), number)
-    line = LINE_BREAK.sub(" ", line.strip("\r\n")).rstrip()
+    line = as_one_line(line.strip("\r\n")).rstrip()
     parts = with_markup([line])
     parts = tuple(without_controls(part) if isinstance(part, str) else part for part in parts)
     return Unit(parts, number, original=line)
