@@ -2,8 +2,8 @@
 # docs/config.md explains every key.
 model:
   cell: lstm
-  embedding_size: 256
-  hidden_size: 256
+  embedding_size: auto  # 256, or 384 where the minutes allow
+  hidden_size: auto
   layers: 1
   encoder:
     direction: bidirectional

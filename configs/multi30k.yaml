@@ -1,6 +1,8 @@
 # A recipe for an hour on Multi30k: self-attention over the annotations, larger batches, and more regularisation.
 extends: luong_general.yaml
 model:
+  embedding_size: 256
+  hidden_size: 256
   encoder:
     self_attention_layers: 1  # gains 0.7 BLEU here at equal time, and loses on Tatoeba
   dropout: 0.3

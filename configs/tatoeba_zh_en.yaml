@@ -2,6 +2,8 @@
 # so it has more regularisation than base.yaml.
 extends: luong_general.yaml
 model:
+  embedding_size: 256
+  hidden_size: 256
   dropout: 0.3
   word_dropout: 0.05
   drop_embeddings_by: piece

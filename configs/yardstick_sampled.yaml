@@ -3,4 +3,5 @@ extends: yardstick.yaml
 model:
   drop_embeddings_by: piece
 training:
+  precision: auto
   sampled_softmax: 400

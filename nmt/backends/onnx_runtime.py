@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.errors import NmtError, import_extra
-from nmt.search import Choices, Selection
+from nmt.search import Choices, Selection, best_in_rows
 from nmt.store.model import Graphs, StoredModel
 from nmt.tokenizer import PAD
 
@@ -104,6 +104,9 @@ class NumpyScores:
         place = best // each + np.arange(0, sentences * k, k)[:, None]
         rank = best % each
         return Choices(row_at[place], columns[row_at[place], rank], totals[place, rank])
+
+    def best(self) -> tuple[np.ndarray, np.ndarray]:
+        return best_in_rows(self.log_probs)
 
     def forbid(self, rows: np.ndarray, forbidden: np.ndarray) -> None:
         classes = self.log_probs.shape[1]

@@ -16,7 +16,7 @@ from nmt.fast.inference.stepper import FastStepper, is_tuned
 from nmt.model import Seq2Seq
 from nmt.model.seq2seq import pad
 from nmt.model.state import DecoderState, Memory, Prediction
-from nmt.search import Choices, Selection
+from nmt.search import Choices, Selection, best_in_rows
 from nmt.search.vocabulary import BLOCK, OutputVocabulary
 from nmt.store.model import StoredModel
 from nmt.tokenizer import PAD
@@ -157,6 +157,12 @@ class TorchScores:
         found = to_host([rows.gather(1, which), columns, totals, *self.attended])
         self.fetched = found[3:]  # whether wanted or not, to spare a second copy
         return Choices(*found[:3])
+
+    def best(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.log_probs.is_cpu:  # torch's argmax is not vectorised there
+            return best_in_rows(self.log_probs.numpy())
+        log_probs, columns, *self.fetched = to_host([*self.log_probs.max(dim=1), *self.attended])
+        return columns, log_probs
 
     @torch.inference_mode()
     def forbid(self, rows: np.ndarray, forbidden: np.ndarray) -> None:

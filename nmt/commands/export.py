@@ -7,5 +7,5 @@ from nmt.export import export_model
 
 def export(options: ExportFlags, process: Process) -> None:
     process.use_threads(options.threads)
-    settings = options.model_dump(include={"average", "force", "device", "src", "tgt"})
-    export_model(options.model, options.output, as_onnx=options.format == "onnx", **settings)
+    settings = options.model_dump(include={"average", "force", "device", "src", "tgt", "format"})
+    export_model(options.model, options.output, **settings)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from nmt.decoding.options import DecodingOptions
+from nmt.decoding.options import USUAL_BEAM, DecodingOptions
 from nmt.errors import NmtError, did_you_mean
 from nmt.files import DEFAULT_PREPARED
 
@@ -106,6 +106,7 @@ DECODING_FLAGS: dict[str, Any] = {
     if field.metadata.get("help")
 }
 _, _BEAM = DECODING_FLAGS["beam"]
+_SHARED_BEAM = option(USUAL_BEAM, "N", "Hypotheses kept for each sentence, by every model; 1 is greedy.")
 
 if TYPE_CHECKING:
 
@@ -184,6 +185,9 @@ class TrainFlags(Hardware):
     set: list[str] = option([], "KEY=VALUE", "Change a config key; repeatable.")
     resume: bool = switch("Carry on from the last checkpoint, or start if there is none.")
     init_from: Path | None = option(None, "MODEL", "Fine-tune: start from this model's weights.")
+    teacher: list[Path] = option(
+        [], "MODEL", "Distil: learn from this model's translations; repeat it for an ensemble."
+    )
     force: bool = _FORCE
     dry_run: bool = switch("Give the weights, the steps and an estimate of the time, and write nothing.")
 
@@ -226,7 +230,7 @@ class CompareFlags(Split, Hardware):
     vary: list[str] = option([], "KEY=A,B", "Train with each of these values; repeatable.")
     seeds: int = option(1, "N", "Runs of each system, from training.seed upwards.", ge=1, le=100)
     jobs: int | None = option(None, "N", "Runs at once. Default: one for each core, or one on a GPU.", ge=1)
-    beam: int = _BEAM
+    beam: int = _SHARED_BEAM
     format: Literal["text", "markdown", "csv", "latex"] = option("text", "", "The table's format.")
 
 
@@ -241,7 +245,9 @@ class ScoreFlags(Languages, CorpusReading, Hardware):
 class ExportFlags(Languages, Hardware):
     model: Path = argument("MODEL", _MODEL)
     output: Path = option(..., "DIR", "The folder to write.")
-    format: Literal["safetensors", "onnx"] = option("safetensors", "", "onnx runs without torch.")
+    format: Literal["safetensors", "onnx", "ctranslate2"] = option(
+        "safetensors", "", "onnx runs without torch; ctranslate2 is for a Transformer."
+    )
     average: int = option(1, "N", "Average the weights of a run's N best checkpoints.", ge=1)
     force: bool = _FORCE
 
@@ -276,7 +282,7 @@ class PlotFlags(Languages, Hardware):
     translation: str | None = option(None, "TEXT", "Follow this translation, not the model's own.")
     pieces: bool = switch("Show the model's pieces, not words.")
     method: str = option("attention", "NAME", "attention, attention-next or posterior, as for align.")
-    beam: int = _BEAM
+    beam: int | None = _BEAM
     glossary: Path | None = _GLOSSARY
     verbatim: bool = _VERBATIM
 
@@ -286,7 +292,7 @@ class ReportFlags(Scoring, Hardware):
     output: Path = option(Path("report.html"), "FILE", "The page to write.")
     title: str = option("Translation report", "TEXT", "The page's heading.")
     samples: int = option(8, "N", "Sentences to show.", ge=1, le=200)
-    beam: int = _BEAM
+    beam: int = _SHARED_BEAM
     verbatim: bool = _VERBATIM
 
 

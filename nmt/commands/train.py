@@ -38,6 +38,7 @@ def train(options: TrainFlags, process: Process) -> TrainResult:
         options.resume,
         options.force,
         options.init_from,
+        options.teacher,
         options.set,
         automatic_keys(source, options.set),
     )

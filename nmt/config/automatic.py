@@ -8,15 +8,21 @@ import math
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from nmt.config.schema import DEFAULT_BATCH_TOKENS, TrainingConfig
+from nmt.config.schema import DEFAULT_BATCH_TOKENS, Config, TrainingConfig
 
 USUAL_TOKENS, USUAL_EPOCHS, USUAL_DROPOUT = 400_000, 12, 0.15  # Multi30k's target tokens, and what suits it
-USUAL: dict[str, Any] = {"training.epochs": USUAL_EPOCHS, "model.dropout": USUAL_DROPOUT}
+USUAL_WIDTH, WIDE = 256, 384
+WIDTHS = ("model.embedding_size", "model.hidden_size")
+USUAL: dict[str, Any] = {
+    "training.epochs": USUAL_EPOCHS,
+    "model.dropout": USUAL_DROPOUT,
+    **dict.fromkeys(WIDTHS, USUAL_WIDTH),
+}
 
 FEWEST_TOKENS = 1_400_000  # that a run trains on by default
 MOST_EPOCHS = 48
 MOST_DROPOUT = 0.3
-TOKENS_A_MINUTE = 480_000  # on two cores
+TOKENS_A_MINUTE = {USUAL_WIDTH: 480_000, WIDE: 250_000}  # on two cores
 
 
 class CorpusSize(NamedTuple):
@@ -26,13 +32,18 @@ class CorpusSize(NamedTuple):
     mono: int = 0  # in a round of back-translation
 
 
-def choose(training: TrainingConfig, automatic: Collection[str], size: CorpusSize) -> dict[str, Any]:
+def choose(config: Config, automatic: Collection[str], size: CorpusSize) -> dict[str, Any]:
+    training = config.training
     if "training.epochs" in automatic:
         training = training.model_copy(update={"epochs": _epochs(training, size.real)})
     tokens = size.real + size.mono if training.back_translation_rounds else size.real
+    # A size that the user has set was meant to go with the usual others.
+    may_widen = all(key in automatic for key in WIDTHS) and not config.model.encoder.hidden_size
+    width = _width(training, tokens) if may_widen else USUAL_WIDTH
     chosen = {
         "training.epochs": training.epochs,
-        "model.dropout": _dropout(_passes(training, tokens), tokens),
+        "model.dropout": _dropout(_passes(training, tokens, width), tokens),
+        **dict.fromkeys(WIDTHS, width),
     }
     return {key: chosen[key] for key in automatic}
 
@@ -45,12 +56,18 @@ def _epochs(training: TrainingConfig, tokens: int) -> int | None:
     return min(max(round(FEWEST_TOKENS / tokens), USUAL_EPOCHS), MOST_EPOCHS)
 
 
-def _passes(training: TrainingConfig, tokens: int) -> float:
+def _width(training: TrainingConfig, tokens: int) -> int:
+    """Time beyond the usual passes is better spent on a wider model."""
+    has_time = training.max_minutes and _passes(training, tokens, WIDE) >= USUAL_EPOCHS
+    return WIDE if has_time and tokens >= USUAL_TOKENS else USUAL_WIDTH
+
+
+def _passes(training: TrainingConfig, tokens: int, width: int) -> float:
     """About how many times the run will see its corpus."""
     # Not times `accumulate`, since that and the number of processes must be free to trade.
     batch = training.batch_tokens or DEFAULT_BATCH_TOKENS
     by_steps = (training.max_steps or math.inf) * batch / tokens
-    by_minutes = (training.max_minutes or math.inf) * TOKENS_A_MINUTE / tokens
+    by_minutes = (training.max_minutes or math.inf) * TOKENS_A_MINUTE[width] / tokens
     return min(training.epochs or math.inf, by_steps, by_minutes)
 
 

@@ -73,7 +73,7 @@ def automatic_keys(source: str | Config, overrides: Sequence[str] = ()) -> list[
 
 def fitted(config: Config, automatic: Sequence[str], size: CorpusSize) -> Config:
     """With the automatic keys chosen for a corpus of this size."""
-    return with_values(config, choose(config.training, automatic, size))
+    return with_values(config, choose(config, automatic, size))
 
 
 def _read(source: str | Config, overrides: Sequence[str]) -> tuple[str, dict[str, Any]]:

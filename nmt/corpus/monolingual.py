@@ -52,12 +52,12 @@ def find_mono(arguments: list[str], directions: list[Direction]) -> dict[str, li
             )
         files.setdefault(languages[places[0]], []).append(file)
     for language in files:
-        # Text in a source language helps only by improving the model that translates its target's text back.
+        # Without a teacher, text in a source language only improves the model that translates its target's text back.
         if not any(language in direction and direction.target in files for direction in directions):
-            raise NmtError(
-                f"text in {language} alone cannot help a model that only translates from it.",
-                "Give text in the language to translate into, or add `both_directions`.",
-                option="mono",
+            logger.warning(
+                "Text in %s alone helps only a student, whose teacher translates it. For any other model, give "
+                "text in the language to translate into, or add --both-directions.",
+                language,
             )
     return files
 

@@ -14,7 +14,7 @@ import numpy as np
 from nmt.config.automatic import CorpusSize
 from nmt.corpus.layout import DROPPED, SPLITS, Layout
 from nmt.errors import NmtError
-from nmt.files import member, read_versioned, sha256, stored_pairs
+from nmt.files import member, read_versioned, sha256, stored_lines, stored_pairs
 from nmt.files.atomic import write_json
 from nmt.progress import progress
 from nmt.text.languages import Direction
@@ -170,10 +170,17 @@ class PreparedCorpus:
         paths = [self._verify(name) for name in self.layout.texts("train", self.direction)]
         return sample_lines(paths, self.pairs["train"], seed=0)
 
-    def resampled_train(
-        self, seed: int, strength: float, scratch: Path, targets: bool = True
+    def source_text(self) -> list[str]:
+        """Each different training source, and the monolingual text in that language."""
+        names = self.layout.texts("train", self.direction)[:1]
+        if self.direction.source in self.layout.mono:
+            names.append(self.layout.mono_text(self.direction.source))
+        return list(dict.fromkeys(line for name in names for line in stored_lines(self._verify(name))))
+
+    def resampled(
+        self, train: EncodedPairs, seed: int, strength: float, scratch: Path, targets: bool = True
     ) -> EncodedPairs:
-        """The training pairs under a random segmentation that `seed` fixes, mapped from files in `scratch`.
+        """The pairs under a random segmentation that `seed` fixes, mapped from files in `scratch`.
 
         `strength` is the dropout of a BPE tokenizer, or the alpha of a unigram one. Without `targets`, only
         the sources are sampled.
@@ -185,7 +192,6 @@ class PreparedCorpus:
                 "Turn the sampling off, or prepare the corpus with `tokenizer=bpe`.",
             )
         random = np.random.default_rng(seed % 2**64)
-        train = self.encoded("train")
         sides = {"source": train.source, "target": train.target}
         for side in SIDES if targets else ["source"]:
             sampler = SAMPLERS[kind](getattr(self.tokenizer, side), strength)

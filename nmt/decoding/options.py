@@ -6,8 +6,10 @@ from typing import Any
 
 from nmt.errors import NmtError
 
+USUAL_BEAM = 5
 
-def _number(default: float, least: float, most: float, help: str = "") -> Any:
+
+def _number(default: float | None, least: float, most: float, help: str = "") -> Any:
     return field(default=default, metadata={"range": (least, most), "help": help})
 
 
@@ -15,7 +17,12 @@ def _number(default: float, least: float, most: float, help: str = "") -> Any:
 class DecodingOptions:
     """Lengths are in pieces. A field with a help text is a flag of every command that translates."""
 
-    beam: int = _number(5, 1, 1000, "Hypotheses kept for each sentence; 1 is greedy.")
+    beam: int | None = _number(
+        None,
+        1,
+        1000,
+        f"Hypotheses kept for each sentence; 1 is greedy. Default: {USUAL_BEAM}, or 1 for a student.",
+    )
     n_best: int = _number(1, 1, 1000)
     batch_size: int = _number(256, 1, 10**9, "The most sentences searched at once.")
     length_penalty: float = _number(1.0, 0, 10, "A score is log p / length^X; higher favours longer text.")
@@ -31,8 +38,8 @@ class DecodingOptions:
 
     def __post_init__(self) -> None:
         self._check_ranges()
-        if self.n_best > self.beam and not self.sample:
-            cause = f"{self.n_best} is more than the beam of {self.beam}."
+        if self.n_best > self.width:
+            cause = f"{self.n_best} is more than the beam of {self.width}."
             raise NmtError(cause, f"Add `beam={self.n_best}`.", option="n_best")
         if 0 < self.max_length < self.min_length:
             cause = f"{self.min_length} is more than the limit of {self.max_length}."
@@ -43,14 +50,14 @@ class DecodingOptions:
 
     def _check_ranges(self) -> None:
         for option in fields(self):
-            if "range" not in option.metadata:
-                continue
             value = getattr(self, option.name)
+            if "range" not in option.metadata or value is option.default:
+                continue
             least, most = option.metadata["range"]
-            kind, noun = (Integral, "a whole number") if option.type is int else (Real, "a number")
+            kind, noun = (Real, "a number") if option.type is float else (Integral, "a whole number")
             if isinstance(value, bool) or not isinstance(value, kind) or not least <= value <= most:
                 raise NmtError(f"{value!r} is not {noun} from {least:,} to {most:,}.", option=option.name)
 
     @property
     def width(self) -> int:
-        return self.n_best if self.sample else self.beam
+        return self.n_best if self.sample else self.beam or USUAL_BEAM

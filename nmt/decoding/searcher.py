@@ -14,11 +14,13 @@ import numpy as np
 
 from nmt.backends import onnx_runtime
 from nmt.batching import batches_by_length
-from nmt.decoding.options import DecodingOptions
+from nmt.decoding.options import USUAL_BEAM, DecodingOptions
 from nmt.errors import NmtError
 from nmt.search import Stepper
-from nmt.search.beam import Beam, Finished, Ranking, Strategy, search
+from nmt.search.beam import Beam, Strategy, search
 from nmt.search.constraints import Constraints, clean_text
+from nmt.search.greedy import greedy
+from nmt.search.ranking import Finished, Ranking
 from nmt.search.strategies import Sampler, force
 from nmt.search.vocabulary import SHORTLIST_TABLES, OutputVocabulary
 from nmt.store.model import StoredModel
@@ -57,6 +59,7 @@ class Searcher:
         first = models[0]
         self.attends = any(model.config.model.attends for model in models)
         self._length_ratio = max(1, *(model.facts.length_ratio for model in models))
+        self._is_student = all(model.facts.distilled for model in models)
         self._margin = FAST_MARGIN if fast else math.inf
 
         # The symbols that training has taught, which only a query that names them may have.
@@ -89,6 +92,7 @@ class Searcher:
         self, queries: Sequence[Query], options: DecodingOptions, forbidden: np.ndarray | None = None
     ) -> Iterator[tuple[int, list[Finished]]]:
         """Each query's number and its n best, as their batches end. `forbidden` [V] marks pieces never to write."""
+        options = replace(options, beam=self.beam(options))
         reserved = self._reserved if forbidden is None else self._reserved | forbidden
 
         def run(batch: list[int]) -> list[list[Finished]]:
@@ -112,6 +116,10 @@ class Searcher:
         for batch, found in zip(batches, self._map(run, batches), strict=True):
             totals[batch] = found
         return totals
+
+    def beam(self, options: DecodingOptions) -> int:
+        """Unless one was asked for, a student has none."""
+        return options.beam or (1 if self._is_student and options.n_best == 1 else USUAL_BEAM)
 
     def length_limit(self, source_length: int, options: DecodingOptions) -> int:
         usual = math.ceil(2 * self._length_ratio * source_length) + 10
@@ -140,16 +148,22 @@ class Searcher:
             reserved=reserved if reserved.any() else None,
             earlier=_padded([_earlier_symbols(query) for query in queries]),
         )
-        strategy: Strategy = Beam(options.beam, self._margin if options.n_best == 1 else math.inf)
-        if options.sample:
-            seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
-            strategy = Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)
         attention = [query.attention for query in queries]
         ranking = Ranking(options.n_best, options.length_penalty, options.coverage_penalty, attention)
-        found = search(self.stepper, sentences, self._vocabulary, constraints, strategy, ranking)
+        if options.beam == 1 and not options.sample:
+            found = greedy(self.stepper, sentences, self._vocabulary, constraints, ranking)
+        else:
+            strategy = self._strategy(sentences, options)
+            found = search(self.stepper, sentences, self._vocabulary, constraints, strategy, ranking)
         return [
             best or self._retry(query, options, reserved) for query, best in zip(queries, found, strict=True)
         ]
+
+    def _strategy(self, sentences: Sequence[list[int]], options: DecodingOptions) -> Strategy:
+        if not options.sample:
+            return Beam(options.width, self._margin if options.n_best == 1 else math.inf)
+        seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
+        return Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)
 
     def _retry(self, query: Query, options: DecodingOptions, reserved: np.ndarray) -> list[Finished]:
         """Blocked n-grams can leave a hypothesis no way to end. A repetition is better than no translation."""

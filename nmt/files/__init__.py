@@ -66,7 +66,11 @@ def member(folder: Path, name: str) -> Path:
     return path
 
 
+def stored_lines(path: Path) -> list[str]:
+    """Of a file that nmt wrote."""
+    return path.read_bytes().decode().split("\n")[:-1]
+
+
 def stored_pairs(paths: Iterable[Path]) -> list[tuple[str, str]]:
-    """From two files of lines that nmt wrote."""
-    sources, targets = (path.read_bytes().decode().split("\n")[:-1] for path in paths)
+    sources, targets = map(stored_lines, paths)
     return list(zip(sources, targets, strict=True))

@@ -45,6 +45,9 @@ class Scores(Protocol):
     def top_k(self, k: int) -> Choices:
         """Each sentence's k best continuations. k is N, but at the first step."""
 
+    def best(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's likeliest column, and that piece's log-probability."""
+
     def forbid(self, rows: np.ndarray, forbidden: np.ndarray) -> None:
         """Give -inf to what is `forbidden`, [len(rows), C]."""
 
@@ -57,6 +60,11 @@ class Scores(Protocol):
 
     def attention(self) -> tuple[np.ndarray | None, np.ndarray | None]:
         """a_t [R, S] and a local window's p_t [R], where the model has them."""
+
+
+def best_in_rows(log_probs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    columns = log_probs.argmax(axis=1)
+    return columns, log_probs[np.arange(len(columns)), columns]
 
 
 class Stepper(Protocol):

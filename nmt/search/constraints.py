@@ -50,6 +50,30 @@ class Active(NamedTuple):
     pieces: np.ndarray  # [R, t]
     rows: np.ndarray  # [R, t]: the row that predicted each piece, by which to find its attention
 
+    @classmethod
+    def first(cls, count: int, width: int) -> "Active":
+        """One empty hypothesis for each sentence."""
+        sentences, nothing = np.arange(count), np.zeros((count, 0), np.int64)
+        return cls(sentences, sentences * width, np.zeros(count), np.zeros_like(sentences), nothing, nothing)
+
+    def continued(
+        self,
+        parents: np.ndarray,
+        places: np.ndarray,
+        pieces: np.ndarray,
+        log_probs: np.ndarray,
+        automaton: Automaton,
+    ) -> "Active":
+        """The rows `parents`, each a piece longer."""
+        return Active(
+            self.sentence[parents],
+            places,
+            log_probs,
+            automaton.following[self.state[parents], pieces],
+            np.concatenate([self.pieces[parents], pieces[:, None]], axis=1),
+            np.concatenate([self.rows[parents], parents[:, None]], axis=1),
+        )
+
 
 @dataclass(frozen=True)
 class Constraints:

@@ -36,11 +36,17 @@ logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2  # for a model that was trained in several directions; any other is written as version 1
 CHECKPOINT_FORMAT, EXPORT_FORMAT, ONNX_FORMAT = "nmt checkpoint", "nmt export", "nmt ONNX export"
+CTRANSLATE2_FORMAT = "nmt CTranslate2 export"
 WEIGHTS_FILE, SHORTLIST_FILE, TOKENIZER_FOLDER = "weights.safetensors", "shortlist.safetensors", "tokenizer"
 
 CONVENTIONS_FILE, DIRECTIONS_FILE = "conventions.json", "directions.json"
-STATE_FILE, CARD_FILE = "training.pt", "README.md"
+STATE_FILE, CARD_FILE, REQUIREMENTS_FILE = "training.pt", "README.md", "requirements.txt"
 GRAPH_FILES = ("encoder.onnx", "step.onnx")
+_CTRANSLATE2_FILES = [
+    "model.bin",
+    "config.json",
+    *(f"{side}_vocabulary.json" for side in ("shared", "source", "target")),
+]
 _CONVENTIONS = TypeAdapter(tuple[Conventions, Conventions])
 _DIRECTIONS = TypeAdapter(list[DirectionPart])
 _IN_EVERY_MODEL = [
@@ -54,7 +60,8 @@ _IN_EVERY_MODEL = [
 MADE = {
     CHECKPOINT_FORMAT: [*_IN_EVERY_MODEL, STATE_FILE],
     EXPORT_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE],
-    ONNX_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE, *GRAPH_FILES],
+    ONNX_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE, REQUIREMENTS_FILE, *GRAPH_FILES],
+    CTRANSLATE2_FORMAT: [*_IN_EVERY_MODEL, CARD_FILE, *_CTRANSLATE2_FILES],
 }
 
 
@@ -132,7 +139,8 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
         return MADE.get(stored_kind(old / MODEL_FILE) or "", MADE[kind])
 
     with atomic_folder(folder, MODEL_FILE, made_in) as scratch:
-        for name, arrays in ((WEIGHTS_FILE, model.weights), (SHORTLIST_FILE, model.shortlist)):
+        tables = {WEIGHTS_FILE: model.weights, SHORTLIST_FILE: model.shortlist}
+        for name, arrays in tables.items() if kind != CTRANSLATE2_FORMAT else ():
             # safetensors' own save_file would make the file readable by its owner alone.
             (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
         model.tokenizer.save(scratch / TOKENIZER_FOLDER, model.direction)
@@ -143,8 +151,8 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
         for name, graph in zip(GRAPH_FILES, model.graphs or (), strict=False):
             (scratch / name).write_bytes(graph)  # type: ignore[arg-type]
         add_files(scratch)
-        # A model card is left out of the checksums: its owner may well edit it.
-        files = sorted(path for path in scratch.rglob("*") if path.is_file() and path.suffix != ".md")
+        editable = (CARD_FILE, REQUIREMENTS_FILE)  # so these have no checksum
+        files = sorted(path for path in scratch.rglob("*") if path.is_file() and path.name not in editable)
         description: dict[str, Any] = {
             "format": kind,
             "format_version": FORMAT_VERSION if model.parts else 1,
@@ -219,6 +227,10 @@ def load_model(model: Path) -> StoredModel:
 def _read_description(folder: Path) -> dict[str, Any]:
     path = member(folder, MODEL_FILE)
     kind = stored_kind(path)
+    if kind == CTRANSLATE2_FORMAT:
+        raise NmtError(
+            f"{folder} is for CTranslate2's own Translator.", "Name its run, or another kind of export."
+        )
     return read_versioned(path, kind if kind in MADE else CHECKPOINT_FORMAT, FORMAT_VERSION)
 
 

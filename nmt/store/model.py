@@ -35,6 +35,7 @@ class ModelFacts(BaseModel):
     pairs: dict[str, int]  # in train, valid and test
     longest_source: int  # in pieces, among the pairs trained on
     length_ratio: float  # target pieces for each source piece
+    distilled: bool = False  # a student needs no beam
     scores: dict[str, float] = {}  # valid_bleu and valid_perplexity, if these weights were validated
     signatures: dict[str, str] = {}
     calibration: dict[str, float] = {}  # the weights that turn evidence into confidence, from validation

@@ -26,7 +26,7 @@ from nmt.training.direction import DirectionData
 from nmt.training.progress import Place
 from nmt.training.softmax import SoftmaxSampler
 
-BackTranslated = dict[Direction, EncodedPairs]
+Synthetic = dict[Direction, EncodedPairs]  # pairs of which a model wrote one side
 
 
 class MicroBatch(NamedTuple):
@@ -70,9 +70,16 @@ class Epoch(NamedTuple):
 
 
 class TrainingData:
-    def __init__(self, corpus: PreparedCorpus, config: TrainingConfig, ahead: bool = False) -> None:
+    def __init__(
+        self,
+        corpus: PreparedCorpus,
+        config: TrainingConfig,
+        ahead: bool = False,
+        distilled: Synthetic | None = None,
+    ) -> None:
         """With `ahead`, each epoch is made during the one before, so that a GPU does not wait for it."""
         self.corpus, self.config, self.ahead = corpus, config, ahead
+        self.distilled = distilled or {}
         directions = corpus.layout.directions
         if config.back_translation_rounds:
             backward = [each.opposite for each in directions if each.target in corpus.layout.mono]
@@ -80,13 +87,14 @@ class TrainingData:
         languages = dict.fromkeys(direction.target for direction in directions)
         starts = dict(zip(languages, corpus.tokenizer.target.starts, strict=False))
         self.directions = [
-            DirectionData(corpus.facing(each), config, starts[each.target]) for each in directions
+            DirectionData(corpus.facing(each), config, starts[each.target], self.distilled.get(each))
+            for each in directions
         ]
         self.offered = [each for each in self.directions if each.is_offered]
-        self.back_translated: BackTranslated = {}
+        self.back_translated: Synthetic = {}
         self.epoch = lru_cache(maxsize=2 if ahead else 1)(self._make_epoch)
 
-    def in_phase(self, directions: list[DirectionData], back_translated: BackTranslated) -> "TrainingData":
+    def in_phase(self, directions: list[DirectionData], back_translated: Synthetic) -> "TrainingData":
         """A copy, since a thread may still be making an epoch of the phase before."""
         data = copy(self)
         data.directions, data.back_translated = directions, back_translated

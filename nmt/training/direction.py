@@ -22,13 +22,18 @@ _IDS_AT_ONCE = 1 << 18
 
 
 class DirectionData:
-    def __init__(self, corpus: PreparedCorpus, config: TrainingConfig, start: int) -> None:
-        """`start` is the decoder's first input, which asks for this direction's target language."""
+    def __init__(
+        self, corpus: PreparedCorpus, config: TrainingConfig, start: int, distilled: EncodedPairs | None
+    ) -> None:
+        """`start` is the decoder's first input, which asks for this direction's target language.
+
+        A teacher's `distilled` pairs take the place of the corpus's own.
+        """
         self.corpus, self.config, self.start = corpus, config, start
         self.direction = corpus.direction
         # Any other direction is learned only to translate monolingual text back.
         self.is_offered = corpus.direction in corpus.layout.directions
-        self.pairs, self.mono = corpus.encoded("train"), corpus.mono()
+        self.pairs, self.mono = distilled or corpus.encoded("train"), corpus.mono()
         sources, targets = self.pairs.source.lengths, self.pairs.target.lengths
         self.usable = usable_pairs(sources, targets, config.max_length)
         if not len(self.usable):
@@ -111,7 +116,9 @@ class DirectionData:
         seed = int(np.random.default_rng([self.config.seed, epoch, 1]).integers(1 << 62))
         try:
             with TemporaryDirectory(prefix="nmt-", ignore_cleanup_errors=True) as scratch:
-                return self.corpus.resampled_train(seed, strength, Path(scratch), self.config.samples_targets)
+                return self.corpus.resampled(
+                    self.pairs, seed, strength, Path(scratch), self.config.samples_targets
+                )
         except OSError as error:
             raise NmtError(
                 f"subword sampling needs room in {gettempdir()}: {error}.", "Set TMPDIR."

@@ -27,7 +27,7 @@ from nmt.training.run_folder import RunFolder, step_of
 from nmt.training.shortlist import build_shortlist
 from nmt.training.signals import stop_requests
 from nmt.training.softmax import SoftmaxSampler
-from nmt.training.start import Job, Start, as_parent, find_origin, find_start
+from nmt.training.start import Job, Start, as_parent, find_distilled, find_origin, find_start
 from nmt.training.trainer import Trainer
 from nmt.training.validation import Validator
 
@@ -106,7 +106,8 @@ def _computing(job: Job) -> Iterator[torch.device]:
 def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, resources: ExitStack) -> int:
     origin, config = find_origin(job, folder, corpus) if ranks.is_main else (None, job.config)
     config = ranks.from_main(config)
-    data = TrainingData(corpus, config.training, ahead=ranks.device.type != "cpu")
+    distilled = ranks.from_main(find_distilled(job, corpus, origin, ranks.device) if ranks.is_main else None)
+    data = TrainingData(corpus, config.training, ahead=ranks.device.type != "cpu", distilled=distilled)
     start = ranks.from_main(find_start(job, config, data, origin) if ranks.is_main else None)
     assert start is not None
     progress = start.progress
@@ -141,12 +142,14 @@ def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, reso
         folder.begin(config, corpus, progress)
         _introduce(job, trainer, data, progress)
         metrics = resources.enter_context(closing(MetricsLog(folder, config, progress)))
-        recorder = Recorder(folder, model, trainer, validator, metrics, start.back_translated)
+        recorder = Recorder(folder, model, trainer, validator, metrics, start.back_translated, data.distilled)
         if isinstance(origin, StoredModel):
             recorder.record_start(as_parent(origin, data, job), progress)
         elif origin and validator and origin.model.config != config and not origin.model.facts.scores:
             # The new settings may ruin these weights, so they compete first.
             recorder.record(progress, 0.0, log=False, validate=True, save=True)
+        if distilled and not progress.step:  # so that a killed run need not ask its teacher again
+            recorder.record(progress, 0.0, log=False, validate=False, save=True)
     del origin  # it holds a copy of the weights
 
     signal = run_phases(trainer, data, sampler, start, recorder, validate_every, stop_signal)
@@ -170,10 +173,7 @@ def _trainer(config: Config, data: TrainingData, start: Start, ranks: Ranks) -> 
     network = build_network(config, data.corpus.tokenizer)
     set_weights(network, start.weights)
     start.weights.clear()
-    trainer = Trainer(network.to(ranks.device), config, ranks)
-    if start.trainer:
-        trainer.restore(start.trainer)
-    return trainer
+    return Trainer(network.to(ranks.device), config, ranks, start.trainer)
 
 
 def _validator(corpus: PreparedCorpus, config: Config, ranks: Ranks) -> Validator | None:
@@ -209,6 +209,7 @@ def _stored_model(config: Config, data: TrainingData, start: Start) -> StoredMod
             pairs=each.corpus.pairs,
             longest_source=learned.longest_source,
             length_ratio=each.length_ratio,
+            distilled=bool(data.distilled),
         )
         shortlist = build_shortlist(each.pairs, corpus.tokenizer)
         if not corpus.layout.is_plain:
@@ -229,8 +230,7 @@ def _introduce(job: Job, trainer: Trainer, data: TrainingData, progress: Progres
     if progress.step:
         logger.info("resuming %s from step %d", job.out, progress.step)
     weights = sum(parameter.numel() for parameter in trainer.parameters)
-    precision = str(trainer.criterion.dtype).removeprefix("torch.")
-    where = f"{precision} on {trainer.ranks.device}"
+    where = f"{trainer.criterion.precision} on {trainer.ranks.device}"
     if trainer.ranks.count > 1:
         where += f" in {trainer.ranks.count} processes"
     logger.info(f"training {weights:,} weights on {data.usable_pairs:,} pairs, {where}")

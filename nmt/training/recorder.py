@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from nmt.backends.weights import arrays_of
 from nmt.errors import NmtError, explaining_lack_of_memory
 from nmt.store.model import StoredModel
-from nmt.training.data import BackTranslated
+from nmt.training.data import Synthetic
 from nmt.training.metrics import MetricsLog
 from nmt.training.progress import Progress
 from nmt.training.run_folder import Checkpoint, RunFolder
@@ -29,7 +29,8 @@ class Recorder:
     trainer: "Trainer"
     validator: Validator | None
     metrics: MetricsLog
-    back_translated: BackTranslated
+    back_translated: Synthetic
+    distilled: Synthetic
 
     def record(self, progress: Progress, rate: float, *, log: bool, validate: bool, save: bool) -> None:
         """A step that is validated is saved too."""
@@ -62,4 +63,5 @@ class Recorder:
             progress.rank(name, validated.merit, self.model.config.training.keep_best)
         if figures is not None and (figures or facts.scores):
             self.metrics.write(progress, figures | facts.scores)
-        self.folder.save(name, Checkpoint(model, self.trainer.state(), progress, self.back_translated))
+        checkpoint = Checkpoint(model, self.trainer.state(), progress, self.back_translated, self.distilled)
+        self.folder.save(name, checkpoint)

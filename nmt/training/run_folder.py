@@ -42,7 +42,7 @@ from nmt.store import (
 from nmt.store.model import StoredModel
 from nmt.text.languages import Direction
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.training.data import BackTranslated
+from nmt.training.data import Synthetic
 from nmt.training.progress import Progress
 
 logger = logging.getLogger(__name__)
@@ -58,7 +58,8 @@ class Checkpoint:
     model: StoredModel
     trainer: dict[str, Any]
     progress: Progress
-    back_translated: BackTranslated  # the synthetic pairs of the phase that it is in
+    back_translated: Synthetic  # those of the phase that it is in
+    distilled: Synthetic
 
 
 class RunFolder:
@@ -141,8 +142,10 @@ class RunFolder:
     def save(self, name: str, checkpoint: Checkpoint) -> None:
         """The checkpoint is written whole, then run.json names it, and only then do old ones go."""
         state = io.BytesIO()  # torch.save straight to a full disk would hide the cause
-        values = {"learner": checkpoint.trainer, "progress": asdict(checkpoint.progress)}
-        torch.save(values | {"back_translated": _as_tensors(checkpoint.back_translated)}, state)
+        values: dict[str, Any] = {"learner": checkpoint.trainer, "progress": asdict(checkpoint.progress)}
+        values["back_translated"] = _as_tensors(checkpoint.back_translated)
+        values["distilled"] = _as_tensors(checkpoint.distilled)
+        torch.save(values, state)
 
         def add_state(folder: Path) -> None:
             (folder / STATE_FILE).write_bytes(state.getbuffer())
@@ -188,23 +191,25 @@ def _load_checkpoint(folder: Path) -> Checkpoint:
     model = load_folder(folder, verify_all=True)
     try:
         state = torch.load(member(folder, STATE_FILE), map_location="cpu", weights_only=True)
-        back_translated = _from_tensors(state.get("back_translated", {}))
-        return Checkpoint(model, state["learner"], Progress(**state["progress"]), back_translated)
+        back_translated, distilled = (
+            _from_tensors(state.get(key, {})) for key in ("back_translated", "distilled")
+        )
+        return Checkpoint(model, state["learner"], Progress(**state["progress"]), back_translated, distilled)
     except (pickle.UnpicklingError, RuntimeError, EOFError, FileNotFoundError, KeyError, TypeError):
         raise NmtError(f"{folder / STATE_FILE} is damaged, or holds more than tensors and numbers.") from None
 
 
-def _as_tensors(back_translated: BackTranslated) -> dict[tuple[str, ...], Any]:
+def _as_tensors(synthetic: Synthetic) -> dict[tuple[str, ...], Any]:
     return {
         tuple(direction): [
             (torch.from_numpy(side.ids), torch.from_numpy(side.offsets))
             for side in (pairs.source, pairs.target)
         ]
-        for direction, pairs in back_translated.items()
+        for direction, pairs in synthetic.items()
     }
 
 
-def _from_tensors(stored: dict[tuple[str, str], Any]) -> BackTranslated:
+def _from_tensors(stored: dict[tuple[str, str], Any]) -> Synthetic:
     return {
         Direction(*languages): EncodedPairs(
             *(Sequences(ids.numpy(), offsets.numpy()) for ids, offsets in sides)

@@ -41,7 +41,7 @@ def build_shortlist(pairs: EncodedPairs, tokenizer: Tokenizer) -> dict[str, np.n
     source, target, strength = source[order], target[order], strength[order]
     rank = ranks_within(source)
     best = rank < _PARTNERS
-    partners = np.full((sources, _PARTNERS), PAD, np.int32)
+    partners = np.full((sources, _PARTNERS), PAD, np.min_scalar_type(targets))
     partners[source[best], rank[best]] = target[best]
     strengths = np.zeros((sources, _PARTNERS), np.float16)
     strengths[source[best], rank[best]] = strength[best]

@@ -21,8 +21,9 @@ from nmt.store.model import EMBEDDINGS, StoredModel
 from nmt.text.conventions import Conventions
 from nmt.text.languages import best_matches
 from nmt.tokenizer import BOS
-from nmt.training.data import BackTranslated, TrainingData
+from nmt.training.data import Synthetic, TrainingData
 from nmt.training.direction import DirectionData
+from nmt.training.distillation import distil
 from nmt.training.progress import Progress
 from nmt.training.run_folder import Checkpoint, RunFolder
 
@@ -59,6 +60,7 @@ class Job:
     resume: bool = False
     force: bool = False
     init_from: Path | None = None
+    teachers: Sequence[Path] = ()
     overrides: Sequence[str] = ()  # the key=value settings that were put into `config`
     automatic: Sequence[str] = ()  # the keys of `config` that follow the corpus and the budget
 
@@ -71,7 +73,7 @@ class Start:
     progress: Progress
     learned: list["Learned"]  # for each direction that the model offers
     trainer: dict[str, Any] | None = None
-    back_translated: BackTranslated = field(default_factory=dict)
+    back_translated: Synthetic = field(default_factory=dict)
 
 
 class Learned(NamedTuple):
@@ -86,18 +88,32 @@ def find_origin(job: Job, folder: RunFolder, corpus: PreparedCorpus) -> tuple[Or
     """With the config that goes with it."""
     job = replace(job, config=fitted(job.config, job.automatic, corpus.size))
     checkpoint = folder.newest_checkpoint() if job.resume else None
-    if checkpoint and checkpoint.progress.step > 0:
+    if checkpoint and (checkpoint.progress.step > 0 or checkpoint.distilled):
         return checkpoint, _resumed_config(job, checkpoint.model.config)
     if checkpoint:  # a fine-tuning that had saved only the model that it began with
         model = checkpoint.model
     elif not job.init_from:
         return None, job.config
-    elif job.init_from.resolve().is_relative_to(job.out.resolve()):
-        cause = f"{job.init_from} would be overwritten by this run."
-        raise NmtError(cause, "Name another `out`.", option="init_from")
     else:
+        _check_outside_run(job.init_from, job, "init_from")
         model = load_model(job.init_from)
     return model, _fine_tuning_config(job, model.config)
+
+
+def find_distilled(job: Job, corpus: PreparedCorpus, origin: Origin, device: torch.device) -> Synthetic:
+    """A resumed student has its teacher's translations in its checkpoint."""
+    if isinstance(origin, Checkpoint):
+        if job.teachers and not origin.distilled:
+            raise NmtError(f"{job.out} cannot be resumed: it began without a teacher.", _RESTORE)
+        return origin.distilled
+    for teacher in job.teachers:
+        _check_outside_run(teacher, job, "teacher")
+    return distil(job.teachers, corpus, str(device)) if job.teachers else {}
+
+
+def _check_outside_run(model: Path, job: Job, option: str) -> None:
+    if model.resolve().is_relative_to(job.out.resolve()):
+        raise NmtError(f"{model} would be overwritten by this run.", "Name another `out`.", option=option)
 
 
 def find_start(job: Job, config: Config, data: TrainingData, origin: Origin) -> Start:

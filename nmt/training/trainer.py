@@ -24,6 +24,7 @@ from nmt.model import Seq2Seq
 from nmt.model import loss as reference
 from nmt.training.data import MicroBatch, StepBatches
 from nmt.training.optimizer import build_optimizer, learning_rate, teacher_forcing
+from nmt.training.precision import choose_precision, precision_of
 from nmt.training.progress import Progress
 from nmt.training.ranks import Ranks
 from nmt.training.recorder import Recorder
@@ -36,10 +37,13 @@ MOST_SKIPS_WITH_LOSS_SCALING = 25  # float16 overflows on purpose until it has f
 
 
 class Trainer:
-    def __init__(self, network: Seq2Seq, config: Config, ranks: Ranks) -> None:
+    def __init__(
+        self, network: Seq2Seq, config: Config, ranks: Ranks, state: dict[str, Any] | None = None
+    ) -> None:
+        """With the `state` of a checkpoint, the network must already hold its averaged weights."""
         self.network, self.config, self.ranks = network, config, ranks
         self.parameters = list(network.parameters())
-        self.criterion = Criterion(network, config.training)
+        self.criterion = Criterion(network, config.training, precision_of(state, ranks.device))
         self.parallel_criterion: nn.Module = self.criterion
         self.optimizer = build_optimizer(network, config.optimizer)
         self.scaler = torch.amp.GradScaler(
@@ -50,6 +54,8 @@ class Trainer:
         if config.training.ema_decay:  # .to() lays a copied RNN's weights out for cuDNN again
             self.averaged = copy.deepcopy(network).requires_grad_(False).to(ranks.device)
         self.skipped_in_a_row = torch.zeros((), device=ranks.device)
+        if state:
+            self._restore(state)
 
     def run(
         self,
@@ -192,13 +198,14 @@ class Trainer:
         """What a checkpoint holds beside the averaged weights."""
         return {
             "optimizer": self.optimizer.state_dict()["state"],
+            "precision": self.criterion.precision,
             "scaler": self.scaler.state_dict(),
             "raw_weights": None if self.averaged is self.network else weights_of(self.network),
             "skipped_in_a_row": int(self.skipped_in_a_row),
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
-        """The networks must already hold the averaged weights. Hyperparameters stay the config's."""
+    def _restore(self, state: dict[str, Any]) -> None:
+        """Hyperparameters stay the config's."""
         if state["raw_weights"] is not None:
             set_weights(self.network, state["raw_weights"])
         groups = self.optimizer.state_dict()["param_groups"]
@@ -218,10 +225,11 @@ class Trainer:
 class Criterion(nn.Module):
     """A micro-batch's loss, by the chosen engine and precision. A module, for DistributedDataParallel to wrap."""
 
-    def __init__(self, network: Seq2Seq, config: TrainingConfig) -> None:
+    def __init__(
+        self, network: Seq2Seq, config: TrainingConfig, earlier_precision: str | None = None
+    ) -> None:
         super().__init__()
         self.network, self.smoothing = network, config.label_smoothing
-        self.dtype = _choose_dtype(config.precision, network.device)
         obstacle = fast.unsupported(network)
         if min(teacher_forcing(config, 0), teacher_forcing(config, 1)) < 1:
             obstacle = "scheduled sampling needs each step's prediction before the next step"
@@ -233,6 +241,8 @@ class Criterion(nn.Module):
         self.description = "fast" if self.is_fast else "reference"
         if obstacle and config.engine == "auto":
             self.description += f", because {obstacle}"
+        self.precision = choose_precision(config.precision, network, self.is_fast, earlier_precision)
+        self.dtype: torch.dtype = getattr(torch, self.precision)
 
     def forward(self, micro_batch: MicroBatch, forcing: float) -> Tensor:
         device, mixed = self.network.device, self.dtype != torch.float32
@@ -242,14 +252,3 @@ class Criterion(nn.Module):
             if self.is_fast:
                 return fast.summed_loss(*arguments)
             return reference.summed_loss(*arguments, forcing)
-
-
-def _choose_dtype(precision: str, device: torch.device) -> torch.dtype:
-    if device.type != "cuda":
-        return torch.float32 if precision == "auto" else getattr(torch, precision)
-    has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-    if precision == "auto":
-        return torch.bfloat16 if has_bfloat16 else torch.float16
-    if precision == "bfloat16" and not has_bfloat16:
-        raise NmtError("training.precision: this GPU has no bfloat16.", "Use 'float16' or 'auto'.")
-    return getattr(torch, precision)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nmt.search.beam import Finished
+from nmt.search.ranking import Finished
 from nmt.text import normalize
 from nmt.tokenizer.hints import match_hint, term_hints, with_hints
 from nmt.tokenizer.vocabulary import SYMBOLS

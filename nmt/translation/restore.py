@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from nmt.search.beam import Finished
+from nmt.search.ranking import Finished
 from nmt.text import normalize
 from nmt.text.casing import Case, in_usual_case, with_capital
 from nmt.text.languages import is_chinese_or_japanese, upper

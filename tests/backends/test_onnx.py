@@ -6,8 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
+import sysconfig
+import venv
 from dataclasses import replace
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,8 @@ from runs import CORPUS, STORED, translator_of
 from nmt import NmtError, Translator
 from nmt.backends import onnx_graphs
 from nmt.config import load_config
-from nmt.export import export_model, in_onnx
+from nmt.export import export_model
+from nmt.export.runtimes import in_onnx
 from nmt.files import packaged
 from nmt.store import load_model
 from nmt.translation.scoring import score_pairs
@@ -165,7 +168,7 @@ def test_graphs_that_differ_from_the_model_are_never_written(tmp_path, monkeypat
 
     monkeypatch.setattr(onnx_graphs, "trace", wrong)
     with pytest.raises(NmtError, match="nothing was written"):
-        export_model(STORED / "export", tmp_path / "out", as_onnx=True, average=1, force=False, device="cpu")
+        export_model(STORED / "export", tmp_path / "out", format="onnx", average=1, force=False, device="cpu")
     assert not list(tmp_path.iterdir())
 
 
@@ -179,7 +182,7 @@ def test_damage_is_found_and_force_leaves_no_graph_behind(exported, tmp_path):
     with pytest.raises(NmtError, match="does not describe"):
         Translator.load(folder)
     (folder / "model.json").write_bytes(description)
-    export_model(STORED / "export", folder, as_onnx=False, average=1, force=True, device="cpu")
+    export_model(STORED / "export", folder, average=1, force=True, device="cpu")
     assert not list(folder.glob("*.onnx")) and Translator.load(folder).source_language == "en"
 
 
@@ -211,10 +214,32 @@ def test_the_manuals_own_decoder_runs(exported, trained, monkeypatch):
     )
 
 
-def test_the_manuals_install_lacks_only_torch_and_plots():
-    needed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
-    listed = re.search(
-        r"pip install onnxruntime (.*?)pip install", (ROOT / "docs/serving.md").read_text("utf-8"), re.S
-    )[1]
-    installed = {*listed.split(), "protobuf"}  # onnxruntime brings that
-    assert {re.split("[<>=]", each)[0] for each in needed} - installed == {"torch", "matplotlib"}
+def test_its_requirements_are_all_that_an_export_needs_and_leave_torch_out(exported, tmp_path):
+    """With no index at hand, a new venv gets links to the installed packages that pip resolves the file to."""
+    pip = [sys.executable, "-m", "pip"]
+    install = ["install", "--no-index", "--requirement", exported / "requirements.txt"]
+    resolved = subprocess.run(
+        [*pip, *install, "--dry-run"], capture_output=True, text=True, check=True
+    ).stdout
+    names = set(re.findall(r"already satisfied: ([\w.-]+)", resolved))
+    assert "onnxruntime" in names and not names & {"torch", "matplotlib", "onnx"}
+
+    venv.create(tmp_path / "venv")
+    folders = sysconfig.get_paths(vars={"base": str(tmp_path / "venv")})
+    links = {"nmt": ROOT / "nmt"}
+    for package in map(distribution, names):
+        tops = {file.parts[0] for file in package.files} - {"..", "__pycache__"}
+        links |= {top: package.locate_file(top) for top in tops}
+    for name, target in links.items():
+        Path(folders["purelib"], name).symlink_to(target)
+    python = Path(folders["scripts"], "python")
+    subprocess.run([*pip, "--python", python, *install], capture_output=True, check=True)
+
+    def run(*words):
+        return subprocess.run([python, "-I", *words], input="\n".join(LINES), capture_output=True, text=True)
+
+    assert "No module named 'torch'" in run("-c", "import nmt.commands.serve, nmt.serving.app, torch").stderr
+    assert (
+        run("-m", "nmt", "translate", exported).stdout
+        == nmt("translate", exported, stdin="\n".join(LINES)).stdout
+    )

@@ -16,7 +16,8 @@ from nmt import NmtError, Translator
 from nmt.backends.weights import network_of, weights_of
 from nmt.commands.streams import check_outputs, destinations
 from nmt.evaluation.metrics import Scorer
-from nmt.export import export_model, model_card
+from nmt.export import export_model
+from nmt.export.card import model_card
 from nmt.files.structure import MAX_DOCUMENT_BYTES
 from nmt.store import RunIndex, checkpoint_folder, load_model
 from nmt.translation.results import FAULT_MESSAGES, Fault
@@ -199,7 +200,7 @@ def test_export_replaces_only_another_export(stored_run, tmp_path):
 def test_a_users_text_stays_inside_the_cards_code_blocks(untrained):
     model = untrained()
     model = replace(model, direction=model.direction._replace(source="x\n```\n<b>y</b>"))
-    outside, inside, _ = model_card(model, [1], []).split("````")
+    outside, inside, _ = model_card(model, [1], [], "safetensors").split("````")
     assert "<b>" in inside and "<b>" not in outside
 
 

@@ -36,6 +36,24 @@ def test_what_the_user_leaves_open_follows_the_corpus_and_the_budget(tokens, ove
     assert chosen(tokens, *overrides) == expected
 
 
+@pytest.mark.parametrize(
+    ("tokens", "overrides", "expected"),
+    [
+        (MULTI30K, ["training.max_minutes=10"], (256, 256)),
+        (MULTI30K, ["training.max_minutes=30"], (384, 384)),
+        (MULTI30K, ["training.epochs=48"], (256, 256)),
+        (30_000, ["training.max_minutes=30"], (256, 256)),
+        (100 * MULTI30K, ["training.max_minutes=480"], (256, 256)),
+        (MULTI30K, ["training.max_minutes=30", "model.hidden_size=64"], (256, 64)),
+        (MULTI30K, ["training.max_minutes=30", "model.encoder.hidden_size=128"], (256, 256)),
+    ],
+)
+def test_the_model_widens_where_the_minutes_allow_and_no_size_is_set(tokens, overrides, expected):
+    automatic = automatic_keys("luong_general", overrides)
+    model = fitted(load_config("luong_general", overrides), automatic, CorpusSize(tokens)).model
+    assert (model.embedding_size, model.hidden_size) == expected
+
+
 def test_monolingual_text_lowers_the_dropout_and_never_shortens_the_run():
     assert (chosen(120_000), chosen(120_000, mono=300_000)) == ((12, 0.22), (12, 0.15))
     assert chosen(120_000, "training.back_translation_rounds=0", mono=300_000) == (12, 0.22)

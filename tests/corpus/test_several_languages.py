@@ -135,7 +135,6 @@ def test_sentences_that_prepare_itself_holds_out_leave_the_monolingual_text():
     [
         ("notes.txt", "Ein Satz.\n", "does not name one of the languages en, de.*--mono de=notes.txt"),
         ("news.fr", "Une phrase.\n", "does not name one of the languages"),
-        ("news.en", "A sentence.\n", "text in en alone cannot help.*--both-directions"),
         ("news.de", "\n", "news.de is empty"),
         ("page.de", "<!DOCTYPE html>\n<html><p>Ein Satz.</p></html>\n", "not plain text"),
         ("out/mono.de", "Ein Satz.\n", "holds the input"),

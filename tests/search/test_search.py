@@ -24,8 +24,10 @@ from nmt.fast.inference.stepper import FastStepper
 from nmt.model.attention import SCORES, Dot
 from nmt.model.decoders import DECODERS
 from nmt.model.seq2seq import Batch, pad
-from nmt.search.beam import Beam, Ranking, search
+from nmt.search.beam import Beam, search
 from nmt.search.constraints import Automaton, Constraints
+from nmt.search.greedy import greedy
+from nmt.search.ranking import Ranking
 from nmt.search.strategies import Sampler
 from nmt.search.vocabulary import OutputVocabulary
 from nmt.tokenizer import BOS, EOS
@@ -50,16 +52,16 @@ def run(networks, strategy, sources=SOURCES, stepper=fast, limit=5, rules=None, 
     columns = OutputVocabulary(predictable, SimpleNamespace(joint=True))
     members = [stepper(network, columns) for network in networks]
     anything = np.where(np.arange(len(predictable)) >= EOS, 0, -1)[None]
-    return search(
+    limits = np.array([limit + len(ids) % 2 for ids in sources])
+    given = (
         TorchStepper(members),
         sources,
         columns,
-        Constraints(
-            Automaton.of(anything), np.array([limit + len(ids) % 2 for ids in sources]), **(rules or {})
-        ),
-        strategy,
-        Ranking(**{"n_best": strategy.width, "attention": True} | ranking),
+        Constraints(Automaton.of(anything), limits, **(rules or {})),
     )
+    if strategy is None:
+        return greedy(*given, Ranking(**{"attention": True} | ranking))
+    return search(*given, strategy, Ranking(**{"n_best": strategy.width, "attention": True} | ranking))
 
 
 def forced_scores(network, source, targets):
@@ -79,7 +81,7 @@ def assert_fast_equals_reference(network, sources=SOURCES):
     assert_same(run(network, Beam(4), sources), run(network, Beam(4), sources, ReferenceStepper))
 
 
-def greedy(network, source, limit):
+def step_by_step(network, source, limit):
     memory, state = network.start(*pad([source]))
     pieces = [BOS]
     while len(pieces) <= limit and pieces[-1] != EOS:
@@ -97,7 +99,25 @@ def test_search_is_exact_and_the_fast_step_is_the_reference(combination):
     forced = forced_scores(network, SOURCES[1], [each.pieces for each in found[1]])
     assert [each.score for each in found[1]] == pytest.approx(forced, abs=1e-9)
 
-    assert run(network, Beam(1))[0][0].pieces == greedy(network, SOURCES[0], limit=5)
+    greedily = run(network, None)
+    assert greedily[0][0].pieces == step_by_step(network, SOURCES[0], limit=5)
+    assert_same(greedily, run(network, Beam(1), stepper=ReferenceStepper))
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {},
+        {"min_length": 4},
+        {"no_repeat": 1},
+        {"symbols": np.array([[5]] * 5), "reserved": np.arange(VOCABULARY) == 5},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("stepper", [fast, ReferenceStepper])
+def test_greedy_search_is_a_beam_of_one_under_any_constraint(rules, stepper):
+    network, settings = tiny_network(), {"limit": 9, "rules": rules, "coverage_penalty": 0.3}
+    assert_same(run(network, None, stepper=stepper, **settings), run(network, Beam(1), **settings))
 
 
 @pytest.mark.parametrize("combination", one_cell_each(COMBINATIONS), ids=name_of)

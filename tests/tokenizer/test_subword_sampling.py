@@ -17,7 +17,8 @@ SAMPLE_IN_ANOTHER_PROCESS = """
 import sys
 from pathlib import Path
 from nmt.corpus.prepared import PreparedCorpus
-PreparedCorpus.open(Path(sys.argv[1])).resampled_train(7, 0.2, Path(sys.argv[2]))
+corpus = PreparedCorpus.open(Path(sys.argv[1]))
+corpus.resampled(corpus.encoded("train"), 7, 0.2, Path(sys.argv[2]))
 """
 
 
@@ -42,7 +43,7 @@ def corpus(request, tmp_path_factory):
 
 
 def test_a_sample_spells_the_same_text_in_other_pieces(corpus, tmp_path):
-    plain, sampled = corpus.encoded("train"), corpus.resampled_train(1, 0.2, tmp_path)
+    plain, sampled = corpus.encoded("train"), corpus.resampled(corpus.encoded("train"), 1, 0.2, tmp_path)
     for side in ("source", "target"):
         decode = getattr(corpus.tokenizer, side).decode
         assert list(map(decode, getattr(sampled, side))) == list(map(decode, getattr(plain, side)))
@@ -50,7 +51,9 @@ def test_a_sample_spells_the_same_text_in_other_pieces(corpus, tmp_path):
 
 
 def test_a_seed_gives_the_same_ids_on_any_call_and_in_any_process(corpus, tmp_path):
-    first, other, again = (corpus.resampled_train(seed, 0.2, tmp_path / "here") for seed in (7, 8, 7))
+    first, other, again = (
+        corpus.resampled(corpus.encoded("train"), seed, 0.2, tmp_path / "here") for seed in (7, 8, 7)
+    )
     assert first.target.ids.tolist() == again.target.ids.tolist() != other.target.ids.tolist()
     subprocess.run(
         [sys.executable, "-c", SAMPLE_IN_ANOTHER_PROCESS, corpus.folder, tmp_path / "there"], check=True
@@ -64,8 +67,8 @@ def test_a_seed_gives_the_same_ids_on_any_call_and_in_any_process(corpus, tmp_pa
 def test_no_dropout_is_plain_bpe_and_full_dropout_is_characters(tmp_path):
     corpus = prepare(tmp_path, "bpe")
     plain = corpus.encoded("train").source
-    assert np.array_equal(corpus.resampled_train(1, 0.0, tmp_path).source.ids, plain.ids)
-    characters = corpus.resampled_train(1, 1.0, tmp_path).source[0]
+    assert np.array_equal(corpus.resampled(corpus.encoded("train"), 1, 0.0, tmp_path).source.ids, plain.ids)
+    characters = corpus.resampled(corpus.encoded("train"), 1, 1.0, tmp_path).source[0]
     assert len(characters) == 1 + len(corpus.tokenizer.source.decode(plain[0]))
 
 
@@ -102,4 +105,4 @@ def test_unigram_samples_follow_the_model(tmp_path):
 @pytest.mark.parametrize("kind", ["word", "char"])
 def test_words_and_characters_cannot_be_sampled(tmp_path, kind):
     with refused("--tokenizer bpe"):
-        prepare(tmp_path, kind).resampled_train(1, 0.1, tmp_path)
+        (corpus := prepare(tmp_path, kind)).resampled(corpus.encoded("train"), 1, 0.1, tmp_path)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nmt import Translator
-from nmt.search.beam import Finished
+from nmt.search.ranking import Finished
 from nmt.text.languages import Direction
 from nmt.text.learning import learn_conventions
 from nmt.tokenizer import EOS

@@ -82,11 +82,10 @@ class FastStepper:
 
     def plan(self, state: _State, selection: Selection) -> tuple[_State, dict[str, np.ndarray]]:
         """The host's part of a selection, and the indices that `select` needs on the device."""
-        held, width, index = (
-            state.held if selection.kept is None else state.held[selection.kept],
-            selection.width,
-            {},
-        )
+        if selection.width == 1 and selection.kept is None:  # each row goes on where it is
+            return state, {}
+        held = state.held if selection.kept is None else state.held[selection.kept]
+        width, index = selection.width, {}
         if len(held) <= _DROP_AT * len(state.source.values):
             index["kept"], held = held, np.arange(len(held))
         places = held[selection.places // width] * width + selection.places % width
@@ -97,6 +96,8 @@ class FastStepper:
         return state._replace(held=held), index
 
     def select(self, state: _State, index: dict[str, Tensor], width: int) -> _State:
+        if not index:
+            return state
         source, own = state.source, state.own
         if (kept := index.get("kept")) is not None:
             source, own = source.select(kept), own and own.select(kept)

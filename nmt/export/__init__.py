@@ -1,32 +1,29 @@
-"""A model as a small folder to hand on: choosing, averaging and scoring its weights, and its model card."""
+"""A model as a small folder to hand on: choosing, averaging and scoring its weights."""
 
 import logging
-import re
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import yaml
 
-from nmt.decoding.searcher import Searcher
-from nmt.errors import NmtError, as_flag, import_extra
+from nmt.errors import NmtError, as_flag
 from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.outputs import translate_and_score
 from nmt.evaluation.systems import TestSet
-from nmt.evaluation.tables import as_table
+from nmt.export.card import SplitScores, model_card
+from nmt.export.runtimes import check_fits_ctranslate2, in_onnx, requirements_without_torch, write_ctranslate2
+from nmt.files import stored_kind
 from nmt.files.atomic import check_replaceable
 from nmt.store import (
     CARD_FILE,
+    CTRANSLATE2_FORMAT,
     EXPORT_FORMAT,
     MODEL_FILE,
     ONNX_FORMAT,
+    REQUIREMENTS_FILE,
     RunIndex,
     checkpoint_folder,
-    is_onnx,
     is_run,
     load_folder,
     load_model,
@@ -34,22 +31,13 @@ from nmt.store import (
 )
 from nmt.store.model import DIRECTED_FACTS, StoredModel, by_direction
 from nmt.text import normalize
-from nmt.tokenizer import EOS
 from nmt.translation.options import SearchOptions
 from nmt.translation.scoring import perplexity_of
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
-_MOST_ONNX_WEIGHTS = 500_000_000
-
-
-class SplitScores(NamedTuple):
-    split: str
-    pairs: int
-    beam: int
-    bleu: float
-    chrf: float
+FORMATS = {"safetensors": EXPORT_FORMAT, "onnx": ONNX_FORMAT, "ctranslate2": CTRANSLATE2_FORMAT}
 
 
 def export_model(
@@ -59,21 +47,21 @@ def export_model(
     average: int,
     force: bool,
     device: str,
-    as_onnx: bool = False,
+    format: str = "safetensors",
     src: str | None = None,
     tgt: str | None = None,
 ) -> None:
-    """All the directions that fit `src` and `tgt`. ONNX takes only one."""
+    """All the directions that fit `src` and `tgt`. Another runtime takes only one."""
 
     def check_out() -> None:
-        check_replaceable(
-            out, force=force, marker=MODEL_FILE, kind=ONNX_FORMAT if is_onnx(out) else EXPORT_FORMAT
-        )
+        kind = stored_kind(out / MODEL_FILE)
+        known = kind if kind and kind in FORMATS.values() else EXPORT_FORMAT
+        check_replaceable(out, force=force, marker=MODEL_FILE, kind=known)
 
     if source.resolve().is_relative_to(out.resolve()) and source.exists():
         raise NmtError(f"{out} would replace {source} itself.", "Name another folder.", option="output")
     check_out()
-    if out.suffix.lower() == ".onnx" and not as_onnx:
+    if out.suffix.lower() == ".onnx" and format == "safetensors":
         logger.warning("%s will be a folder of safetensors, and not ONNX. For that, add --format onnx.", out)
     if average > 1:
         model, steps = _averaged(source, average)
@@ -82,44 +70,38 @@ def export_model(
         steps = [model.facts.step]
     model.check_not_onnx()
     model = model.narrowed(src, tgt)
-    if as_onnx or len(model.directions) == 1:
+    if format != "safetensors" or len(model.directions) == 1:
         model = model.facing()
-    if as_onnx:
+    if format == "onnx":
         model = in_onnx(model)
         device = "cpu"
+    elif format == "ctranslate2":
+        check_fits_ctranslate2(model)
+    elif model.facts.distilled:
+        model = _halved(model)
 
     model, results = _scored_in_each_direction(model, source, device)
-    card = model_card(model, steps, results).encode("utf-8", "backslashreplace")
+    card = model_card(model, steps, results, format).encode("utf-8", "backslashreplace")
 
-    def add_card(folder: Path) -> None:
+    def add_files(folder: Path) -> None:
         (folder / CARD_FILE).write_bytes(card)
+        if format == "onnx":
+            (folder / REQUIREMENTS_FILE).write_bytes(requirements_without_torch().encode())
+        if format == "ctranslate2":
+            write_ctranslate2(model, folder)
 
     check_out()  # again, after the scoring
-    save_model(out, model, ONNX_FORMAT if as_onnx else EXPORT_FORMAT, add_card)
+    save_model(out, model, FORMATS[format], add_files)
     logger.info("Wrote %s, from step %s.", out, ", ".join(map(str, steps)))
 
 
-def in_onnx(model: StoredModel) -> StoredModel:
-    """The graphs must score random pairs as the plain model does, at other lengths and batch sizes than were traced."""
-    from nmt.backends.onnx_graphs import trace
-
-    import_extra("onnx", "onnx")
-    if model.parameter_count > _MOST_ONNX_WEIGHTS:
-        raise NmtError(f"ONNX holds 2 GB, or {_MOST_ONNX_WEIGHTS:,} weights.", "Leave out `format=onnx`.")
-    exported = replace(model, weights={"output.predictable": model.predictable}, graphs=trace(model))
-    random = np.random.default_rng(0)
-
-    def sentences(pieces: int) -> list[list[int]]:
-        return [random.integers(EOS + 1, pieces, length).tolist() for length in random.permutation(20) + 1]
-
-    sources = sentences(len(model.tokenizer.source))
-    targets = sentences(len(model.tokenizer.target))
-    plain = Searcher([model], engine="reference").score(sources, targets, len(sources))
-    traced = Searcher([exported]).score(sources, targets, len(sources))
-    # Rounding may move a local or hard window by a word, in a pair or two.
-    if np.isclose(plain, traced, rtol=1e-4, atol=1e-3).mean() < 0.9:
-        raise NmtError("the ONNX graphs do not give the model's own scores, so nothing was written.")
-    return exported
+def _halved(model: StoredModel) -> StoredModel:
+    """A student is made to be small, so it is stored in float16. It still computes in float32."""
+    weights = {
+        name: array if array.dtype == bool else array.astype(np.float16)
+        for name, array in model.weights.items()
+    }
+    return replace(model, weights=weights)
 
 
 def _averaged(run: Path, count: int) -> tuple[StoredModel, list[int]]:
@@ -182,7 +164,9 @@ def _scored(model: StoredModel, source: Path, device: str) -> tuple[StoredModel,
     for split, pairs in splits.items():
         if pairs:
             output = translate_and_score(translator, TestSet.of_pairs(split, pairs), scorer, options, split)
-            results.append(SplitScores(split, len(pairs), options.beam, output.bleu, output.chrf))
+            results.append(
+                SplitScores(split, len(pairs), translator.searcher.beam(options), output.bleu, output.chrf)
+            )
             logger.info("%s: BLEU %.2f, chrF %.2f", split, results[-1].bleu, results[-1].chrf)
             if split == "valid":
                 calibration = output.calibration
@@ -195,55 +179,3 @@ def _scored(model: StoredModel, source: Path, device: str) -> tuple[StoredModel,
     measured = {"scores": scores, "signatures": scorer.signatures(), "calibration": calibration}
     facts = model.facts.model_copy(update=measured)
     return replace(model, facts=facts), results
-
-
-def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[SplitScores]) -> str:
-    """In Markdown. Whatever a user wrote stands inside a code block, where it is only text."""
-    tokenizer, facts = model.tokenizer, model.facts
-    languages = {"source_language": model.direction.source, "target_language": model.direction.target}
-    choice = " --src LANG --tgt LANG" if model.parts else ""
-    summary = {
-        **({"directions": [each.name for each in model.directions]} if model.parts else languages),
-        "tokenizer": tokenizer.kind,
-        "vocabulary": {
-            "source": len(tokenizer.source),
-            "target": len(tokenizer.target),
-            "joint": tokenizer.joint,
-        },
-        "parameters": model.parameter_count,
-        **({"averaged_steps": list(steps)} if len(steps) > 1 else {"step": steps[0]}),
-    }
-    sections = [
-        "# Translation model",
-        f"A translation model, exported by nmt {version('nmt')}. In this folder, run:",
-        f"    nmt translate . input.txt -o output.txt{choice}",
-        _block(summary),
-        "## Data",
-        _block({"pairs": facts.pairs, "corpus_fingerprint": facts.corpus_fingerprint}),
-        "## Scores",
-        *_scores(model, results),
-        "## Limits",
-        "The model translates a sentence at a time, and knows only the subjects and styles of its corpus. "
-        f"Its longest training source had {facts.longest_source} pieces; longer lines are split.",
-        "## Config",
-        _block(model.config.model_dump()),
-    ]
-    return "\n\n".join(sections) + "\n"
-
-
-def _scores(model: StoredModel, results: Sequence[SplitScores]) -> list[str]:
-    facts = model.facts
-    if results:
-        rows = [[r.split, f"{r.pairs:,}", str(r.beam), f"{r.bleu:.2f}", f"{r.chrf:.2f}"] for r in results]
-        table = as_table([["split", "pairs", "beam", "BLEU", "chrF"], *rows], "markdown")
-        return ["Measured with these weights, by sacreBLEU.", table, _block({"signatures": facts.signatures})]
-    if facts.scores:
-        scores = {name: round(value, 2) for name, value in facts.scores.items()}
-        return ["As recorded with these weights.", _block(scores | {"signatures": facts.signatures})]
-    return ["These weights were not scored."]
-
-
-def _block(values: Mapping[str, object]) -> str:
-    text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True, width=1000)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}yaml\n{text}{fence}"

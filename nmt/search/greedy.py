@@ -1,0 +1,50 @@
+"""Greedy search: what a beam of one finds, without its books. A sentence has one row until it ends."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nmt.search import Selection, Stepper
+from nmt.search.constraints import Active, Constraints
+from nmt.search.ranking import Finished, NBest, Ranking
+from nmt.search.vocabulary import OutputVocabulary
+from nmt.tokenizer import EOS
+
+
+def greedy(
+    model: Stepper,
+    sources: Sequence[Sequence[int]],
+    vocabulary: OutputVocabulary,
+    constraints: Constraints,
+    ranking: Ranking,
+) -> list[list[Finished]]:
+    """Each sentence's translation, or none where the constraints leave it no way to end."""
+    count, own = len(sources), vocabulary.own(sources)
+    pieces = vocabulary.pieces(count, own)  # [B, C]: the piece in each column
+    finished = NBest(sources, ranking, constraints)
+    active, rows = Active.first(count, 1), np.arange(count)
+    state, selection = model.start(sources, own), Selection.first(count)
+    while True:
+        scores, state = model.step(state, selection)
+        columns, log_probs = scores.best()
+        chosen = pieces[active.sentence, columns]
+        allowed = constraints.allow(active, rows, chosen[:, None])[:, 0]
+        if not allowed.all():
+            faulty = rows[~allowed]
+            scores.forbid(faulty, ~constraints.allow(active, faulty, pieces[active.sentence[faulty]]))
+            columns, log_probs = scores.best()
+            chosen = pieces[active.sentence, columns]
+        finished.record(scores)
+
+        totals = active.log_prob + log_probs
+        is_possible, ends = totals > -np.inf, chosen == EOS
+        for row in rows[is_possible & ends]:
+            finished.add(active, row, float(totals[row]))
+        parents = rows[is_possible & ~ends]
+        if not len(parents):
+            return finished.results()
+
+        kept = None if len(parents) == len(rows) else parents
+        rows, previous = rows[: len(parents)], chosen[parents]
+        active = active.continued(parents, rows, previous, totals[parents], constraints.automaton)
+        selection = Selection(parents, rows, 1, kept, len(rows), previous, active.log_prob)
