@@ -10,7 +10,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarking import busy, decoding, training
+from benchmarking import busy, decoding, students, training
 from benchmarking.workspace import REPOSITORY, Workspace
 
 from nmt.errors import NmtError
@@ -67,6 +67,12 @@ def parse_arguments() -> argparse.Namespace:
     decode = command("decode", "beam search against OpenNMT-py")
     decode.add_argument("--lines", type=positive, default=10_000, help="about how many (default: 10000)")
 
+    small = command("student", "a student against OpenNMT-py, and a Transformer in CTranslate2")
+    small.add_argument("--student", type=Path, required=True, help="a run that had --teacher")
+    small.add_argument("--transformer", type=Path, required=True, help="a run of transformer.yaml")
+    small.add_argument("--lines", type=positive, default=100_000, help="(default: 100000)")
+    small.add_argument("--peer-lines", type=positive, default=10_000, help="for OpenNMT-py (default: 10000)")
+
     both = command("engines", "the fast engine against the reference, for each shipped config", corpus=False)
     both.add_argument("--data", type=Path, nargs="+", required=True, help="folders made by nmt prepare")
     both.add_argument("--steps", type=positive, default=10, help="timed steps in each round (default: 10)")
@@ -105,6 +111,8 @@ def main() -> None:
                 serving.soak(work, model, options.minutes)
         case "decode":
             decoding.compare_speed(work, options.lines)
+        case "student":
+            students.compare(work, options.student, options.transformer, options.lines, options.peer_lines)
         case "engines":
             from benchmarking import engines  # these two import torch, which would count in others' memory
 

@@ -30,7 +30,10 @@ def load_stepper(
     place = choose_device("cpu" if device == "auto" and precision == "int8" else device)
     if precision == "fastest":
         are_recurrent = all(model.config.model.decoder != "transformer" for model in models)
-        precision = "int8" if place.type == "cpu" and are_recurrent and int8_pays() else "float32"
+        # In a student's small products, int8 saves less than its rounding costs.
+        are_students = all(model.facts.distilled for model in models)
+        pays = place.type == "cpu" and are_recurrent and not are_students and int8_pays()
+        precision = "int8" if pays else "float32"
     kernels = choose_kernels(precision, place)
     networks = [network_of(model, place) for model in models]
     if precision == "int8" and not all(map(is_tuned, networks)):

@@ -15,6 +15,7 @@ from tqdm import tqdm
 from nmt.errors import NmtError, as_user_errors, printable
 
 _MOST_WORKERS = 8  # they take turns at Python's lock, so further cores go to each worker's products
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, it searches a chunk's living lines again and again
 
 
 class Process(ExitStack):
@@ -70,6 +71,10 @@ class Process(ExitStack):
 
 class OwnProcess(Process):
     """A process that ends with its command, so that it can be tuned in ways that cannot be undone."""
+
+    def share_threads(self, threads: int | None, model: Path | None = None) -> int:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        return super().share_threads(threads, model)
 
     def use_threads(self, threads: int | None, tf32: bool = False) -> None:
         _import_torch()

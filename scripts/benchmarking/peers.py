@@ -162,14 +162,16 @@ def train(work: Workspace, peer: str, out: Path, steps: int = 10**6, seconds: fl
     )
 
 
-def translate_with_opennmt(work: Workspace, model: Path, sources: list[str]) -> tuple[list[str], Usage]:
+def translate_with_opennmt(
+    work: Workspace, model: Path, sources: list[str], beam: int = BEAM
+) -> tuple[list[str], Usage]:
     tokenizer = work.corpus.tokenizer
     pieces = tokenizer.source.encode_batch([normalize(line) for line in sources])
     source = write_lines(work.folder / "opennmt-input.txt", map(as_text, pieces))
     output = work.folder / "opennmt-output.txt"
     options = ["-model", next(model.glob("model_step_*.pt")), "-src", source, "-output", output]
     usage = run(
-        [python(), "-m", "onmt.bin.translate", *options, "-beam_size", BEAM, "-batch_size", 128],
+        [python(), "-m", "onmt.bin.translate", *options, "-beam_size", beam, "-batch_size", 128],
         work.log("opennmt-translate"),
         env={"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"},  # its checkpoints, made here, are pickles
     )

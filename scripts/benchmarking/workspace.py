@@ -75,6 +75,6 @@ class Workspace:
 
     def translate(self, model: Path, sources: list[str], *flags: str) -> tuple[list[str], Usage]:
         source, output = write_lines(self.folder / "nmt-input.txt", sources), self.folder / "nmt-output.txt"
-        options = ["-o", output, "--beam", BEAM, "--device", "cpu", "--threads", self.threads, *flags]
+        options = ["-o", output, "--device", "cpu", "--threads", self.threads, *flags]
         usage = run([*NMT, "translate", model, source, *options], self.log("translate"))
         return read_lines(output), usage

@@ -17,6 +17,7 @@ Linear = Callable[[Tensor], Tensor]  # [R, inputs] -> a new [R, outputs]
 Kernel = Callable[[Tensor, Tensor, Tensor | None], Linear]
 
 _USUAL_ROWS = 256
+_FEW_ROWS = 16  # for so few, a call of oneDNN costs more than it saves
 _INPUT_LEVELS, _ZERO = 127, 128
 _WEIGHT_LEVELS = 63  # 7 bits: without VNNI, a CPU adds two products of bytes in 16 bits, and would saturate
 
@@ -28,15 +29,23 @@ class FloatKernels:
 
     def make(self, weight: Tensor, bias: Tensor | None = None, *, bounded: bool = False) -> Linear:
         """`bounded` promises that every input lies in [-1, 1]."""
-        has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
-        if weight.is_cpu and weight.dtype == torch.float32 and _has_avx() and has_onednn:
-            # Laid out once for oneDNN, as torch.compile does; MKL would do that again at every step.
-            packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _USUAL_ROWS)
-            return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
         transposed = weight.detach().T.contiguous()
-        if bias is None:
-            return lambda inputs: inputs @ transposed
-        return lambda inputs: torch.addmm(bias, inputs, transposed)
+
+        def plain(inputs: Tensor) -> Tensor:
+            return inputs @ transposed if bias is None else torch.addmm(bias, inputs, transposed)
+
+        has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+        if not (weight.is_cpu and weight.dtype == torch.float32 and _has_avx() and has_onednn):
+            return plain
+        # Laid out once for oneDNN, as torch.compile does; MKL would do that again at every step.
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _USUAL_ROWS)
+
+        def product(inputs: Tensor) -> Tensor:
+            if inputs.shape[0] <= _FEW_ROWS:
+                return plain(inputs)
+            return torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
+
+        return product
 
 
 class Int8Kernels(FloatKernels):
