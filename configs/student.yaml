@@ -5,10 +5,11 @@ model:
   hidden_size: 128
   input_feeding: false
   encoder:
-    hidden_size: 128
+    hidden_size: 64
+    layers: 2
   dropout: 0.05
 training:
-  epochs: 12
+  epochs: 6
   batch_tokens: 2048
 optimizer:
   learning_rate: 0.004

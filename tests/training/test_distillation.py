@@ -12,7 +12,9 @@ from runs import arguments, assert_same_weights, snapshot, train_here
 from nmt import NmtError, Translator
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.store import load_model
-from nmt.training.distillation import distil
+from nmt.tokenizer.sequences import Sequences
+from nmt.tokenizer.training import train_tokenizer
+from nmt.training.distillation import distil, spliced
 from nmt.training.trainer import Trainer
 
 LEARNING = {
@@ -67,7 +69,15 @@ def test_an_ensemble_translates_each_different_source_once(teacher, data):
     corpus = PreparedCorpus.open(data)
     (pairs,) = distil([teacher, teacher], corpus, "cpu").values()
     sources = [corpus.tokenizer.source.decode(pairs.source[number]) for number in range(len(pairs))]
-    assert len(set(sources)) == len(sources) > 0.9 * len(corpus.source_text()) > 300
+    assert len(set(sources)) == len(sources) > len(corpus.source_text()) > 300
+    assert len(set(sources) & set(corpus.source_text())) > 0.9 * len(corpus.source_text())
+    assert not set(sources) & {source for source, _ in corpus.text("valid")}
+
+
+def test_spliced_sentences_meet_at_a_shared_piece_and_never_inside_a_character():
+    vocabulary = train_tokenizer(["我看书", "你看报"] * 9, ["a"] * 18, kind="char").source
+    sentences = Sequences.from_lists(vocabulary.encode_batch(["我看书", "你看报", "丁", "七"]))
+    assert set(spliced(sentences, vocabulary, 500)) == {"我看书", "你看报", "我看报", "你看书", "丁", "七"}
 
 
 @pytest.mark.parametrize("format", ["safetensors", "onnx"])
