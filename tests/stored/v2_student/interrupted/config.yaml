@@ -1,0 +1,83 @@
+model:
+  decoder: luong
+  cell: lstm
+  embedding_size: 16
+  hidden_size: 16
+  layers: 1
+  input_feeding: false
+  maxout_size: null
+  encoder:
+    direction: bidirectional
+    hidden_size: 8
+    layers: 2
+    add_embeddings: true
+    self_attention_layers: 0
+    self_attention_heads: 4
+  attention:
+    score: general
+    window: global
+    half_width: 4
+    size: null
+    location_slots: 100
+    views: 4
+  tie_embeddings: auto
+  embedding_scale: 4.0
+  output_vocabulary: seen
+  layer_norm: true
+  dropout: 0.05
+  word_dropout: 0.0
+  drop_embeddings_by: token
+  init: modern
+training:
+  epochs: null
+  max_steps: 200
+  max_minutes: null
+  seed: 1
+  engine: auto
+  precision: auto
+  batch_tokens: 200
+  batch_sentences: null
+  accumulate: 1
+  max_length: 250
+  teacher_forcing: 1.0
+  teacher_forcing_final: null
+  label_smoothing: 0.1
+  loss_per: token
+  sampled_softmax: 50
+  subword_sampling: 0.0
+  subword_sampling_side: both
+  made_pairs: 0.0
+  term_hints: true
+  match_hints: false
+  back_translation_rounds: 4
+  ema_decay: 0.0
+  checkpoint_every: 1000
+  keep_best: 3
+  log_every: 10
+  tensorboard: false
+optimizer:
+  name: adamw
+  learning_rate: 0.02
+  embedding_rate_factor: 3.0
+  attention_rate_factor: 0.25
+  beta1: 0.9
+  beta2: 0.98
+  rho: 0.95
+  momentum: 0.0
+  epsilon: null
+  weight_decay: 0.1
+  clip_norm: 1.0
+schedule:
+  warmup_steps: 2
+  decay: linear
+  decay_start: 0.3
+  halvings: 4
+validation:
+  enabled: false
+  every: null
+  metric: bleu_or_chrf
+  patience: null
+  beam: 1
+  max_sentences: 4
+  samples: 3
+  tokenize: null
