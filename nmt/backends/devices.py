@@ -16,6 +16,7 @@ from nmt.batching import usable_cores
 from nmt.errors import NmtError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_KERNELS_KEPT = 128
 _USE_CPU = "Use `device=cpu`."
 
 
@@ -61,12 +62,16 @@ def keep_memory_flat() -> None:
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
 
 
-def tune_process(threads: int | None, tf32: bool = False) -> None:
+def tune_process(threads: int | None, mixed_precision: bool = False) -> None:
     """Call before any tensor work, and never from library code: these settings hold for the whole process."""
     # Worker threads inherit this when they start. Arithmetic on denormals is many times slower.
     torch.set_flush_denormal(True)
     # Tensor cores for what autocast leaves in float32: the decoder's loop, and cuDNN's RNN.
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = mixed_precision
+    if mixed_precision:
+        # Each batch brings new shapes. Keeping a bfloat16 kernel for the last thousand takes gigabytes.
+        for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(variable, str(_KERNELS_KEPT))
     torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each new shape
     threads = threads or default_threads()
     torch.set_num_threads(threads)

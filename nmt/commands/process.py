@@ -33,7 +33,7 @@ class Process(ExitStack):
         self.enter_context(as_user_errors())
         return self
 
-    def use_threads(self, threads: int | None, tf32: bool = False) -> None:
+    def use_threads(self, threads: int | None, mixed_precision: bool = False) -> None:
         """Call before any tensor work."""
         import torch
 
@@ -44,7 +44,7 @@ class Process(ExitStack):
         cuda: Any = torch.backends.cuda
         self.callback(cuda.enable_cudnn_sdp, cuda.cudnn_sdp_enabled())
         cuda.enable_cudnn_sdp(False)
-        if tf32 and torch.cuda.is_available() and not cuda.matmul.allow_tf32:
+        if mixed_precision and torch.cuda.is_available() and not cuda.matmul.allow_tf32:
             self.callback(setattr, cuda.matmul, "allow_tf32", False)
             cuda.matmul.allow_tf32 = True
 
@@ -76,11 +76,11 @@ class OwnProcess(Process):
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         return super().share_threads(threads, model)
 
-    def use_threads(self, threads: int | None, tf32: bool = False) -> None:
+    def use_threads(self, threads: int | None, mixed_precision: bool = False) -> None:
         _import_torch()
         from nmt.backends.devices import tune_process
 
-        tune_process(threads, tf32)
+        tune_process(threads, mixed_precision)
 
     @cached_property
     def default_threads(self) -> int:

@@ -26,7 +26,7 @@ def train(options: TrainFlags, process: Process) -> TrainResult:
         raise NmtError("A run cannot be both carried on and replaced.", "Give `resume` or `force`.")
     source, out = _config_and_folder(options)
     config = load_config(source, options.set)
-    process.use_threads(options.threads, tf32=config.training.precision != "float32")
+    process.use_threads(options.threads, mixed_precision=config.training.precision != "float32")
 
     from nmt.training import job  # with torch, so only after the quick checks
 
