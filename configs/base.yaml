@@ -18,6 +18,7 @@ training:
   batch_tokens: 1024
   label_smoothing: 0.1
   sampled_softmax: 500
+  ema_decay: auto  # only where the run back-translates
   made_pairs: 0.1  # synthetic pairs, which teach protected spans and short inputs
   term_hints: true  # and as many again that teach a glossary's terms
 optimizer:  # another optimiser does not inherit what was tuned for this one

@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Callable
 from itertools import chain, islice
 
+import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -57,7 +59,10 @@ def trace(model: StoredModel) -> Graphs:
     inputs = encode(source) | rows | {"lengths": source["lengths"]}
     # From the second step, where a Transformer's keys and values are no longer empty.
     inputs |= {name.replace("next", "state"): part for name, part in step(inputs).items() if "next" in name}
-    return Graphs(_graph(network, encode, source), _graph(network, step, inputs), model.parameter_count)
+    encoder, decoder = _graph(network, encode, source), _graph(network, step, inputs)
+    if model.facts.distilled:
+        encoder, decoder = _compact(encoder), _compact(decoder)
+    return Graphs(encoder, decoder, model.parameter_count)
 
 
 def _named(state: DecoderState, prefix: str) -> Named:
@@ -98,6 +103,18 @@ def _graph(network: Seq2Seq, function: Callable[[Named], Named], inputs: Named) 
             dynamo=False,
         )
     return file.getvalue()
+
+
+def _compact(stored: bytes) -> bytes:
+    """Weights that float16 holds exactly are stored so, and cast back as the graph loads."""
+    model = onnx.load_from_string(stored)
+    for tensor in model.graph.initializer:
+        name, weights = tensor.name, onnx.numpy_helper.to_array(tensor)
+        if weights.dtype == np.float32 and np.array_equal(weights, halved := weights.astype(np.float16)):
+            tensor.CopyFrom(onnx.numpy_helper.from_array(halved, f"{name}.float16"))
+            cast = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, cast)
+    return model.SerializeToString()
 
 
 def _axes(name: str, part: Tensor, inputs: Named) -> dict[int, str]:

@@ -16,12 +16,14 @@ WIDTHS = ("model.embedding_size", "model.hidden_size")
 USUAL: dict[str, Any] = {
     "training.epochs": USUAL_EPOCHS,
     "model.dropout": USUAL_DROPOUT,
+    "training.ema_decay": 0.0,
     **dict.fromkeys(WIDTHS, USUAL_WIDTH),
 }
 
 FEWEST_TOKENS = 1_400_000  # that a run trains on by default
 MOST_EPOCHS = 48
 MOST_DROPOUT = 0.3
+EMA_DECAY = 0.995  # in mid-run, averaged weights back-translate about 5 BLEU better than the latest
 TOKENS_A_MINUTE = {USUAL_WIDTH: 480_000, WIDE: 250_000}  # on two cores
 
 
@@ -36,13 +38,15 @@ def choose(config: Config, automatic: Collection[str], size: CorpusSize) -> dict
     training = config.training
     if "training.epochs" in automatic:
         training = training.model_copy(update={"epochs": _epochs(training, size.real)})
-    tokens = size.real + size.mono if training.back_translation_rounds else size.real
+    mono = size.mono if training.back_translation_rounds else 0
+    tokens = size.real + mono
     # A size that the user has set was meant to go with the usual others.
     may_widen = all(key in automatic for key in WIDTHS) and not config.model.encoder.hidden_size
     width = _width(training, tokens) if may_widen else USUAL_WIDTH
     chosen = {
         "training.epochs": training.epochs,
         "model.dropout": _dropout(_passes(training, tokens, width), tokens),
+        "training.ema_decay": EMA_DECAY if mono else 0.0,
         **dict.fromkeys(WIDTHS, width),
     }
     return {key: chosen[key] for key in automatic}

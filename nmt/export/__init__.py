@@ -72,13 +72,13 @@ def export_model(
     model = model.narrowed(src, tgt)
     if format != "safetensors" or len(model.directions) == 1:
         model = model.facing()
+    if model.facts.distilled and format != "ctranslate2":
+        model = _halved(model)
     if format == "onnx":
         model = in_onnx(model)
         device = "cpu"
     elif format == "ctranslate2":
         check_fits_ctranslate2(model)
-    elif model.facts.distilled:
-        model = _halved(model)
 
     model, results = _scored_in_each_direction(model, source, device)
     card = model_card(model, steps, results, format).encode("utf-8", "backslashreplace")

@@ -20,9 +20,9 @@ Sentences = list[list[int]]
 
 
 def in_onnx(model: StoredModel) -> StoredModel:
+    import_extra("onnx", "onnx")
     from nmt.backends.onnx_graphs import trace
 
-    import_extra("onnx", "onnx")
     if model.parameter_count > _MOST_ONNX_WEIGHTS:
         raise NmtError(f"ONNX holds 2 GB, or {_MOST_ONNX_WEIGHTS:,} weights.", "Leave out `format=onnx`.")
     exported = replace(model, weights={"output.predictable": model.predictable}, graphs=trace(model))

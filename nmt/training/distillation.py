@@ -20,7 +20,7 @@ from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
-SPLICED_FOR_A_SOURCE, ENOUGH_SOURCES = 6, 150_000
+SPLICED_FOR_A_SOURCE, ENOUGH_PIECES = 12, 2_000_000
 
 
 def distil(teachers: Sequence[Path], corpus: PreparedCorpus, device: str) -> dict[Direction, EncodedPairs]:
@@ -57,14 +57,15 @@ def _teach(teacher: Translator, corpus: PreparedCorpus) -> EncodedPairs:
 
 def _sources(corpus: PreparedCorpus) -> list[str]:
     """A corpus that has few is filled up with spliced ones. None of those is a held-out sentence by chance."""
-    lines = corpus.source_text()
-    count = min(SPLICED_FOR_A_SOURCE * len(lines), ENOUGH_SOURCES - len(lines))
+    lines, real = corpus.source_text(), corpus.encoded("train").source
+    enough = round(ENOUGH_PIECES / real.lengths.mean())
+    count = min(SPLICED_FOR_A_SOURCE * len(lines), enough - len(lines))
     if count <= 0:
         return lines
     held_out = {
         sentence_key(normalize(source)) for split in ("valid", "test") for source, _ in corpus.text(split)
     }
-    made = spliced(corpus.encoded("train").source, corpus.tokenizer.source, count)
+    made = spliced(real, corpus.tokenizer.source, count)
     return list(dict.fromkeys([*lines, *(line for line in made if sentence_key(line) not in held_out)]))
 
 

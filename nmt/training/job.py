@@ -242,7 +242,7 @@ def _introduce(job: Job, trainer: Trainer, data: TrainingData, progress: Progres
 
 def _show_chosen(job: Job, config: Config) -> None:
     values = flatten(config.model_dump())
-    if chosen := [f"{key}={values[key]}" for key in job.automatic if values[key] is not None]:
+    if chosen := [f"{key}={values[key]}" for key in job.automatic if values[key]]:
         logger.info("chosen for this corpus and budget: %s", ", ".join(chosen))
 
 

@@ -60,6 +60,13 @@ def test_monolingual_text_lowers_the_dropout_and_never_shortens_the_run():
     assert chosen(30_000, mono=90_000) == (47, 0.3)
 
 
+@pytest.mark.parametrize(("mono", "rounds", "expected"), [(1000, 4, 0.995), (1000, 0, 0), (0, 4, 0)])
+def test_only_a_run_that_back_translates_averages_its_weights(mono, rounds, expected):
+    config = load_config("luong_general", [f"training.back_translation_rounds={rounds}"])
+    training = fitted(config, automatic_keys("luong_general"), CorpusSize(MULTI30K, mono)).training
+    assert training.ema_decay == expected
+
+
 @pytest.mark.parametrize("name", ["bahdanau_paper", "luong_paper", "yardstick"])
 def test_the_papers_configs_leave_nothing_open(name):
     assert automatic_keys(name) == []

@@ -4,6 +4,7 @@ import shutil
 import signal
 
 import numpy as np
+import onnx
 import pytest
 from commands import nmt
 from corpora import prepare, word_for_word, write_words
@@ -98,6 +99,14 @@ def test_a_students_export_is_greedy_unless_a_beam_is_asked_for(
     for searching, options in ((translator, {"beam": 2}), (Translator.load(teacher), {})):
         with pytest.raises(TypeError):
             searching.translate(["dog water"], **options)
+
+
+def test_a_students_graphs_hold_its_weights_in_float16(student, tmp_path):
+    nmt("export", student, "-o", tmp_path / "out", "--format", "onnx")
+    for name in ("encoder.onnx", "step.onnx"):
+        stored = onnx.load(tmp_path / "out" / name).graph.initializer
+        largest = max(stored, key=lambda tensor: len(tensor.raw_data))
+        assert largest.data_type == onnx.TensorProto.FLOAT16
 
 
 def test_a_students_export_is_half_the_size_and_can_be_fine_tuned(student, data, tmp_path):
