@@ -90,7 +90,7 @@ def test_a_new_memory_guides_a_model_with_no_retraining(tmp_path):
 def test_term_pairs_follow_from_the_seed_and_the_epoch():
     def drawn(epoch):
         config = TrainingConfig(made_pairs=0.5, term_hints=True)
-        (pairs,) = DirectionData(PreparedCorpus.open(small_corpus()), config, 2).hinted_pairs(epoch)
+        (pairs,) = DirectionData(PreparedCorpus.open(small_corpus()), config, 2, None).hinted_pairs(epoch)
         return pairs.source.ids.tolist()
 
     assert drawn(0) and drawn(0) == drawn(0) != drawn(1)
