@@ -34,7 +34,9 @@ def trace(model: StoredModel) -> Graphs:
     like = network.start(source["source"].T, source["lengths"])[1]
 
     output = network.output
-    weight, bias = output.weight[output.pieces], output.bias[output.pieces]  # or each step would gather them
+    # Gathered once, and not at each step. As a buffer, the matrix is stored among the graph's weights.
+    weight, bias = output.weight[output.pieces].detach(), output.bias[output.pieces]
+    network.register_buffer("predictable_weight", weight)
 
     def encode(given: Named) -> Named:
         embedded = network.embed(given["source"].transpose(0, 1), "source", EVAL)

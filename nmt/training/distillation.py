@@ -20,7 +20,7 @@ from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
-SPLICED_FOR_A_SOURCE, ENOUGH_PIECES = 12, 2_000_000
+SPLICED_FOR_A_SOURCE, ENOUGH_PIECES = 6, 2_000_000
 
 
 def distil(teachers: Sequence[Path], corpus: PreparedCorpus, device: str) -> dict[Direction, EncodedPairs]:
