@@ -40,9 +40,8 @@ class ServedModel:
     def translate(
         self, units: Sequence[Unit], n_best: int, attention: bool, advance: Advance = float
     ) -> list[list[Rendering]]:
-        n_best = min(
-            n_best, self.translator.searcher.beam(self.options)
-        )  # a wider beam could change the best
+        beam = self.translator.searcher.beam(self.options)
+        n_best = min(n_best, beam)  # a wider beam could change the best
         options = self._options(n_best, attention)
         chunks = translate_in_chunks(self.translator, units, options, advance)
         return [renderings for chunk in chunks for renderings in chunk]

@@ -139,10 +139,10 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
         return MADE.get(stored_kind(old / MODEL_FILE) or "", MADE[kind])
 
     with atomic_folder(folder, MODEL_FILE, made_in) as scratch:
-        tables = {WEIGHTS_FILE: model.weights, SHORTLIST_FILE: model.shortlist}
-        for name, arrays in tables.items() if kind != CTRANSLATE2_FORMAT else ():
-            # safetensors' own save_file would make the file readable by its owner alone.
-            (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
+        if kind != CTRANSLATE2_FORMAT:
+            for name, arrays in ((WEIGHTS_FILE, model.weights), (SHORTLIST_FILE, model.shortlist)):
+                # safetensors' own save_file would make the file readable by its owner alone.
+                (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
         model.tokenizer.save(scratch / TOKENIZER_FOLDER, model.direction)
         if model.stored_conventions:
             (scratch / CONVENTIONS_FILE).write_bytes(_CONVENTIONS.dump_json(model.stored_conventions))
