@@ -60,12 +60,12 @@ def _least_count(word: str) -> int:
 
 def _count_words(lines: Sequence[str], language: str, capitalises: bool) -> Counter[str]:
     """The number of lines that have each form."""
-    words = [WORD.findall(line) for line in lines]
+    words = map(WORD.findall, lines)
     if not capitalises:
         return Counter(chain.from_iterable(map(dict.fromkeys, words)))
     # A sentence's first word has a capital whatever its usual case.
     counts = Counter(chain.from_iterable(dict.fromkeys(found[1:]) for found in words))
-    for word, count in Counter(found[0] for found in words if found).items():
+    for word, count in Counter(found[0] for found in map(WORD.search, lines) if found).items():
         key = lower(word, language)
         counts[word if counts[word] > counts[key] or not word.istitle() else key] += count
     return counts
