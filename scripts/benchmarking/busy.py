@@ -25,7 +25,8 @@ def compare(work: Workspace, model: Path, seconds: float) -> None:
                 speeds["translating, lines/s", threads].append(
                     len(lines) / own.translate(model, lines)[1].seconds
                 )
-            say("; ".join(f"{name}, {threads}: {own[-1]:,.0f}" for (name, threads), own in speeds.items()))
+            for (name, threads), measured in speeds.items():
+                say(f"{name}, with --threads {threads}: {measured[-1]:,.0f}")
     rows = []
     for name in dict.fromkeys(name for name, _ in speeds):
         several, one = (median(speeds[name, threads]) for threads in (work.threads, 1))
