@@ -15,15 +15,14 @@ model:
   dropout: auto  # 0.15 in ten minutes on Multi30k, where it gains 0.7 BLEU over 0.25
 training:
   epochs: auto  # 12, or more for a small corpus
-  batch_tokens: 1024
+  batch_tokens: auto  # 1,024, or up to 4,096 on a GPU
   label_smoothing: 0.1
   sampled_softmax: 500
   ema_decay: auto  # only where the run back-translates
   made_pairs: 0.1  # synthetic pairs, which teach protected spans and short inputs
-  term_hints: true  # and as many again that teach a glossary's terms
 optimizer:  # another optimiser does not inherit what was tuned for this one
   name: adamw
-  learning_rate: 0.002
+  learning_rate: auto  # 0.002, or more for a larger batch
   embedding_rate_factor: 5
   attention_rate_factor: 0.25
   weight_decay: 0.3  # gains about 1.5 BLEU on Tatoeba, which overfits, and little on Multi30k or Coursera

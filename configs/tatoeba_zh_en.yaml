@@ -13,4 +13,3 @@ training:
   subword_sampling: 0.1  # a word is sometimes seen as its characters
   subword_sampling_side: source
   made_pairs: 0.25  # Chinese gives fewer clues to what a protected span is
-  term_hints: false  # here they cost 1 BLEU, and the model seldom learns to copy a term

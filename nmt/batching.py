@@ -1,7 +1,8 @@
 """Runs of items: portions of work whose memory is bounded, and the best stretch of a sequence."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from itertools import islice
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -21,12 +22,30 @@ def chunks(items: Iterable[T], most: int, size_of: Callable[[T], int], full: int
         yield chunk
 
 
+class Ahead(Generic[T]):
+    """Items that may be made one at a time, before they are needed."""
+
+    def __init__(self, items: Iterable[T]) -> None:
+        self._rest = iter(items)
+        self._made: list[T] = []
+
+    def make_one(self) -> bool:
+        """Says whether there was one left to make."""
+        before = len(self._made)
+        self._made += islice(self._rest, 1)
+        return len(self._made) > before
+
+    def all(self) -> list[T]:
+        self._made += self._rest
+        return self._made
+
+
 def batches_by_length(lengths: Sequence[int], most: int, positions: int) -> Iterator[list[int]]:
     """Indices, in batches of at most `most` items and `positions` padded positions.
 
     The longest go first, so that workers end together.
     """
-    order, start = sorted(range(len(lengths)), key=lambda index: -lengths[index]), 0
+    order, start = np.argsort(np.negative(lengths), kind="stable").tolist(), 0
     while start < len(order):
         size = max(1, min(most, positions // lengths[order[start]]))
         yield order[start : start + size]

@@ -10,7 +10,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarking import busy, decoding, students, training
+from benchmarking import busy, decoding, host, students, training
 from benchmarking.workspace import REPOSITORY, Workspace
 
 from nmt.errors import NmtError
@@ -61,7 +61,8 @@ def parse_arguments() -> argparse.Namespace:
 
     soak = command("soak", "the server's statuses and memory, under good and bad requests")
     soak.add_argument("--minutes", type=positive, default=10, help="(default: 10)")
-    for served in (load, soak):
+    waits = command("host", "what a GPU waits for: starting, making batches, and handling text")
+    for served in (load, soak, waits):
         served.add_argument("--model", type=Path, help="English to German (default: that of `models`)")
 
     decode = command("decode", "beam search against OpenNMT-py")
@@ -109,6 +110,8 @@ def main() -> None:
                 serving.load(work, model, options.seconds)
             else:
                 serving.soak(work, model, options.minutes)
+        case "host":
+            host.measure(work, options.model or training.trained(work, "yardstick"))
         case "decode":
             decoding.compare_speed(work, options.lines)
         case "student":

@@ -12,6 +12,7 @@ from torch.utils import backend_registration
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 
 events = Counter()  # "up" and "down" are copies; a "wait" is whatever makes the host wait
+hooks = {}  # what stand_in_graphs.py does at a "wait", and in place of a "kernel"
 # The size of their result, or the result itself, must come back to the host.
 WAITING = ("_local_scalar_dense", "nonzero", "unique", "masked_select", "equal", "is_nonzero", "item")
 
@@ -60,6 +61,12 @@ def tree_map(change, value):
     return change(value)
 
 
+def note_wait(waits):
+    events["wait"] += waits
+    if waits and "wait" in hooks:
+        hooks["wait"]()
+
+
 def dispatch(function, args, kwargs):
     leaves = []
     tree_map(leaves.append, (args, tuple(kwargs.values())))
@@ -78,19 +85,23 @@ def dispatch(function, args, kwargs):
         )
         if stays != given:
             events["up" if stays else "down"] += 1
-            events["wait"] += given or not (kwargs.get("non_blocking") or args[2:] == (True,))
+            note_wait(given or not (kwargs.get("non_blocking") or args[2:] == (True,)))
     else:
         on_host = [each for each in tensors if not isinstance(each, OnDevice) and each.dim()]
-        assert not on_host or "pack" in name or name == "index_put_", f"{name} mixes devices"
+        assert not on_host or "pack" in name or name in ("index_put_", "empty_like"), f"{name} mixes devices"
         by_mask = name.startswith("index") and any(each.dtype == torch.bool for each in tensors[1:])
-        events["wait"] += by_mask or name.lstrip("_").startswith(WAITING) or name in WAITING
+        note_wait(by_mask or name.lstrip("_").startswith(WAITING) or name in WAITING)
 
     def held(value):
         if isinstance(value, torch.device):
             return torch.device("cpu")
         return value.held if isinstance(value, OnDevice) else value
 
-    result = FUSED_CELLS.get(name, function)(*tree_map(held, args), **tree_map(held, kwargs))
+    call = hooks.get("kernel", lambda function, args, kwargs: function(*args, **kwargs))
+    if name in FUSED_CELLS:
+        result = FUSED_CELLS[name](*tree_map(held, args))
+    else:
+        result = call(function, tree_map(held, args), tree_map(held, kwargs))
     if not stays:
         return args[0] if name == "copy_" else result
     if name == "_pack_padded_sequence":  # its batch sizes stay on the host
@@ -127,11 +138,8 @@ FUSED_CELLS = {"_thnn_fused_lstm_cell": lstm_cell, "_thnn_fused_gru_cell": gru_c
 library = torch.library.Library("aten", "IMPL")
 for cell in FUSED_CELLS.items():
     library.impl(*cell, "AutogradPrivateUse1")
-
-
-class Generator(torch.Generator):
-    def __new__(cls, device=None):
-        return super().__new__(cls)
+fallbacks = torch.library.Library("_", "IMPL")
+fallbacks.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")  # so autocast casts nothing here
 
 
 def to_keeping_ties(module, device, to=torch.nn.Module.to):
@@ -154,7 +162,6 @@ def simulated():
     with (
         Simulation(),
         torch.autograd.set_multithreading_enabled(False),
-        mock.patch("torch.Generator", Generator),
         mock.patch("torch.nn.Module.to", to_keeping_ties),
         mock.patch("nmt.training.ranks.choose_device", choose),
         mock.patch("nmt.backends.pytorch.choose_device", choose),

@@ -70,6 +70,9 @@ class OnnxStepper:
             name: name.replace("state", "next") for name in self.encoder.outputs if "state" in name
         }
 
+    def is_busy(self) -> bool:
+        return False
+
     def start(self, sources: Sequence[Sequence[int]], own_pieces: np.ndarray | None) -> _State:
         ids = np.array(list(zip_longest(*sources, fillvalue=PAD)), np.int64).T
         memory = {"source": ids, "lengths": np.array([len(source) for source in sources], np.int64)}

@@ -11,7 +11,9 @@ from torch import Tensor
 from nmt.backends.devices import choose_device
 from nmt.backends.transfers import to_device, to_host
 from nmt.backends.weights import network_of
-from nmt.fast.inference.kernels import choose_kernels, int8_pays
+from nmt.config import ModelConfig
+from nmt.fast import proof
+from nmt.fast.inference.kernels import FloatKernels, choose_kernels, int8_pays
 from nmt.fast.inference.stepper import FastStepper, is_tuned
 from nmt.model import Seq2Seq
 from nmt.model.seq2seq import pad
@@ -19,7 +21,7 @@ from nmt.model.state import DecoderState, Memory, Prediction
 from nmt.search import Choices, Selection, best_in_rows
 from nmt.search.vocabulary import BLOCK, OutputVocabulary
 from nmt.store.model import StoredModel
-from nmt.tokenizer import PAD
+from nmt.tokenizer import PAD, Tokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -40,11 +42,39 @@ def load_stepper(
         logger.warning("int8 is for the recurrent models. A transformer runs in float32.")
     members = [
         FastStepper(network, columns, kernels)
-        if engine == "fast" and is_tuned(network)
+        if engine == "fast" and is_tuned(network) and _is_proven(network.config, models[0].tokenizer)
         else ReferenceStepper(network, columns)
         for network in networks
     ]
     return TorchStepper(members)
+
+
+def _is_proven(config: ModelConfig, tokenizer: Tokenizer) -> bool:
+    """Whether the tuned step gives what the plain model does."""
+    columns = OutputVocabulary(np.ones(proof.VOCABULARY, bool), tokenizer)
+
+    def tuned(network: Seq2Seq) -> list[Tensor]:
+        return _predictions(FastStepper(network, columns, FloatKernels()))
+
+    def plain(network: Seq2Seq) -> list[Tensor]:
+        return _predictions(ReferenceStepper(network, columns))
+
+    is_same = proof.gives_the_same(config, tuned, plain)
+    if not is_same:
+        logger.warning("Translating with the reference engine, because %s.", proof.EDITED)
+    return is_same
+
+
+def _predictions(member: "FastStepper | ReferenceStepper") -> list[Tensor]:
+    """The log-probabilities and the attention of each step along the proof's targets."""
+    stepper, selection = TorchStepper([member]), Selection.first(len(proof.SOURCES))
+    sources = [5 * ids for ids in proof.SOURCES]  # long enough for a local window to be gathered
+    state, found = stepper.start(sources, None), []
+    for pieces in np.transpose(proof.TARGETS):
+        scores, state = stepper.step(state, selection)
+        found += [scores.log_probs, *scores.attended]
+        selection = selection._replace(previous=pieces)
+    return found
 
 
 class _State(NamedTuple):
@@ -106,6 +136,9 @@ class TorchStepper:
     def __init__(self, members: Sequence[FastStepper | ReferenceStepper]) -> None:
         self.members, self.device = members, members[0].network.device
         self.on_cpu = self.device.type == "cpu"
+
+    def is_busy(self) -> bool:
+        return self.device.type == "cuda" and not torch.cuda.current_stream(self.device).query()
 
     @torch.inference_mode()
     def start(self, sources: Sequence[Sequence[int]], own_pieces: np.ndarray | None) -> list[Any]:

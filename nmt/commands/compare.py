@@ -34,9 +34,9 @@ class PlannedRun(NamedTuple):
     config_name: str
     overrides: list[str]
 
-    def config_for(self, corpus: PreparedCorpus) -> Config:
+    def config_for(self, corpus: PreparedCorpus, on_gpu: bool) -> Config:
         config = load_config(self.config_name, self.overrides)
-        return fitted(config, automatic_keys(self.config_name, self.overrides), corpus.size)
+        return fitted(config, automatic_keys(self.config_name, self.overrides), corpus.size, on_gpu)
 
 
 @dataclass
@@ -83,13 +83,14 @@ def compare(options: CompareFlags, process: Process) -> CompareResult:
     tokenize = load_config(options.configs[0], options.set).validation.tokenize
     for direction in corpus.layout.directions:
         Scorer(direction.target, tokenize)  # a missing tokenizer shows before any training
-    for run in chain.from_iterable(systems.values()):
-        _check_reusable(run, corpus)
     workers = process.share_threads(options.threads)
 
     from nmt.backends.devices import choose_device  # with torch, so only after the quick checks
+    from nmt.model.state import is_card
 
     device = choose_device(options.device)
+    for run in chain.from_iterable(systems.values()):
+        _check_reusable(run, corpus, is_card(device))
     settings = Settings(
         TestChoice(split=options.split), search, tokenize, device=str(device), workers=workers
     )
@@ -130,7 +131,7 @@ def _check_one_budget(runs: Iterable[PlannedRun], corpus: PreparedCorpus) -> Non
     """Among the runs that have the same varied values."""
     budgets = defaultdict(set)
     for run in runs:
-        training = run.config_for(corpus).training
+        training = run.config_for(corpus, on_gpu=False).training  # no budget follows the device
         *varied, _seed = run.overrides
         budgets[tuple(varied)].add(tuple(getattr(training, key) for key in BUDGET_KEYS))
     if any(len(found) > 1 for found in budgets.values()):
@@ -154,7 +155,7 @@ def _short_name(override: str) -> str:
     return re.sub(r"[^\w.=+-]", "", f"{key.rpartition('.')[2]}={value}")
 
 
-def _check_reusable(run: PlannedRun, corpus: PreparedCorpus) -> None:
+def _check_reusable(run: PlannedRun, corpus: PreparedCorpus, on_gpu: bool) -> None:
     """A run from before is carried on only if it is the very run that was asked for.
 
     A shorter one is not extended, since its learning rate has already followed the schedule of its own budget.
@@ -168,7 +169,7 @@ def _check_reusable(run: PlannedRun, corpus: PreparedCorpus) -> None:
         raise NmtError(f"{run.folder} was trained on other data than {corpus.folder} holds.", fix)
     # The best checkpoint may be older than the settings that the run was last resumed with.
     for stored in (model.config, stored_config(run.folder) or model.config):
-        if changes := differences(stored, run.config_for(corpus)):
+        if changes := differences(stored, run.config_for(corpus, on_gpu)):
             raise NmtError(
                 f"{run.folder} was trained with other settings: {'; '.join(changes.values())}.", fix
             )

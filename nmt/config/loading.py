@@ -71,9 +71,9 @@ def automatic_keys(source: str | Config, overrides: Sequence[str] = ()) -> list[
     return _automatic(raw)
 
 
-def fitted(config: Config, automatic: Sequence[str], size: CorpusSize) -> Config:
-    """With the automatic keys chosen for a corpus of this size."""
-    return with_values(config, choose(config, automatic, size))
+def fitted(config: Config, automatic: Sequence[str], size: CorpusSize, on_gpu: bool) -> Config:
+    """With the automatic keys chosen for a corpus of this size, on a GPU or a CPU."""
+    return with_values(config, choose(config, automatic, size, on_gpu))
 
 
 def _read(source: str | Config, overrides: Sequence[str]) -> tuple[str, dict[str, Any]]:

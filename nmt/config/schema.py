@@ -176,6 +176,11 @@ class TrainingConfig(Section):
     def samples_targets(self) -> bool:
         return self.subword_sampling > 0 and self.subword_sampling_side == "both"
 
+    @property
+    def schedules_sampling(self) -> bool:
+        """Whether the decoder is ever fed its own guess."""
+        return self.teacher_forcing < 1 or self.teacher_forcing_final not in (None, 1)
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         if self.batch_tokens and self.batch_sentences:

@@ -7,6 +7,7 @@ from typing import Any
 from nmt.errors import NmtError
 
 USUAL_BEAM = 5
+CPU_BATCH, GPU_BATCH = 256, 2048
 
 
 def _number(default: float | None, least: float, most: float, help: str = "") -> Any:
@@ -24,7 +25,9 @@ class DecodingOptions:
         f"Hypotheses kept for each sentence; 1 is greedy. Default: {USUAL_BEAM}, or 1 for a student.",
     )
     n_best: int = _number(1, 1, 1000)
-    batch_size: int = _number(256, 1, 10**9, "The most sentences searched at once.")
+    batch_size: int | None = _number(
+        None, 1, 10**9, f"The most sentences searched at once. Default: {CPU_BATCH}, or {GPU_BATCH} on a GPU."
+    )
     length_penalty: float = _number(1.0, 0, 10, "A score is log p / length^X; higher favours longer text.")
     coverage_penalty: float = _number(0.0, 0, 10, "The cost of source pieces that got little attention.")
     min_length: int = _number(1, 1, 10_000, "The fewest pieces in a translation.")

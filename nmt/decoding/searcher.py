@@ -14,14 +14,14 @@ import numpy as np
 
 from nmt.backends import onnx_runtime
 from nmt.batching import batches_by_length
-from nmt.decoding.options import USUAL_BEAM, DecodingOptions
+from nmt.decoding.options import CPU_BATCH, GPU_BATCH, USUAL_BEAM, DecodingOptions
 from nmt.errors import NmtError
-from nmt.search import Stepper
+from nmt.search import Scores, Selection, Stepper
 from nmt.search.beam import Beam, Strategy, search
 from nmt.search.constraints import Constraints, clean_text
 from nmt.search.greedy import greedy
 from nmt.search.ranking import Finished, Ranking
-from nmt.search.strategies import Sampler, force
+from nmt.search.strategies import Sampling, force
 from nmt.search.vocabulary import SHORTLIST_TABLES, OutputVocabulary
 from nmt.store.model import StoredModel
 
@@ -30,6 +30,9 @@ FAST_MARGIN = 1.0  # in log p
 _WORTH_A_WORKER = 16  # sentences
 # Whatever the batch size, these bound a batch's memory.
 _MOST_LOGITS, _MOST_ATTENDED = 1 << 25, 1 << 16
+_GPU_ALLOWANCE = 3  # times as much
+
+Chore = Callable[[], bool]  # does a little of some other work, and says whether there was any
 
 
 class Query(NamedTuple):
@@ -40,6 +43,20 @@ class Query(NamedTuple):
     ordered: Sequence[int] = ()  # those of them that must come in this order
     attention: bool = False
     limit: int = 0  # the most pieces, if fewer than the options allow
+
+
+class _WithChores:
+    """A stepper that does chores while its GPU computes. A thread could not: search would queue for Python's lock."""
+
+    def __init__(self, stepper: Stepper, chore: Chore) -> None:
+        self.stepper, self.chore = stepper, chore
+        self.on_cpu, self.start, self.is_busy = stepper.on_cpu, stepper.start, stepper.is_busy
+
+    def step(self, state: Any, selection: Selection) -> tuple[Scores, Any]:
+        stepped = self.stepper.step(state, selection)
+        while self.is_busy() and self.chore():
+            pass
+        return stepped
 
 
 class Searcher:
@@ -89,16 +106,21 @@ class Searcher:
         self._pools: dict[int, ThreadPoolExecutor] = defaultdict(new_pool)
 
     def search(
-        self, queries: Sequence[Query], options: DecodingOptions, forbidden: np.ndarray | None = None
+        self,
+        queries: Sequence[Query],
+        options: DecodingOptions,
+        forbidden: np.ndarray | None = None,
+        meanwhile: Chore | None = None,
     ) -> Iterator[tuple[int, list[Finished]]]:
         """Each query's number and its n best, as their batches end. `forbidden` [V] marks pieces never to write."""
         options = replace(options, beam=self.beam(options))
         reserved = self._reserved if forbidden is None else self._reserved | forbidden
+        stepper: Any = _WithChores(self.stepper, meanwhile) if meanwhile else self.stepper
 
         def run(batch: list[int]) -> list[list[Finished]]:
-            return self._search_batch([queries[number] for number in batch], options, reserved)
+            return self._search_batch(stepper, [queries[number] for number in batch], options, reserved)
 
-        batches = self._batches([query.ids for query in queries], options.batch_size, options.width)
+        batches = self._batches([query.ids for query in queries], self.batch_size(options), options.width)
         return zip(chain.from_iterable(batches), chain.from_iterable(self._map(run, batches)), strict=True)
 
     def score(
@@ -121,6 +143,9 @@ class Searcher:
         """Unless one was asked for, a student has none."""
         return options.beam or (1 if self._is_student and options.n_best == 1 else USUAL_BEAM)
 
+    def batch_size(self, options: DecodingOptions) -> int:
+        return options.batch_size or (CPU_BATCH if self.stepper.on_cpu else GPU_BATCH)
+
     def length_limit(self, source_length: int, options: DecodingOptions) -> int:
         usual = math.ceil(2 * self._length_ratio * source_length) + 10
         return options.max_length or max(usual, options.min_length)
@@ -132,11 +157,12 @@ class Searcher:
 
     def _batches(self, sentences: Sequence[list[int]], batch_size: int, width: int) -> list[list[int]]:
         share = max(_WORTH_A_WORKER, math.ceil(len(sentences) / self.workers))
-        most = min(batch_size, share, _MOST_LOGITS // len(self._vocabulary.shared) // width)
-        return list(batches_by_length([len(ids) for ids in sentences], most, _MOST_ATTENDED // width))
+        allowance = 1 if self.stepper.on_cpu else _GPU_ALLOWANCE
+        most = min(batch_size, share, allowance * _MOST_LOGITS // len(self._vocabulary.shared) // width)
+        return list(batches_by_length(list(map(len, sentences)), most, allowance * _MOST_ATTENDED // width))
 
     def _search_batch(
-        self, queries: Sequence[Query], options: DecodingOptions, reserved: np.ndarray
+        self, stepper: Stepper, queries: Sequence[Query], options: DecodingOptions, reserved: np.ndarray
     ) -> list[list[Finished]]:
         sentences = [query.ids for query in queries]
         constraints = Constraints(
@@ -146,31 +172,30 @@ class Searcher:
             options.no_repeat_ngram,
             symbols=_padded([query.symbols for query in queries]),
             reserved=reserved if reserved.any() else None,
-            earlier=_padded([_earlier_symbols(query) for query in queries]),
+            earlier=_padded([query.symbols and _earlier_symbols(query) for query in queries]),
         )
         attention = [query.attention for query in queries]
         ranking = Ranking(options.n_best, options.length_penalty, options.coverage_penalty, attention)
         if options.beam == 1 and not options.sample:
-            found = greedy(self.stepper, sentences, self._vocabulary, constraints, ranking)
+            found = greedy(stepper, sentences, self._vocabulary, constraints, ranking)
         else:
-            strategy = self._strategy(sentences, options)
-            found = search(self.stepper, sentences, self._vocabulary, constraints, strategy, ranking)
+            strategy = self._strategy(sentences, constraints.limits.max() + 1, options)
+            found = search(stepper, sentences, self._vocabulary, constraints, strategy, ranking)
         return [
             best or self._retry(query, options, reserved) for query, best in zip(queries, found, strict=True)
         ]
 
-    def _strategy(self, sentences: Sequence[list[int]], options: DecodingOptions) -> Strategy:
+    def _strategy(self, sentences: Sequence[list[int]], steps: int, options: DecodingOptions) -> Strategy:
         if not options.sample:
             return Beam(options.width, self._margin if options.n_best == 1 else math.inf)
         seeds = [[*divmod(options.seed, 1 << 32), *sentence] for sentence in sentences]
-        return Sampler(options.n_best, seeds, options.temperature, options.top_k, options.top_p)
+        return Sampling(options.n_best, seeds, steps, options.temperature, options.top_k, options.top_p)
 
     def _retry(self, query: Query, options: DecodingOptions, reserved: np.ndarray) -> list[Finished]:
         """Blocked n-grams can leave a hypothesis no way to end. A repetition is better than no translation."""
         if options.no_repeat_ngram or query.limit:
-            return self._search_batch(
-                [query._replace(limit=0)], replace(options, no_repeat_ngram=0), reserved
-            )[0]
+            free = replace(options, no_repeat_ngram=0)
+            return self._search_batch(self.stepper, [query._replace(limit=0)], free, reserved)[0]
         if options.max_length:
             raise NmtError(
                 f"no translation fits in {options.max_length} pieces.", "Raise it.", option="max_length"

@@ -1,4 +1,4 @@
-"""The fast training engine: `nmt.model.loss.summed_loss`, with the same value and gradients."""
+"""The CPU's fast training engine: `nmt.model.loss.summed_loss`, with the same value and gradients."""
 
 import torch
 from torch import Tensor
@@ -15,7 +15,7 @@ from nmt.model.encoder import Encoder
 from nmt.model.loss import Softmax
 from nmt.model.seq2seq import Batch, distinct
 
-LOGITS_IN_CPU_BLOCK, LOGITS_IN_GPU_BLOCK = 2_500_000, 1 << 27
+LOGITS_IN_CPU_BLOCK = 2_500_000
 CLASSES_IN_CPU_TILE = 1280  # a product whose weights stay in the cache is a third faster
 
 
@@ -60,9 +60,8 @@ def summed_loss(
         features = features.index_select(0, softmax.positions)
     bias = bias - softmax.chances.to(bias.dtype).log()
     spread = softmax.spread(bias.dtype)
-    return run(CrossEntropy(output.prepare(features, rng), weight, bias, softmax.answers, spread, smoothing))[
-        0
-    ]
+    prepared = output.prepare(features, rng)
+    return run(CrossEntropy(prepared, weight, bias, softmax.answers, spread, smoothing))[0]
 
 
 class Lookups:
@@ -110,9 +109,8 @@ class CrossEntropy:
         x, weight, bias = self.inputs
         exact, keep = weight.dtype, 1 - self.smoothing
         low_x, low_weight, low_bias = (tensor.to(self.product_dtype) for tensor in self.inputs)
-        on_cpu = x.device.type == "cpu"
-        blocks = -(-len(x) * len(weight) // (LOGITS_IN_CPU_BLOCK if on_cpu else LOGITS_IN_GPU_BLOCK))
-        tiles = -(-len(weight) // CLASSES_IN_CPU_TILE) if on_cpu else 1
+        blocks = -(-len(x) * len(weight) // LOGITS_IN_CPU_BLOCK)
+        tiles = -(-len(weight) // CLASSES_IN_CPU_TILE)
 
         # Start from the term in u.
         even = self.smoothing * self.spread

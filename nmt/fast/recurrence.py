@@ -35,18 +35,16 @@ class Recurrence:
 
 
 def encode(encoder: Encoder, source: Embedded, lengths: Tensor, rng: DropoutRng) -> Encoded:
-    if source.vectors.device.type != "cpu":
-        return encoder(source.dense(), lengths, rng)  # cuDNN is hard to beat
     dense = source.dense()
 
     def run_layer(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
-        return _run_dense(layer, source if inputs is dense else Embedded(inputs), lengths)
+        return _run_dense(layer, source if inputs is dense else Embedded(inputs), lengths.to(inputs.device))
 
     return encoder(dense, lengths, rng, run_layer)
 
 
 def _run_dense(layer: nn.RNNBase, inputs: Embedded, lengths: Tensor) -> tuple[Tensor, LayerState]:
-    """An encoder layer without packing, which is slow on the CPU.
+    """An encoder layer without packing, which is slow on a CPU and cannot be replayed on a GPU.
 
     The backward direction reads each sentence reversed within its own length. So both directions meet padding
     only after a sentence's end, where their states are never used.

@@ -25,8 +25,6 @@ def run(tape: Tape) -> tuple[Tensor, ...]:
 
 
 class _Taped(torch.autograd.Function):
-    # Gradients are returned, never written to .grad, so that DistributedDataParallel sees them.
-
     @staticmethod
     def forward(ctx: Any, tape: Tape, *inputs: Tensor) -> tuple[Tensor, ...]:
         ctx.tape = tape

@@ -1,5 +1,6 @@
 """The markup that a plain string may hold, as a line of text or a message in a catalogue does."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 import regex
@@ -22,7 +23,12 @@ _MARKUP = regex.compile(
     """,
     regex.V1 | regex.VERBOSE,
 )
+_STARTS_MARKUP = re.compile(r"[<*\[\]\x1b]")
 _BREAKS = ("br", "hr", "p", "li", "div")
+
+
+def may_hold_markup(text: str) -> bool:
+    return bool(_STARTS_MARKUP.search(text))
 
 
 def with_markup(parts: Iterable[Part]) -> tuple[Part, ...]:

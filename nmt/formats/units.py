@@ -67,7 +67,12 @@ class Unit:
     note: Note | None = field(default=None, compare=False)  # of a translation
 
     def written(self, escape: Callable[[str], str] = str) -> str:
-        return "".join(escape(part) if isinstance(part, str) else part.markup for part in self.parts)
+        return "".join([escape(part) if isinstance(part, str) else part.markup for part in self.parts])
+
+    @property
+    def length(self) -> int:
+        """In characters, with one for each code."""
+        return sum([len(part) if isinstance(part, str) else 1 for part in self.parts])
 
     @property
     def codes(self) -> list[Inline]:

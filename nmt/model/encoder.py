@@ -15,7 +15,7 @@ from nmt.config import ModelConfig
 from nmt.model.dropout import DropoutRng
 from nmt.model.state import Encoded, LayerState, moved
 
-# (layer, inputs [S, B, any], lengths on the CPU) -> (outputs [S, B, A], last state)
+# (layer, inputs [S, B, any], lengths [B]) -> (outputs [S, B, A], last state)
 LayerRunner = Callable[[nn.RNNBase, Tensor, Tensor], tuple[Tensor, LayerState]]
 
 
@@ -28,7 +28,7 @@ def reversal(lengths: Tensor, size: int) -> Tensor:
 def run_packed(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
     """Packing keeps both directions from ever reading padding."""
     # As pack_padded_sequence(enforce_sorted=False) would, but without waiting for a GPU.
-    ordered_lengths, order = lengths.sort(descending=True, stable=True)
+    ordered_lengths, order = lengths.cpu().sort(descending=True, stable=True)
     order, restore = (moved(index, inputs.device) for index in (order, order.argsort()))
     packed = pack_padded_sequence(inputs.index_select(1, order), ordered_lengths)
     # Autocast may run cuDNN's RNNs in float16 even when asked for bfloat16, and then nothing scales the loss.
@@ -68,7 +68,7 @@ class Encoder(nn.Module):
     def forward(
         self, embedded: Tensor, lengths: Tensor, rng: DropoutRng, run: LayerRunner = run_packed
     ) -> Encoded:
-        """`embedded` is [S, B, E]; `lengths` is on the CPU, where packing needs it."""
+        """`embedded` is [S, B, E]. Packing waits for a GPU unless `lengths` is on the CPU."""
         device_lengths = moved(lengths, embedded.device)
         states = self._in_reading_order(embedded, device_lengths)
         last_states = []

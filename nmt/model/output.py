@@ -36,8 +36,9 @@ class OutputLayer(nn.Module):
         self.register_load_state_dict_post_hook(_renumber_classes)
 
     def restrict(self, predictable: Tensor) -> None:
-        self.predictable = predictable.to(self.bias.device, copy=True)
-        self.predictable[[PAD, EOS]] = True
+        predictable = predictable.to("cpu", copy=True)
+        predictable[[PAD, EOS]] = True
+        self.predictable = predictable.to(self.bias.device)
         self.pieces = self.predictable.nonzero().squeeze(1)
         self.classes = (self.predictable.cumsum(0) - 1) * self.predictable
 

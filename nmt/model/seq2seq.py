@@ -13,7 +13,7 @@ from nmt.model.decoders import DECODERS
 from nmt.model.dropout import EVAL, DropoutRng
 from nmt.model.encoder import Encoder
 from nmt.model.output import OutputLayer
-from nmt.model.state import DecoderState, Memory, Step, moved
+from nmt.model.state import DecoderState, Memory, Step, is_card, moved
 from nmt.model.transformer import TransformerDecoder, TransformerEncoder
 from nmt.tokenizer import BOS, EOS, PAD
 
@@ -22,7 +22,7 @@ Ids = Sequence[int] | np.ndarray
 
 class Batch(NamedTuple):
     source: Tensor  # [S, B]
-    source_lengths: Tensor  # [B], each at least 1; always on the CPU
+    source_lengths: Tensor  # [B], each at least 1
     previous: Tensor  # y_{t-1}, [T, B]: BOS, then the target
     target: Tensor  # y_t, [T, B]: the target, then EOS
 
@@ -55,13 +55,12 @@ def pad(
 
 def distinct(ids: Tensor, vocabulary: int) -> tuple[Tensor, Tensor]:
     """`pieces` and `places`, where pieces[places] is `ids`, and equal ids have one place."""
-    if ids.device.type in ("cpu", "mps"):
+    if not is_card(ids.device):
         return ids.unique(return_inverse=True)
     # `unique` would wait for the GPU to count them. So all stay, and each id takes its first one's place.
     pieces, order = ids.flatten(), torch.arange(ids.numel(), device=ids.device)
-    return pieces, pieces.new_zeros(vocabulary).scatter_reduce_(0, pieces, order, "amin", include_self=False)[
-        ids
-    ]
+    firsts = pieces.new_zeros(vocabulary).scatter_reduce_(0, pieces, order, "amin", include_self=False)
+    return pieces, firsts[ids]
 
 
 class Seq2Seq(nn.Module):

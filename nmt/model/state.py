@@ -68,6 +68,11 @@ class Prediction(NamedTuple):
     positions: Tensor | None  # p_t of a local window, [R]
 
 
+def is_card(device: torch.device) -> bool:
+    """Whether it is a GPU with memory of its own, which the host must neither wait for nor keep waiting."""
+    return device.type not in ("cpu", "mps")
+
+
 def moved(tensor: Tensor, device: torch.device) -> Tensor:
     """Without waiting, but on mps, where such a copy may outlive its source and be corrupt (pytorch#189690)."""
-    return tensor.to(device, non_blocking=device.type not in ("cpu", "mps"))
+    return tensor.to(device, non_blocking=is_card(device))

@@ -77,3 +77,6 @@ class Stepper(Protocol):
 
     def step(self, state: Any, selection: Selection) -> tuple[Scores, Any]:
         """Widen, reorder and drop rows, and then score their next piece."""
+
+    def is_busy(self) -> bool:
+        """Whether the device is still at work on the last step, so that reading its scores would wait."""

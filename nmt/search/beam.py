@@ -49,10 +49,10 @@ class Beam:
         # The best choices are nearly always allowed, so the constraints see a whole row only when one is not.
         choices = best()
         allowed = allow(choices.rows.ravel(), choices.columns.reshape(-1, 1)).reshape(choices.rows.shape)
-        faulty = np.logical_or.reduce(~allowed & (choices.log_probs > -np.inf), axis=1)
+        faulty = ~allowed & (choices.log_probs > -np.inf)
         if not faulty.any():
             return choices
-        rows = np.flatnonzero(faulty[active.place // self.width])
+        rows = np.flatnonzero(_count_in_rows(faulty)[active.place // self.width])
         scores.forbid(rows, ~allow(rows, None))
         return best()
 
@@ -67,39 +67,44 @@ def search(
 ) -> list[list[Finished]]:
     """Each sentence's n best."""
     count, width, own = len(sources), strategy.width, vocabulary.own(sources)
-    pieces = vocabulary.pieces(count, own)  # [B, C]: the piece in each column
-    finished = NBest(sources, ranking, constraints)
+    finished = NBest(sources, ranking, constraints, strategy.ranks)
     searched, vacancies = np.arange(count), np.full(count, width)
     active = Active.first(count, width)
+    longest = (constraints.limits + 1.0) ** ranking.length_penalty
     state, selection = model.start(sources, own), Selection.first(count)
 
     def allow(active: Active, rows: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
-        sentences = active.sentence[rows]
-        named = pieces[sentences] if columns is None else pieces[sentences[:, None], columns]
-        return constraints.allow(active, rows, named)
+        return constraints.allow(active, rows, vocabulary.pieces(own, active.sentence[rows], columns))
 
     while True:
         scores, state = model.step(state, selection)
         rows, columns, totals = strategy.choose(scores, active, vacancies, partial(allow, active))
         finished.record(scores)
-        chosen = pieces[searched[:, None], columns]
+        chosen = vocabulary.pieces(own, searched, columns)
+        is_possible, to_beat = totals > -np.inf, finished.to_beat[searched, None]
 
-        ends = (totals > -np.inf) & (chosen == EOS)
-        # The coverage penalty only lowers these.
-        best_scores = totals / (active.pieces.shape[1] + 1) ** ranking.length_penalty
-        worth_keeping = ends & (best_scores > finished.to_beat[searched, None])
-        for at in zip(*worth_keeping.nonzero(), strict=True):
-            finished.add(active, rows[at], float(totals[at]), None if strategy.ranks else at[1])
-        goes_on = (totals > -np.inf) & ~ends
+        ends = is_possible & (chosen == EOS)
+        if ends.any():
+            # The coverage penalty only lowers these.
+            best_scores = totals / (active.pieces.shape[1] + 1) ** ranking.length_penalty
+            kept = (ends & (best_scores > to_beat)).nonzero()
+            finished.add(active, rows[kept], totals[kept], places=kept[1])
+            to_beat = finished.to_beat[searched, None]
+            vacancies = vacancies - _count_in_rows(ends)
+        goes_on = is_possible & ~ends
         # log p only falls, so no continuation can score more than it would at the length limit.
-        longest = (constraints.limits[searched] + 1.0) ** ranking.length_penalty
-        hopeful = np.where(goes_on, totals, -np.inf).max(axis=1) / longest > finished.to_beat[searched]
+        hopeful = _count_in_rows(goes_on & (totals / longest[searched, None] > to_beat)) > 0
         if not hopeful.any():
             return finished.results()
 
-        goes_on &= hopeful[:, None]
-        searched, vacancies = searched[hopeful], (vacancies - ends.sum(axis=1))[hopeful]
-        parents, previous, places = rows[goes_on], chosen[goes_on], np.flatnonzero(goes_on[hopeful])
-        active = active.continued(parents, places, previous, totals[goes_on], constraints.automaton)
-        kept = None if hopeful.all() else np.flatnonzero(hopeful)
-        selection = Selection(parents, places, width, kept, len(searched), previous, active.log_prob)
+        going = np.flatnonzero(goes_on & hopeful[:, None])
+        searched, vacancies = searched[hopeful], vacancies[hopeful]
+        parents, previous, places = rows.take(going), chosen.take(going), np.flatnonzero(goes_on[hopeful])
+        active = active.continued(parents, places, previous, totals.take(going), constraints.automaton)
+        staying = None if hopeful.all() else np.flatnonzero(hopeful)
+        selection = Selection(parents, places, width, staying, len(searched), previous, active.log_prob)
+
+
+def _count_in_rows(marks: np.ndarray) -> np.ndarray:
+    """NumPy's own sum is slow over short rows."""
+    return np.bincount(np.flatnonzero(marks) // marks.shape[1], minlength=len(marks))

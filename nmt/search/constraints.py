@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -53,8 +53,11 @@ class Active(NamedTuple):
     @classmethod
     def first(cls, count: int, width: int) -> "Active":
         """One empty hypothesis for each sentence."""
-        sentences, nothing = np.arange(count), np.zeros((count, 0), np.int64)
+        sentences, nothing = np.arange(count), np.zeros((count, 0), np.int32)
         return cls(sentences, sentences * width, np.zeros(count), np.zeros_like(sentences), nothing, nothing)
+
+    def select(self, rows: np.ndarray) -> "Active":
+        return Active(*[part.take(rows, axis=0) for part in self])
 
     def continued(
         self,
@@ -70,8 +73,8 @@ class Active(NamedTuple):
             places,
             log_probs,
             automaton.following[self.state[parents], pieces],
-            np.concatenate([self.pieces[parents], pieces[:, None]], axis=1),
-            np.concatenate([self.rows[parents], parents[:, None]], axis=1),
+            np.concatenate([self.pieces.take(parents, axis=0), pieces[:, None]], axis=1, dtype=np.int32),
+            np.concatenate([self.rows.take(parents, axis=0), parents[:, None]], axis=1, dtype=np.int32),
         )
 
 
@@ -86,33 +89,57 @@ class Constraints:
     earlier: np.ndarray | None = None  # [B, any]: for each symbol, one that must come before it, or -1
 
     def allow(self, active: Active, rows: np.ndarray, pieces: np.ndarray) -> np.ndarray:
-        """Whether each of `pieces` [n, any] may follow its hypothesis in `rows` [n]."""
-        length = active.pieces.shape[1]
+        """Whether each of `pieces`, [n, any] or [1, any], may follow its hypothesis in `rows` [n]."""
+        length, states = active.pieces.shape[1], active.state[rows]
         room = self.limits[active.sentence[rows], None] - length
-        allowed = self.automaton.cost[active.state[rows, None], pieces] <= room
-        fits = allowed
-        if self.reserved is not None:
-            allowed = allowed & ~self.reserved[pieces]
-        if self.symbols is not None:
-            sentences, written = active.sentence[rows], active.pieces[rows]
-            for column, symbol in enumerate(self.symbols[sentences].T[:, :, None]):
-                is_due = (written != symbol).all(axis=1, keepdims=True)
-                if self.earlier is not None:
-                    earlier = self.earlier[sentences, column, None]
-                    is_due &= (earlier < 0) | (written == earlier).any(axis=1, keepdims=True)
-                allowed = np.where(pieces == symbol, fits & is_due, allowed)
+        if len(pieces) == 1:  # whole rows are copied several times faster than single entries
+            fits = self.automaton.cost[states].take(pieces[0], axis=1) <= room
+        else:
+            fits = self.automaton.cost[states[:, None], pieces] <= room
+        allowed = fits.copy() if self.reserved is None else fits & ~self.reserved[pieces]
+        if self.symbols is not None and (marked := self._is_symbol[pieces]).any():
+            row, column = np.broadcast_to(marked, allowed.shape).nonzero()
+            is_own, is_due = self._turn_of(
+                active, rows[row], np.broadcast_to(pieces, allowed.shape)[row, column]
+            )
+            allowed[row, column] = np.where(is_own, fits[row, column] & is_due, allowed[row, column])
         if length < self.min_length:
             allowed &= pieces != EOS
         if 0 < self.no_repeat <= length:
             runs = np.lib.stride_tricks.sliding_window_view(active.pieces[rows], self.no_repeat, axis=1)
             ending = runs[:, -1:, 1:]
             row, start = (runs[:, :, :-1] == ending).all(axis=2).nonzero()
-            np.logical_and.at(allowed, row, pieces[row] != runs[row, start, -1:])
+            np.logical_and.at(
+                allowed, row, np.broadcast_to(pieces, allowed.shape)[row] != runs[row, start, -1:]
+            )
         return allowed
 
-    def unplaced(self, sentence: int, pieces: list[int]) -> int:
-        """How many of its symbols a hypothesis lacks."""
-        return 0 if self.symbols is None else len(set(self.symbols[sentence].tolist()) - {-1, *pieces})
+    @cached_property
+    def _is_symbol(self) -> np.ndarray:
+        """[V]: of any sentence."""
+        assert self.symbols is not None
+        marks = np.zeros(self.automaton.cost.shape[1], bool)
+        marks[self.symbols[self.symbols >= 0]] = True
+        return marks
+
+    def _turn_of(self, active: Active, rows: np.ndarray, pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each piece is a symbol of its row's sentence; and whether it is unwritten, and next in order."""
+        assert self.symbols is not None
+        sentences, written = active.sentence[rows], active.pieces[rows]
+        matches = self.symbols[sentences] == pieces[:, None]
+        is_due = (written != pieces[:, None]).all(axis=1)
+        if self.earlier is not None:
+            earlier = self.earlier[sentences, matches.argmax(axis=1)]
+            is_due &= (earlier < 0) | (written == earlier[:, None]).any(axis=1)
+        return matches.any(axis=1), is_due
+
+    def unplaced(self, ended: Active) -> np.ndarray | int:
+        """How many of its symbols each hypothesis lacks."""
+        if self.symbols is None:
+            return 0
+        symbols = self.symbols[ended.sentence]
+        is_written = (symbols[:, :, None] == ended.pieces[:, None]).any(axis=2)
+        return ((symbols >= 0) & ~is_written).sum(axis=1)
 
 
 def clean_text(tokenizer: Tokenizer, predictable: np.ndarray, symbols: Sequence[int] = ()) -> Automaton:

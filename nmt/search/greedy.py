@@ -20,26 +20,26 @@ def greedy(
 ) -> list[list[Finished]]:
     """Each sentence's translation, or none where the constraints leave it no way to end."""
     count, own = len(sources), vocabulary.own(sources)
-    pieces = vocabulary.pieces(count, own)  # [B, C]: the piece in each column
     finished = NBest(sources, ranking, constraints)
     active, rows = Active.first(count, 1), np.arange(count)
     state, selection = model.start(sources, own), Selection.first(count)
     while True:
         scores, state = model.step(state, selection)
         columns, log_probs = scores.best()
-        chosen = pieces[active.sentence, columns]
+        chosen = vocabulary.pieces(own, active.sentence, columns[:, None])[:, 0]
         allowed = constraints.allow(active, rows, chosen[:, None])[:, 0]
         if not allowed.all():
             faulty = rows[~allowed]
-            scores.forbid(faulty, ~constraints.allow(active, faulty, pieces[active.sentence[faulty]]))
+            every_piece = vocabulary.pieces(own, active.sentence[faulty], None)
+            scores.forbid(faulty, ~constraints.allow(active, faulty, every_piece))
             columns, log_probs = scores.best()
-            chosen = pieces[active.sentence, columns]
+            chosen = vocabulary.pieces(own, active.sentence, columns[:, None])[:, 0]
         finished.record(scores)
 
         totals = active.log_prob + log_probs
         is_possible, ends = totals > -np.inf, chosen == EOS
-        for row in rows[is_possible & ends]:
-            finished.add(active, row, float(totals[row]))
+        ended = rows[is_possible & ends]
+        finished.add(active, ended, totals[ended], np.zeros_like(ended))
         parents = rows[is_possible & ~ends]
         if not len(parents):
             return finished.results()

@@ -1,6 +1,6 @@
 """The hypotheses that have ended, and their scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from nmt.search import Scores
 from nmt.search.constraints import Active, Constraints
+from nmt.search.vocabulary import ranks_within
 
 _LEAST_COVERAGE = 1e-3  # hard and local attention give some words exactly 0
 _UNPLACED_COST = 10.0  # in log p, for each symbol that a hypothesis ends without
@@ -34,17 +35,35 @@ class Ranking:
     attention: bool | Sequence[bool] = False  # whether to hand it back, for all sentences or for each
 
 
+class _Ended(NamedTuple):
+    """The hypotheses that ended at one step."""
+
+    hypotheses: Active
+    scores: np.ndarray
+    places: np.ndarray  # among its sentence's N
+
+
 class NBest:
     """For each sentence of a batch."""
 
-    def __init__(self, sources: Sequence[Sequence[int]], ranking: Ranking, constraints: Constraints) -> None:
-        lengths = [len(source) for source in sources]
-        self.lengths, self.ranking, self.constraints = lengths, ranking, constraints
-        self.found: list[list[tuple[float, Finished]]] = [[] for _ in lengths]
-        self.to_beat = np.full(len(lengths), -np.inf)  # the score that enters the n best
-        self.wanted = np.broadcast_to(ranking.attention, len(lengths)) | bool(ranking.coverage_penalty)
+    def __init__(
+        self, sources: Sequence[Sequence[int]], ranking: Ranking, constraints: Constraints, ranks: bool = True
+    ) -> None:
+        """Unless it `ranks`, results are ordered by their places and not by their scores."""
+        self.lengths = np.array(list(map(len, sources)))
+        self.ranking, self.constraints, self.ranks = ranking, constraints, ranks
+        self.ended: list[_Ended] = []
+        self.best = np.full(
+            (len(sources), ranking.n_best), -np.inf
+        )  # each sentence's scores, the worst first
+        self.wanted = np.broadcast_to(ranking.attention, len(sources)) | bool(ranking.coverage_penalty)
         self.attention: list[np.ndarray] = []  # for each step, [R, S]
         self.positions: list[np.ndarray] = []
+
+    @property
+    def to_beat(self) -> np.ndarray:
+        """The score that enters each sentence's n best."""
+        return self.best[:, 0]
 
     def record(self, scores: Scores) -> None:
         if self.wanted.any():
@@ -52,30 +71,65 @@ class NBest:
                 if part is not None:
                     steps.append(part)
 
-    def add(self, active: Active, row: int, log_prob: float, place: int | None = None) -> None:
-        """End the hypothesis in `row`. Results are ordered by `place`, or without one by score."""
-        sentence, pieces = active.sentence[row], active.pieces[row].tolist()
-        log_prob -= _UNPLACED_COST * self.constraints.unplaced(sentence, pieces)
-        score = log_prob / (len(pieces) + 1) ** self.ranking.length_penalty
-        attention = positions = None
-        if self.attention and self.wanted[sentence]:
-            attention = _along(self.attention, active.rows[row])[:, : self.lengths[sentence]]
-            coverage = attention.sum(axis=0).clip(_LEAST_COVERAGE, 1)
-            score += self.ranking.coverage_penalty * float(np.log(coverage).sum())
-        if self.positions and self.wanted[sentence]:
-            positions = _along(self.positions, active.rows[row])
-        key = -score if place is None else place
-        found = self.found[sentence]
-        found.append((key, Finished(pieces, score, attention, positions, log_prob)))
-        found.sort(key=lambda entry: entry[0])
-        del found[self.ranking.n_best :]
-        if place is None and len(found) == self.ranking.n_best:
-            self.to_beat[sentence] = found[-1][1].score
+    def add(self, active: Active, rows: np.ndarray, log_probs: np.ndarray, places: np.ndarray) -> None:
+        """End the hypotheses in `rows`, of which no two share a sentence and a place."""
+        if not len(rows):
+            return
+        ended = active.select(rows)
+        ended = ended._replace(log_prob=log_probs - _UNPLACED_COST * self.constraints.unplaced(ended))
+        scores = ended.log_prob / (ended.pieces.shape[1] + 1) ** self.ranking.length_penalty
+        if self.ranking.coverage_penalty and self.attention:
+            scores += self.ranking.coverage_penalty * self._log_coverage(ended)
+        self.ended.append(_Ended(ended, scores, places))
+        if self.ranks and self.ranking.n_best == 1:
+            np.maximum.at(self.to_beat, ended.sentence, scores)
+        elif self.ranks:
+            new = np.full((len(self.best), places.max() + 1), -np.inf)
+            new[ended.sentence, places] = scores
+            self.best = np.sort(np.hstack([self.best, new]), axis=1)[:, -self.ranking.n_best :]
+
+    def _log_coverage(self, ended: Active) -> np.ndarray:
+        coverage = _along(self.attention, ended.rows).sum(axis=1).clip(_LEAST_COVERAGE, 1)
+        is_word = np.arange(coverage.shape[1]) < self.lengths[ended.sentence, None]
+        return (np.log(coverage) * is_word).sum(axis=1)
 
     def results(self) -> list[list[Finished]]:
-        return [[finished for _, finished in found] for found in self.found]
+        found: list[list[Finished]] = [[] for _ in self.lengths]
+        if not self.ended:
+            return found
+        sentences = np.concatenate([each.hypotheses.sentence for each in self.ended])
+        keys = np.concatenate([-each.scores if self.ranks else each.places for each in self.ended])
+        order = np.lexsort((keys, sentences))
+        order = order[ranks_within(sentences[order]) < self.ranking.n_best]
+        is_kept = np.zeros(len(sentences), bool)
+        is_kept[order] = True
+
+        finished: list[Finished] = []  # those that are kept, in the order in which they ended
+        ends = np.cumsum([len(each.scores) for each in self.ended])
+        for each, kept in zip(self.ended, np.split(is_kept, ends[:-1]), strict=True):
+            finished += self._as_results(each.hypotheses.select(np.flatnonzero(kept)), each.scores[kept])
+        for sentence, number in zip(sentences[order].tolist(), is_kept.cumsum()[order].tolist(), strict=True):
+            found[sentence].append(finished[number - 1])
+        return found
+
+    def _as_results(self, ended: Active, scores: np.ndarray) -> Iterator[Finished]:
+        attention: list[np.ndarray | None] = [None] * len(scores)
+        positions = attention.copy()
+        wanted = np.flatnonzero(self.wanted[ended.sentence])
+        if self.attention and len(wanted):
+            for number, weights in zip(wanted, _along(self.attention, ended.rows[wanted]), strict=True):
+                attention[number] = weights[:, : self.lengths[ended.sentence[number]]]
+        if self.positions and len(wanted):
+            for number, centres in zip(wanted, _along(self.positions, ended.rows[wanted]), strict=True):
+                positions[number] = centres
+        return map(
+            Finished, ended.pieces.tolist(), scores.tolist(), attention, positions, ended.log_prob.tolist()
+        )
 
 
 def _along(steps: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    picked = [step[row] for step, row in zip(steps, rows, strict=False)]
-    return np.array(picked).reshape(len(rows), *steps[0].shape[1:])
+    """What each step gave in `rows` [n, t], as [n, t, ...]."""
+    picked = np.empty((*rows.shape, *steps[0].shape[1:]), steps[0].dtype)
+    for step in range(rows.shape[1]):
+        picked[:, step] = steps[step][rows[:, step]]
+    return picked

@@ -1,6 +1,7 @@
 """The two ways to decode other than by a beam: at random, and along given targets."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -8,27 +9,34 @@ from nmt.search import Choices, Scores, Selection, Stepper
 from nmt.search.beam import Allow
 from nmt.search.constraints import Active
 from nmt.search.vocabulary import OutputVocabulary
+from nmt.tokenizer import PAD
 
 
-class Sampler:
+class Sampling:
     """`width` independent samples of each sentence. Their scores are the model's own, untempered."""
 
     ranks = False
 
     def __init__(
-        self, width: int, seeds: Sequence[Sequence[int]], temperature: float, top_k: int, top_p: float
+        self,
+        width: int,
+        seeds: Sequence[Sequence[int]],
+        steps: int,
+        temperature: float,
+        top_k: int,
+        top_p: float,
     ) -> None:
         """Each sample draws from a stream of its own, so it depends on its sentence's seed alone."""
         self.width, self.settings = width, (temperature, top_k, top_p)
-        self.streams = [[np.random.default_rng([place, *seed]) for place in range(width)] for seed in seeds]
+        streams = (np.random.default_rng([place, *seed]) for seed in seeds for place in range(width))
+        self.draws = np.array([stream.random(steps) for stream in streams]).reshape(-1, width, steps)
 
     def choose(self, scores: Scores, active: Active, vacancies: np.ndarray, allow: Allow) -> Choices:
         rows, places = np.arange(len(active.place)), active.place
         scores.forbid(rows, ~allow(rows, None))
         if active.pieces.shape[1] == 0:  # all of a sentence's samples start from its one empty hypothesis
             rows, places = rows.repeat(self.width), np.arange(len(rows) * self.width)
-        owners = zip(active.sentence[rows], places % self.width, strict=True)
-        draws = np.array([self.streams[sentence][place].random() for sentence, place in owners])
+        draws = self.draws[active.sentence[rows], places % self.width, active.pieces.shape[1]]
         columns = scores.sample(rows, draws, *self.settings)
 
         size = len(vacancies) * self.width
@@ -46,14 +54,12 @@ def force(
 ) -> np.ndarray:
     """The summed log-probability of each target, which includes its end token. There must be no shortlist."""
     totals, lengths = np.zeros(len(targets)), np.array([len(target) for target in targets])
-    state, active, selection = (
-        model.start(sources, None),
-        np.arange(len(targets)),
-        Selection.first(len(targets)),
-    )
+    steps = np.array(list(zip_longest(*targets, fillvalue=PAD)))  # [T, B]
+    active = np.arange(len(targets))
+    state, selection = model.start(sources, None), Selection.first(len(targets))
     for step in range(lengths.max()):
         scores, state = model.step(state, selection)
-        pieces = np.array([targets[sentence][step] for sentence in active.tolist()])
+        pieces = steps[step, active]
         columns = vocabulary.column_of[pieces]
         # Pieces that the model never predicts share column 0 equally.
         totals[active] += (

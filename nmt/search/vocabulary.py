@@ -72,10 +72,15 @@ class OutputVocabulary:
         own[sentence[best], rank[best]] = piece[best]
         return own
 
-    def pieces(self, sentences: int, own: np.ndarray | None) -> np.ndarray:
-        """The piece in each column of each sentence, [B, C]."""
-        shared = np.broadcast_to(self.shared, (sentences, len(self.shared)))
-        return shared if own is None else np.column_stack([shared, own])
+    def pieces(self, own: np.ndarray | None, sentences: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
+        """The pieces in `columns` [n, any] of `sentences` [n]. None is all C, which is one row if all share it."""
+        shared = self.shared[None] if columns is None else self.shared.take(columns, mode="clip")
+        if own is None:
+            return shared
+        if columns is None:
+            return np.column_stack([shared.repeat(len(sentences), axis=0), own[sentences]])
+        among_own = columns - len(self.shared)
+        return np.where(among_own < 0, shared, own[sentences[:, None], among_own.clip(min=0)])
 
 
 def checked_tables(

@@ -121,7 +121,7 @@ def capitalises_nouns(code: str) -> bool:
 
 
 def lower(text: str, code: str) -> str:
-    dotless = base_language(code) in ("tr", "az")
+    dotless = "I" in text and base_language(code) in ("tr", "az")
     return (text.replace("I", "ı") if dotless else text).replace("İ", "i").lower()
 
 

@@ -1,5 +1,6 @@
 """Learning a language's conventions from its side of a corpus, or guessing them from a vocabulary."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
@@ -12,6 +13,7 @@ from nmt.text.punctuation import Ending, enclosures, ending_of, folded, mark_of
 from nmt.text.tokens import find_tokens, joints
 
 Pairs = Sequence[tuple[str, str]]  # a line of this language, and its translation
+Marks = Counter[tuple[str, str]]  # how often a line and its translation end with these
 
 _SAMPLE = 50_000  # pairs, for all but the words
 _LEARNED = 3  # times that a name, a sign or a habit must occur for the model to know it
@@ -34,7 +36,8 @@ def learn_conventions(lines: Sequence[str], translations: Sequence[str], languag
     capitalises = 2 * capitals > len(lines)
     starts_vary = 2 * cased <= len(lines) or 0.1 * cased < capitals < 0.9 * cased
     titles = sum(" " in line and line.istitle() for line in lines)
-    counts = _count_words(lines, language, capitalises)
+    counts, homes = _count_words(lines, language, capitalises)
+    marks = Counter((mark_of(line), mark_of(translation)) for line, translation in sample)
     spelling, codes = _joints(sample)
     return Conventions(
         language=language,
@@ -42,14 +45,14 @@ def learn_conventions(lines: Sequence[str], translations: Sequence[str], languag
         words=[word for word, count in counts.most_common(MOST_WORDS) if count >= _least_count(word)],
         scripts=_main_scripts(lines[:: len(lines) // 5000 + 1]),
         capitalises=capitalises,
-        stop=_usual_stop(sample),
+        stop=_usual_stop(marks),
         capitals_vary=starts_vary or titles > 0.1 * len(lines),
-        copies_names=_copies_names(sample, counts) or capitalises_nouns(language),
+        copies_names=capitalises_nouns(language) or _copies_names(sample, counts, homes),
         signs=_signs(sample),
         quotes=_quotes(sample),
         spelling=spelling,
         codes=codes,
-        answers=_answers(sample),
+        answers=_answers(marks),
         numerals=_numerals(sample),
     )
 
@@ -58,17 +61,26 @@ def _least_count(word: str) -> int:
     return 2 if word.islower() else _LEARNED
 
 
-def _count_words(lines: Sequence[str], language: str, capitalises: bool) -> Counter[str]:
-    """The number of lines that have each form."""
-    words = map(WORD.findall, lines)
-    if not capitalises:
-        return Counter(chain.from_iterable(map(dict.fromkeys, words)))
-    # A sentence's first word has a capital whatever its usual case.
-    counts = Counter(chain.from_iterable(dict.fromkeys(found[1:]) for found in words))
-    for word, count in Counter(found[0] for found in map(WORD.search, lines) if found).items():
+def _count_words(
+    lines: Sequence[str], language: str, capitalises: bool
+) -> tuple[Counter[str], dict[str, str]]:
+    """The number of lines that have each form, and one of those lines."""
+    homes: dict[str, str] = {}
+    first_words: list[str] = []
+
+    def words_of(line: str) -> dict[str, str]:
+        words = WORD.findall(line)
+        if capitalises and words:  # a sentence's first word has a capital whatever its usual case
+            first_words.append(words.pop(0))
+        distinct = dict.fromkeys(words, line)
+        homes.update(distinct)
+        return distinct
+
+    counts = Counter(chain.from_iterable(map(words_of, lines)))
+    for word, count in Counter(first_words).items():
         key = lower(word, language)
         counts[word if counts[word] > counts[key] or not word.istitle() else key] += count
-    return counts
+    return counts, homes
 
 
 def _main_scripts(texts: Sequence[str]) -> list[str]:
@@ -76,19 +88,24 @@ def _main_scripts(texts: Sequence[str]) -> list[str]:
     return sorted(script for script, count in scripts.items() if count > 0.05 * scripts.total())
 
 
-def _usual_stop(pairs: Pairs) -> str:
-    marks = Counter(mark_of(line) for line, _ in pairs)
-    if marks[""] > 0.3 * len(pairs):
+def _usual_stop(both: Marks) -> str:
+    marks: Counter[str] = Counter()
+    for (mark, _), count in both.items():
+        marks[mark] += count
+    if marks[""] > 0.3 * marks.total():
         return ""
     return next((mark for mark, _ in marks.most_common() if ending_of(mark) == Ending.STOP), "")
 
 
-def _copies_names(pairs: Pairs, counts: Counter[str]) -> bool:
+def _copies_names(pairs: Pairs, counts: Counter[str], homes: dict[str, str]) -> bool:
+    names = {word for word in homes if counts[word] == 1 and word.istitle() and not counts[word.lower()]}
+    lines = {homes[name] for name in names}
     copied = [
         word in translation
         for line, translation in pairs
+        if line in lines
         for word in WORD.findall(line)[1:]
-        if word.istitle() and counts[word] == 1 and not counts[word.lower()]
+        if word in names
     ]
     return len(copied) < 20 or sum(copied) > 0.3 * len(copied)
 
@@ -125,7 +142,7 @@ def _joints(pairs: Pairs) -> tuple[list[str], list[str]]:
                 seen[joint] += 1
                 copied[joint] += written in translation
         # An apostrophe that is a letter stands at a word's edge with no partner.
-        if len(_OPENS.findall(line)) != len(_CLOSES.findall(line)):
+        if "'" in line and len(_OPENS.findall(line)) != len(_CLOSES.findall(line)):
             seen["'"] += 1
     often = max(10, _COMMON * len(pairs))
     spelling = [joint for joint, count in seen.items() if count >= often and copied[joint] < 0.1 * count]
@@ -135,10 +152,10 @@ def _joints(pairs: Pairs) -> tuple[list[str], list[str]]:
     return sorted(filter(_MAY_SPELL.fullmatch, spelling)), sorted(codes)
 
 
-def _answers(pairs: Pairs) -> dict[Ending, list[str]]:
+def _answers(both: Marks) -> dict[Ending, list[str]]:
     marks: dict[Ending, Counter[str]] = defaultdict(Counter)
-    for line, translation in pairs:
-        marks[ending_of(mark_of(translation))][mark_of(line)] += 1
+    for (mark, other), count in both.items():
+        marks[ending_of(other)][mark] += count
     return {
         ending: [mark for mark, count in counts.most_common() if count > 0.05 * counts.total()]
         for ending, counts in marks.items()
@@ -150,23 +167,36 @@ def _numerals(pairs: Pairs) -> dict[str, list[str]]:
     """Where the other side has a number and this one lacks it, the words that are there for that number alone."""
     with_number: Counter[tuple[str, str]] = Counter()
     with_any: Counter[str] = Counter()
-    overall: Counter[str] = Counter()
     lacking: Counter[str] = Counter()
     for line, translation in pairs:
+        if not (digits := _DIGITS.findall(translation)):
+            continue
         words = numeral_words(line)
-        overall.update(words)
-        numbers = set(_DIGITS.findall(translation)) - words
+        numbers = set(digits) - words
         if len(numbers) == 1:
             lacking.update(numbers)
             with_any.update(words)
             with_number.update((number, word) for number in numbers for word in words)
+    likely = [
+        (number, word, count)
+        for (number, word), count in sorted(with_number.items())
+        if count >= max(_LEARNED, 0.1 * lacking[number], 0.7 * with_any[word])
+    ]
+    overall = _lines_with({word for _, word, _ in likely}, pairs)
     numerals = defaultdict(list)
-    for (number, word), count in sorted(with_number.items()):
-        is_telling = count / lacking[number] > 5 * overall[word] / len(pairs)
-        if count >= max(_LEARNED, 0.1 * lacking[number], 0.7 * with_any[word]) and is_telling:
+    for number, word, count in likely:
+        if count / lacking[number] > 5 * overall[word] / len(pairs):
             numerals[number].append(word)
     # Many words come with a number only in one sentence that recurs.
     return {number: words for number, words in numerals.items() if len(words) <= 3}
+
+
+def _lines_with(words: set[str], pairs: Pairs) -> Counter[str]:
+    if not words:
+        return Counter()
+    may_have_one = re.compile("|".join(map(re.escape, words))).search
+    lines = (line for line, _ in pairs if may_have_one(line.lower()))
+    return Counter(chain.from_iterable(numeral_words(line) & words for line in lines))
 
 
 def numeral_words(text: str) -> set[str]:

@@ -1,6 +1,7 @@
 """The two vocabularies of a language pair, and the folder that stores them."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,16 @@ from pathlib import Path
 from nmt.errors import NmtError
 from nmt.files import member, read_versioned
 from nmt.files.atomic import write_json
-from nmt.tokenizer.vocabulary import BOS, EOS, PAD, UNK, SubwordVocabulary, Vocabulary, WordVocabulary
+from nmt.tokenizer.vocabulary import (
+    BOS,
+    EOS,
+    PAD,
+    UNK,
+    Lexicon,
+    SubwordVocabulary,
+    Vocabulary,
+    WordVocabulary,
+)
 
 __all__ = ["BOS", "EOS", "KINDS", "PAD", "UNK", "Tokenizer", "Vocabulary"]
 
@@ -37,6 +47,11 @@ class Tokenizer:
         """Equal for two tokenizers exactly when their ids mean the same."""
         meaning = f"{self.kind} {self.source.digest()} {self.target.digest()}"
         return hashlib.sha256(meaning.encode()).hexdigest()
+
+    @cached_property
+    def encode_source(self) -> Callable[[str], list[int]]:
+        """`source.encode`, made faster for many lines that have single spaces."""
+        return Lexicon(self.source).encode if self.kind == "bpe" else self.source.encode
 
     def _checksums(self) -> list[str]:
         return [hashlib.sha256(side.to_bytes()).hexdigest() for side in (self.source, self.target)]

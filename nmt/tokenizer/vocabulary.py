@@ -6,6 +6,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import sentencepiece
@@ -85,6 +86,26 @@ class Vocabulary(ABC):
         """What the constructor takes."""
 
 
+class Lexicon(dict[str, list[int]]):
+    """Encodes a text word by word, and remembers short words. That is right where no piece spans a space."""
+
+    _MOST_WORDS, _LONGEST_WORD = 50_000, 24
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+
+    def encode(self, text: str) -> list[int]:
+        return list(chain.from_iterable(map(self.__getitem__, text.split(" "))))
+
+    def __missing__(self, word: str) -> list[int]:
+        ids = self.vocabulary.encode(word)
+        if len(self) >= self._MOST_WORDS:
+            self.clear()
+        if len(word) <= self._LONGEST_WORD:
+            self[word] = ids
+        return ids
+
+
 def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
@@ -119,13 +140,17 @@ class SubwordVocabulary(Vocabulary):
     def byte_value(self, token: int) -> int | None:
         return self._byte_values.get(int(token))
 
+    def encode(self, text: str) -> list[int]:
+        """Given a list, SentencePiece starts threads, which costs more than encoding one line."""
+        if SPACE_MARK in text:
+            return self._restore_marks(self._model.encode(text.replace(SPACE_MARK, self._STAND_IN)))
+        return self._model.encode(text)
+
     def encode_batch(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]:
         if not texts:
             return []
         shown = [text.replace(SPACE_MARK, self._STAND_IN) for text in texts]
-        # Given a list, SentencePiece starts threads, which costs more than encoding one line.
-        is_one = len(shown) == 1
-        encoded = [self._model.encode(shown[0])] if is_one else self._model.encode(shown, num_threads=threads)
+        encoded = self._model.encode(shown, num_threads=threads)
         for index, text in enumerate(texts):
             if SPACE_MARK in text:
                 encoded[index] = self._restore_marks(encoded[index])

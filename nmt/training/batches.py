@@ -27,6 +27,11 @@ def usable_pairs(source_lengths: np.ndarray, target_lengths: np.ndarray, max_len
     return np.flatnonzero((source_lengths > 0) & (np.maximum(source_lengths, target_lengths) <= max_length))
 
 
+def width_of(source_length: np.ndarray | int, target_length: np.ndarray | int) -> np.ndarray:
+    """What a pair takes of a batch's tokens."""
+    return np.maximum(target_length, (source_length + SOURCE_ALLOWANCE - 1) // SOURCE_ALLOWANCE)
+
+
 def plan_epoch(
     source_lengths: np.ndarray,
     target_lengths: np.ndarray,
@@ -44,7 +49,7 @@ def plan_epoch(
     if config.batch_sentences:
         cuts = [*range(0, len(pairs), config.batch_sentences), len(pairs)]
     else:
-        widths = np.maximum(target, (source + SOURCE_ALLOWANCE - 1) // SOURCE_ALLOWANCE)[order]
+        widths = width_of(source, target)[order]
         cuts = _cut(widths, config.batch_tokens or DEFAULT_BATCH_TOKENS)
     return EpochPlan(pairs[order], generator.permutation(np.column_stack([cuts[:-1], cuts[1:]])))
 

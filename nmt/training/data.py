@@ -1,14 +1,11 @@
 """From the prepared corpus to each step's batches."""
 
 import threading
-from bisect import bisect_right
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,57 +13,22 @@ from nmt.config.schema import TrainingConfig
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.corpus.vocabulary import sampling_factors
 from nmt.errors import NmtError
-from nmt.model.dropout import DropoutRng
-from nmt.model.loss import Softmax
-from nmt.model.seq2seq import Batch
 from nmt.text.languages import Direction
-from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.training.batches import EpochPlan, plan_epoch, usable_pairs
+from nmt.tokenizer.sequences import EncodedPairs
+from nmt.training.batches import plan_epoch, usable_pairs
 from nmt.training.direction import DirectionData
+from nmt.training.packing import Epoch, Joined, MicroBatch, Packer
 from nmt.training.progress import Place
-from nmt.training.softmax import SoftmaxSampler
 
 Synthetic = dict[Direction, EncodedPairs]  # pairs of which a model wrote one side
 
 
-class MicroBatch(NamedTuple):
-    """One forward and backward pass."""
-
-    batch: Batch
-    softmax: Softmax
-    rng: DropoutRng
-    counts: bool = True  # False for the filler that keeps a rank in step at an epoch's end
-
-
 @dataclass(frozen=True)
 class StepBatches:
-    micro_batches: list[MicroBatch]  # this rank's
+    micro_batches: list[MicroBatch]  # this rank's, which may be none at an epoch's end
     tokens: int  # real target tokens, over all ranks
     sentences: int
     after: Place
-
-
-class Joined:
-    """One side of several sets of pairs, end to end, with no copy of their ids."""
-
-    def __init__(self, parts: Sequence[Sequences]) -> None:
-        self.parts = parts
-        self.firsts = [0, *accumulate(map(len, parts))]
-        self.lengths = np.concatenate([part.lengths for part in parts], dtype=np.int32)
-
-    def part_of(self, index: int) -> int:
-        return bisect_right(self.firsts, index) - 1
-
-    def __getitem__(self, index: int) -> np.ndarray:
-        part = self.part_of(index)
-        return self.parts[part][index - self.firsts[part]]
-
-
-class Epoch(NamedTuple):
-    source: Joined
-    target: Joined
-    starts: list[int]  # the decoder's first input, for each part
-    plan: EpochPlan
 
 
 class TrainingData:
@@ -110,25 +72,20 @@ class TrainingData:
         """How often each piece is a target."""
         return np.sum([each.piece_counts for each in self.directions], axis=0)
 
-    def steps(
-        self, place: Place, sampler: SoftmaxSampler, rank: int, ranks: int
-    ) -> Generator[StepBatches, None, None]:
+    def steps(self, place: Place, packer: Packer, rank: int, ranks: int) -> Iterator[StepBatches]:
         """Endless. A step takes the next `ranks * accumulate` batches, so those two can be traded freely."""
         epoch = place.epoch
         # This differs from place.batch only if the batch size was changed.
         first = place.batch * len(self.epoch(epoch).plan) // place.batches
         width = ranks * self.config.accumulate
         while True:
-            _, target, _, plan = self.epoch(epoch)
+            current = self.epoch(epoch)
+            target, plan = current.target, current.plan
             upcoming = threading.Thread(target=self._make_ahead, args=[epoch + 1], daemon=True)
             upcoming.start()
             for start in range(first, len(plan), width):
                 stop = min(start + width, len(plan))
-                own = [
-                    self.micro_batch(epoch, number, sampler) for number in range(start + rank, stop, ranks)
-                ]
-                if not own:
-                    own = [self.micro_batch(epoch, start, sampler)._replace(counts=False)]
+                own = [packer.pack(current, number) for number in range(start + rank, stop, ranks)]
                 members = np.concatenate([plan[number] for number in range(start, stop)])
                 tokens = (target.lengths[members] + 1).sum()
                 after = Place(epoch, stop, len(plan)) if stop < len(plan) else Place(epoch + 1)
@@ -141,31 +98,12 @@ class TrainingData:
             with suppress(NmtError):  # it is raised again when the epoch is needed
                 self.epoch(epoch)
 
-    def micro_batch(self, epoch: int, number: int, sampler: SoftmaxSampler) -> MicroBatch:
-        source, target, starts, plan = self.epoch(epoch)
-        members = plan[number].tolist()
-        first_inputs = [starts[target.part_of(i)] for i in members]
-        batch = Batch.of([source[i] for i in members], [target[i] for i in members], first_inputs)
-        # Seeded by the batch's place, so a resumed run and any rank draw what an unbroken single process would.
-        rng = DropoutRng((self.config.seed, epoch, number))
-        return MicroBatch(batch, sampler.choose(batch.target, rng), rng)
-
     def batches_in_plain_epoch(self) -> int:
         """Without subword sampling or synthetic pairs, which make the count differ from epoch to epoch."""
         return sum(
             len(plan_epoch(each.pairs.source.lengths, each.pairs.target.lengths, each.usable, self.config, 0))
             for each in self.directions
         )
-
-    def largest_batches(self, epoch: int) -> set[int]:
-        """Those that need the most memory: by tokens, and by attention weights."""
-        *sides, _, plan = self.epoch(epoch)
-        by_start = plan.bounds[:, 0].argsort()
-        starts, stops = plan.bounds[by_start].T
-        source, target = (np.maximum.reduceat(side.lengths[plan.pairs], starts) for side in sides)
-        tokens = (stops - starts) * (source + target)
-        weights = (stops - starts) * source * target
-        return {int(by_start[tokens.argmax()]), int(by_start[weights.argmax()])}
 
     def _make_epoch(self, epoch: int) -> Epoch:
         """Each direction's real pairs, of which small sets are sampled up, and its synthetic ones."""
@@ -189,4 +127,4 @@ class TrainingData:
         source, target = Joined([each.source for each in pairs]), Joined([each.target for each in pairs])
         usable = np.concatenate([first + own for first, own in zip(source.firsts, chosen, strict=False)])
         plan = plan_epoch(source.lengths, target.lengths, usable, self.config, epoch)
-        return Epoch(source, target, list(starts), plan)
+        return Epoch(epoch, source, target, np.array(starts), plan)

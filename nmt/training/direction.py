@@ -1,7 +1,7 @@
 """One direction of a corpus, as training needs it: its pairs, its conventions and the pairs made from them."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
@@ -40,6 +40,7 @@ class DirectionData:
             raise NmtError(
                 f"training.max_length: every pair is longer than {config.max_length} pieces.", "Raise it."
             )
+        self.synthetic_pairs = lru_cache(maxsize=1)(self._synthetic_pairs)
         self.longest_source = int(sources[self.usable].max())
         self.length_ratio = float(targets[self.usable].sum() / sources[self.usable].sum())
 
@@ -54,7 +55,7 @@ class DirectionData:
         sources, targets = self.corpus.train_sample()
         return SyntheticPairs(sources, targets, self.corpus.tokenizer, self.conventions)
 
-    def synthetic_pairs(self, epoch: int) -> EncodedPairs:
+    def _synthetic_pairs(self, epoch: int) -> EncodedPairs:
         count = int(self.config.made_pairs * len(self.usable))
         if count and self.is_offered:
             return self._synthetic.draw(count, (self.config.seed, epoch), self._corpus_counts > 0)

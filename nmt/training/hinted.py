@@ -13,7 +13,7 @@ from nmt.text.near_matches import NearMatches
 from nmt.tokenizer import Tokenizer
 from nmt.tokenizer.hints import match_hint, term_hints, with_hints
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.training.synthetic import Phrase, SyntheticPairs, choose_pairs, overlap
+from nmt.training.synthetic import Phrase, SyntheticPairs, overlap
 
 _TERM_COUNTS = (1, 1, 1, 2, 2, 3)
 # A corpus's own term is the one that the model would write anyway, so most are changed.
@@ -41,7 +41,7 @@ class TermPairs:
         self.aligned = aligned
         rng = random.Random(0)
         self.forms: dict[str, Counter[str]] = defaultdict(Counter)  # the translations of each source phrase
-        for index in choose_pairs(aligned.label_weights, min(3 * len(aligned.pairs), 50_000), rng):
+        for index in aligned.label_weights.choose_pairs(min(3 * len(aligned.pairs), 50_000), rng):
             for phrase in self._phrases(index, 1, rng):
                 source, target = self._texts(index, phrase)
                 self.forms[source][target] += 1
@@ -50,7 +50,7 @@ class TermPairs:
     def draw(self, count: int, seed: Sequence[int], seen: np.ndarray) -> EncodedPairs:
         """About `count` pairs, whose targets have only the pieces marked as `seen`."""
         rng = random.Random(f"terms {seed}")
-        chosen = choose_pairs(self.aligned.symbol_weights, count, rng) if self.terms else []
+        chosen = self.aligned.symbol_weights.choose_pairs(count, rng) if self.terms else []
         drawn = [self._pair(index, rng) for index in chosen]
         kept = [pair for pair in drawn if pair and seen[pair[1]].all()]
         return EncodedPairs(*(Sequences.from_lists([pair[side] for pair in kept]) for side in (0, 1)))
@@ -91,7 +91,7 @@ class TermPairs:
         common = self.aligned.conventions[1].function_words
         phrases: list[Phrase] = []
         for _ in range(count):
-            phrase = self.aligned.phrase(index, self.aligned.symbol_weights[index], rng, from_start=0.0)
+            phrase = self.aligned.phrase(index, self.aligned.symbol_weights, rng, from_start=0.0)
             if not phrase or any(overlap(phrase, earlier) for earlier in phrases):
                 continue
             first, *others = self.aligned.pairs[index][1][phrase[1]].split()

@@ -16,19 +16,23 @@ from nmt.config import Config
 from nmt.config.loading import differences, flatten
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError, explaining_lack_of_memory, import_extra
+from nmt.model.dropout import keeping_generator
 from nmt.store.model import PREDICTABLE, ModelFacts, StoredModel
 from nmt.training.data import TrainingData
 from nmt.training.metrics import MetricsLog
+from nmt.training.packing import Packer
 from nmt.training.phases import mean_epoch, run_phases
 from nmt.training.progress import Place, Progress
 from nmt.training.ranks import Ranks, join_ranks, own_device
 from nmt.training.recorder import Recorder
+from nmt.training.replay import make_update
 from nmt.training.run_folder import RunFolder, step_of
 from nmt.training.shortlist import build_shortlist
 from nmt.training.signals import stop_requests
 from nmt.training.softmax import SoftmaxSampler
 from nmt.training.start import Job, Start, as_parent, find_distilled, find_origin, find_start
 from nmt.training.trainer import Trainer
+from nmt.training.update import Update
 from nmt.training.validation import Validator
 
 logger = logging.getLogger(__name__)
@@ -63,17 +67,17 @@ def train(job: Job) -> int:
 def estimate(job: Job) -> dict[str, float]:
     """What the whole run would take, from timing a few steps. Nothing is written."""
     corpus = PreparedCorpus.open(job.data)
-    origin, config = find_origin(replace(job, resume=False), RunFolder(job.out), corpus)
-    _show_chosen(job, config)
-    training = config.training
-    data = TrainingData(corpus, training)
     with _computing(job) as device:
-        trainer = _trainer(config, data, find_start(job, config, data, origin), Ranks(device))
-        sampler = SoftmaxSampler(trainer.network.output, data.piece_counts, training.sampled_softmax)
-        steps = data.steps(Place(), sampler, 0, 1)
+        origin, config = find_origin(replace(job, resume=False), RunFolder(job.out), corpus, device)
+        _show_chosen(job, config)
+        training = config.training
+        data = TrainingData(corpus, training)
+        update = _update(config, data, find_start(job, config, data, origin), Ranks(device))
+        steps = data.steps(Place(), _packer(update, data), 0, 1)
         times = [time.perf_counter()]
         while len(times) < 4 or (times[-1] - times[0] < TIMED_SECONDS and len(times) < 100):
-            trainer.update(next(steps), 0, 0.0, training.teacher_forcing).tolist()  # waits for a GPU
+            update(next(steps), 0, 0.0, training.teacher_forcing)
+            update.take_tally()  # waits for a GPU
             times.append(time.perf_counter())
     step_seconds = (times[-1] - times[2]) / (len(times) - 3)
     per_epoch = math.ceil(mean_epoch(data) * len(data.epoch(0).plan) / training.accumulate)
@@ -81,7 +85,7 @@ def estimate(job: Job) -> dict[str, float]:
     by_minutes = (training.max_minutes or math.inf) * 60 / step_seconds
     total = math.ceil(min(training.max_steps or math.inf, by_epochs, by_minutes))
     return {
-        "weights": sum(parameter.numel() for parameter in trainer.parameters),
+        "weights": sum(parameter.numel() for parameter in update.parameters),
         "pairs": data.usable_pairs,
         "steps": total,
         "epochs": round(total / per_epoch, 1),
@@ -99,12 +103,13 @@ def _computing(job: Job) -> Iterator[torch.device]:
         explaining_lack_of_memory(too_large),
         torch.enable_grad(),
         precision,
+        keeping_generator(device),
     ):
         yield device
 
 
 def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, resources: ExitStack) -> int:
-    origin, config = find_origin(job, folder, corpus) if ranks.is_main else (None, job.config)
+    origin, config = find_origin(job, folder, corpus, ranks.device) if ranks.is_main else (None, job.config)
     config = ranks.from_main(config)
     distilled = ranks.from_main(find_distilled(job, corpus, origin, ranks.device) if ranks.is_main else None)
     data = TrainingData(corpus, config.training, ahead=ranks.device.type != "cpu", distilled=distilled)
@@ -124,14 +129,11 @@ def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, reso
         )
         return 0
 
-    trainer = _trainer(config, data, start, ranks)
+    update = _update(config, data, start, ranks)
     validator = _validator(corpus, config, ranks)
     validate_every = _steps_between_validations(config, data, validator, ranks) if validator else None
-    place = Place(*progress.place)
-    sampler = SoftmaxSampler(trainer.network.output, data.piece_counts, config.training.sampled_softmax)
-    for number in data.largest_batches(place.epoch):
-        trainer.dry_run(data.micro_batch(place.epoch, number, sampler))
-    trainer.share_gradients()
+    packer = _packer(update, data)
+    update.rehearse(packer.largest(data.epoch(progress.place[0])), config.training.teacher_forcing)
 
     stop_signal = resources.enter_context(stop_requests())
     recorder = None
@@ -140,9 +142,9 @@ def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, reso
         if config.training.tensorboard:  # its absence must show before an earlier run is replaced
             import_extra("torch.utils.tensorboard", "tensorboard")
         folder.begin(config, corpus, progress)
-        _introduce(job, trainer, data, progress)
+        _introduce(job, update, data, progress)
         metrics = resources.enter_context(closing(MetricsLog(folder, config, progress)))
-        recorder = Recorder(folder, model, trainer, validator, metrics, start.back_translated, data.distilled)
+        recorder = Recorder(folder, model, update, validator, metrics, start.back_translated, data.distilled)
         if isinstance(origin, StoredModel):
             recorder.record_start(as_parent(origin, data, job), progress)
         elif origin and validator and origin.model.config != config and not origin.model.facts.scores:
@@ -152,7 +154,7 @@ def _run(job: Job, corpus: PreparedCorpus, folder: RunFolder, ranks: Ranks, reso
             recorder.record(progress, 0.0, log=False, validate=False, save=True)
     del origin  # it holds a copy of the weights
 
-    signal = run_phases(trainer, data, sampler, start, recorder, validate_every, stop_signal)
+    signal = run_phases(Trainer(update), data, packer, start, recorder, validate_every, stop_signal)
     ranks.from_main(None)  # no rank leaves before the last checkpoint is safe
     if not signal:
         _conclude(job, progress)
@@ -169,11 +171,16 @@ def _check_same_job(job: Job, corpus: PreparedCorpus, ranks: Ranks) -> None:
         raise NmtError(f"rank {ranks.rank} has another config than rank 0: {'; '.join(changes.values())}.")
 
 
-def _trainer(config: Config, data: TrainingData, start: Start, ranks: Ranks) -> Trainer:
+def _update(config: Config, data: TrainingData, start: Start, ranks: Ranks) -> Update:
     network = build_network(config, data.corpus.tokenizer)
     set_weights(network, start.weights)
     start.weights.clear()
-    return Trainer(network.to(ranks.device), config, ranks, start.trainer)
+    return make_update(network.to(ranks.device), config, ranks, start.trainer)
+
+
+def _packer(update: Update, data: TrainingData) -> Packer:
+    sampler = SoftmaxSampler(update.network.output, data.piece_counts, data.config.sampled_softmax)
+    return Packer(data.config, None if update.engine.pads else sampler)
 
 
 def _validator(corpus: PreparedCorpus, config: Config, ranks: Ranks) -> Validator | None:
@@ -226,16 +233,16 @@ def _stored_model(config: Config, data: TrainingData, start: Start) -> StoredMod
     return StoredModel.joining(models, [each.start for each in data.offered], facts)
 
 
-def _introduce(job: Job, trainer: Trainer, data: TrainingData, progress: Progress) -> None:
+def _introduce(job: Job, update: Update, data: TrainingData, progress: Progress) -> None:
     if progress.step:
         logger.info("resuming %s from step %d", job.out, progress.step)
-    weights = sum(parameter.numel() for parameter in trainer.parameters)
-    where = f"{trainer.criterion.precision} on {trainer.ranks.device}"
-    if trainer.ranks.count > 1:
-        where += f" in {trainer.ranks.count} processes"
+    weights = sum(parameter.numel() for parameter in update.parameters)
+    where = f"{update.precision} on {update.ranks.device}"
+    if update.ranks.count > 1:
+        where += f" in {update.ranks.count} processes"
     logger.info(f"training {weights:,} weights on {data.usable_pairs:,} pairs, {where}")
-    logger.info("engine: %s", trainer.criterion.description)
-    _show_chosen(job, trainer.config)
+    logger.info("engine: %s", update.engine.description)
+    _show_chosen(job, update.config)
     if left_out := sum(len(each.pairs) for each in data.offered) - data.usable_pairs:
         logger.warning("%d pairs are longer than training.max_length and are left out", left_out)
 
@@ -243,7 +250,7 @@ def _introduce(job: Job, trainer: Trainer, data: TrainingData, progress: Progres
 def _show_chosen(job: Job, config: Config) -> None:
     values = flatten(config.model_dump())
     if chosen := [f"{key}={values[key]}" for key in job.automatic if values[key]]:
-        logger.info("chosen for this corpus and budget: %s", ", ".join(chosen))
+        logger.info("chosen for this corpus, budget and device: %s", ", ".join(chosen))
 
 
 def _conclude(job: Job, progress: Progress) -> None:

@@ -6,7 +6,6 @@ The phase follows from the share of the budget that is spent, so every rank and 
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,10 +16,9 @@ from nmt.tokenizer.sequences import NO_PAIRS, EncodedPairs
 from nmt.training.back_translation import back_translate
 from nmt.training.data import TrainingData
 from nmt.training.direction import DirectionData
-from nmt.training.prefetch import prefetch
+from nmt.training.packing import Packer
 from nmt.training.progress import Place
 from nmt.training.recorder import Recorder
-from nmt.training.softmax import SoftmaxSampler
 from nmt.training.start import Start
 from nmt.training.trainer import Trainer
 
@@ -74,7 +72,7 @@ def mean_epoch(data: TrainingData) -> float:
 def run_phases(
     trainer: Trainer,
     data: TrainingData,
-    sampler: SoftmaxSampler,
+    packer: Packer,
     start: Start,
     recorder: Recorder | None,
     validate_every: int | None,
@@ -95,7 +93,7 @@ def run_phases(
             wanting = [each for each in phase.directions if phase.back_translates and len(each.mono)]
             made: Iterator[EncodedPairs] = iter([])
             if recorder and wanting:
-                model = replace(recorder.model, weights=arrays_of(trainer.averaged))
+                model = replace(recorder.model, weights=arrays_of(trainer.update.averaged))
                 made = back_translate(model, data, wanting, progress, phase.until, ranks.device, stop_signal)
             back_translated = {}
             for each in wanting:  # one at a time, since the other ranks wait only so long for rank 0
@@ -108,10 +106,7 @@ def run_phases(
             recorder = recorder and replace(recorder, back_translated=back_translated)
 
         own = data.in_phase(phase.directions, back_translated) if phase.name else data
-        steps = own.steps(Place(*progress.place), sampler, ranks.rank, ranks.count)
-        if ranks.device.type != "cpu":
-            steps = prefetch(steps, ranks.device)
-        with closing(steps):
-            ending = trainer.run(steps, progress, recorder, validate_every, stop_signal, phase.until)
+        steps = own.steps(Place(*progress.place), packer, ranks.rank, ranks.count)
+        ending = trainer.run(steps, progress, recorder, validate_every, stop_signal, phase.until)
         if ending is not None:
             return ending

@@ -34,21 +34,26 @@ class Ranks:
         return self.rank == 0
 
     def largest(self, *values: float) -> list[float]:
-        return self._reduce(values, dist.ReduceOp.MAX) if self.count > 1 else list(values)
+        if self.count == 1:
+            return list(values)
+        tensor = torch.tensor(values, dtype=torch.float64, device="cpu")
+        dist.all_reduce(tensor, dist.ReduceOp.MAX, group=self.decisions)
+        return tensor.tolist()
 
-    def total(self, value: float) -> float:
-        return self._reduce((value,), dist.ReduceOp.SUM)[0] if self.count > 1 else value
+    def add_up(self, tensors: list[torch.Tensor]) -> None:
+        """Each becomes its sum over all ranks. They travel as one."""
+        if self.count == 1:
+            return
+        joined = torch.cat([tensor.flatten() for tensor in tensors])
+        dist.all_reduce(joined)
+        for tensor, total in zip(tensors, joined.split([each.numel() for each in tensors]), strict=True):
+            tensor.copy_(total.view_as(tensor))
 
     def from_main(self, value: T) -> T:
         box = [value]
         if self.count > 1:
             dist.broadcast_object_list(box, src=0, group=self.decisions, device=torch.device("cpu"))
         return box[0]
-
-    def _reduce(self, values: tuple[float, ...], operation: Any) -> list[float]:
-        tensor = torch.tensor(values, dtype=torch.float64, device="cpu")
-        dist.all_reduce(tensor, operation, group=self.decisions)
-        return tensor.tolist()
 
 
 @contextmanager

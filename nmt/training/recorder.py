@@ -1,7 +1,6 @@
 """What rank 0 does between steps, and in which order: validate, write the metrics, save."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from nmt.backends.weights import arrays_of
 from nmt.errors import NmtError, explaining_lack_of_memory
@@ -10,10 +9,8 @@ from nmt.training.data import Synthetic
 from nmt.training.metrics import MetricsLog
 from nmt.training.progress import Progress
 from nmt.training.run_folder import Checkpoint, RunFolder
+from nmt.training.update import Update
 from nmt.training.validation import DIVERGENCE_ADVICE, Validator
-
-if TYPE_CHECKING:
-    from nmt.training.trainer import Trainer
 
 LARGEST_WEIGHT = 1e8  # NaN fails the comparison too
 _TOO_MUCH_TO_VALIDATE = (
@@ -26,7 +23,7 @@ _TOO_MUCH_TO_VALIDATE = (
 class Recorder:
     folder: RunFolder
     model: StoredModel  # all but the weights, which each checkpoint fills in
-    trainer: "Trainer"
+    update: Update
     validator: Validator | None
     metrics: MetricsLog
     back_translated: Synthetic
@@ -37,9 +34,9 @@ class Recorder:
         self.metrics.show(progress)
         figures = self.metrics.take_recent(progress, rate) if log else None
         if save:
-            if not all(parameter.abs().max() < LARGEST_WEIGHT for parameter in self.trainer.parameters):
+            if not all(parameter.abs().max() < LARGEST_WEIGHT for parameter in self.update.parameters):
                 raise NmtError(f"the weights have blown up at step {progress.step}.", DIVERGENCE_ADVICE)
-            model = replace(self.model, weights=arrays_of(self.trainer.averaged))
+            model = replace(self.model, weights=arrays_of(self.update.averaged))
             self._save(model, progress, figures, validate)
         elif figures:
             self.metrics.write(progress, figures)
@@ -63,5 +60,5 @@ class Recorder:
             progress.rank(name, validated.merit, self.model.config.training.keep_best)
         if figures is not None and (figures or facts.scores):
             self.metrics.write(progress, figures | facts.scores)
-        checkpoint = Checkpoint(model, self.trainer.state(), progress, self.back_translated, self.distilled)
+        checkpoint = Checkpoint(model, self.update.state(), progress, self.back_translated, self.distilled)
         self.folder.save(name, checkpoint)

@@ -16,6 +16,7 @@ from nmt.config.loading import TUNED_FOR_AN_OPTIMIZER, differences, fitted, flat
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.model.initialise import initialise
+from nmt.model.state import is_card
 from nmt.store import load_model
 from nmt.store.model import EMBEDDINGS, StoredModel
 from nmt.text.conventions import Conventions
@@ -84,9 +85,11 @@ class Learned(NamedTuple):
     predictable: np.ndarray
 
 
-def find_origin(job: Job, folder: RunFolder, corpus: PreparedCorpus) -> tuple[Origin, Config]:
+def find_origin(
+    job: Job, folder: RunFolder, corpus: PreparedCorpus, device: torch.device
+) -> tuple[Origin, Config]:
     """With the config that goes with it."""
-    job = replace(job, config=fitted(job.config, job.automatic, corpus.size))
+    job = replace(job, config=fitted(job.config, job.automatic, corpus.size, is_card(device)))
     checkpoint = folder.newest_checkpoint() if job.resume else None
     if checkpoint and (checkpoint.progress.step > 0 or checkpoint.distilled):
         return checkpoint, _resumed_config(job, checkpoint.model.config)
@@ -138,6 +141,8 @@ def _resumed_config(job: Job, stored: Config) -> Config:
     # What was chosen stays, whatever this release would choose. Only another budget changes the length.
     has_same_budget = not changes.keys() & {"training.max_steps", "training.max_minutes"}
     fixed += [key for key in job.automatic if key != "training.epochs" or has_same_budget]
+    if "training.batch_tokens" in job.automatic:  # the run may have had the other kind of size
+        fixed.append("training.batch_sentences")
     return _keeping(job, stored, fixed, job.out)
 
 
@@ -154,7 +159,8 @@ def _keeping(job: Job, stored: Config, keys: Sequence[str], owner: Path) -> Conf
     """What cannot change comes from the run or model itself, so that a shipped config is free to improve."""
     values = flatten(stored.model_dump())
     kept = {key: values[key] for key in keys}
-    if settings := ", ".join(f"{key}={value}" for key, value in kept.items() if key not in job.automatic):
+    changed = differences(stored, job.config).keys() - job.automatic
+    if settings := ", ".join(f"{key}={value}" for key, value in kept.items() if key in changed):
         logger.warning("%s keeps its own %s, whatever the config says.", owner, settings)
     return with_values(job.config, kept)
 

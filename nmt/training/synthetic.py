@@ -5,9 +5,8 @@ In two thirds of them phrases are swapped for symbols on both sides, so that the
 """
 
 import random
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain, compress, pairwise
+from collections.abc import Callable, Sequence
+from itertools import chain
 
 import numpy as np
 import regex
@@ -29,8 +28,41 @@ _LONGEST_SENTENCE = 60  # words
 _SYMBOL_COUNTS = (1, 1, 1, 1, 1, 2, 2, 2, 3, 4)
 _PHRASE_WORDS = (1, 1, 1, 1, 1, 2, 2, 2, 3)
 
-Words = tuple[list[str], list[str]]  # of the source and of the target, in lower case
 Phrase = tuple[slice, slice]  # characters of the source and of the target
+
+
+class _Words(dict[str, list[int]]):
+    """One language's words, in lower case and numbered. It remembers those of each run of text between spaces."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+
+    def of(self, text: str) -> list[int]:
+        return list(chain.from_iterable(map(self.__getitem__, text.split())))
+
+    def __missing__(self, run: str) -> list[int]:
+        self[run] = [self.numbers.setdefault(word.lower(), len(self.numbers)) for word in _WORD.findall(run)]
+        return self[run]
+
+    def marks(self, test: Callable[[str], bool]) -> np.ndarray:
+        """For each number, whether its word passes the test."""
+        return np.array(list(map(test, self.numbers)), bool)
+
+
+class Weights:
+    """How much each source word is worth as the last of a phrase."""
+
+    def __init__(self, values: np.ndarray, offsets: np.ndarray) -> None:
+        self.values, self.offsets = values, offsets.tolist()
+        self.running_totals = np.add.reduceat(values, offsets[:-1]).cumsum().tolist()
+
+    def of(self, pair: int) -> list[float]:
+        return self.values[self.offsets[pair] : self.offsets[pair + 1]].tolist()
+
+    def choose_pairs(self, count: int, rng: random.Random) -> list[int]:
+        """Each by the summed weight of its words."""
+        totals = self.running_totals
+        return rng.choices(range(len(totals)), cum_weights=totals, k=count) if totals and totals[-1] else []
 
 
 class SyntheticPairs:
@@ -42,21 +74,18 @@ class SyntheticPairs:
         conventions: Sequence[Conventions],
     ) -> None:
         self.tokenizer, self.conventions = tokenizer, conventions
-        self.pairs, words = _sample(sources, targets)
-        self.links = align(*zip(*words, strict=True)) if words else []
+        words = _Words(), _Words()
+        self.pairs, source, target = _sample(sources, targets, words)
+        links = align(source, target)
+        self.linked = links.linked
 
-        # How much each source word is worth as the last of a phrase. Rare ones have more to teach.
-        counts = Counter(chain.from_iterable(source for source, _ in words))
-        worth = {word: count**-0.3 if word[0].isalnum() else 0.0 for word, count in counts.items()}
-        self.label_weights = [
-            np.where(links.sure, [worth[word] for word in source], 0.0)
-            for (source, _), links in zip(words, self.links, strict=True)
-        ]
-        names: set[str] = set()
-        for side in conventions:
-            if not capitalises_nouns(side.language):
-                names.update(key for key, word in side.usual.items() if len(word) > 1 and word.istitle())
-        self.symbol_weights = list(map(np.multiply, self.label_weights, _likeness(words, self.links, names)))
+        # Rare words have more to teach.
+        counts = np.bincount(source.ids, minlength=len(words[0].numbers))
+        worth = words[0].marks(_is_word) * counts.clip(min=1) ** -0.3
+        weights = links.sure * worth[source.ids]
+        self.label_weights = Weights(weights, source.offsets)
+        likeness = _likeness((source, target), words, links, _names(conventions))
+        self.symbol_weights = Weights(weights * likeness, source.offsets)
 
     def draw(self, count: int, seed: Sequence[int], seen: np.ndarray) -> EncodedPairs:
         """About `count` pairs, whose targets have only symbols and the pieces marked as `seen`."""
@@ -65,20 +94,20 @@ class SyntheticPairs:
         drawn = []
         if self.tokenizer.source.symbols:  # a word vocabulary has none
             drawn += [
-                self._with_symbols(i, rng) for i in choose_pairs(self.symbol_weights, 2 * count // 3, rng)
+                self._with_symbols(i, rng) for i in self.symbol_weights.choose_pairs(2 * count // 3, rng)
             ]
-        drawn += [self._phrase_alone(i, rng) for i in choose_pairs(self.label_weights, count // 3, rng)]
+        drawn += [self._phrase_alone(i, rng) for i in self.label_weights.choose_pairs(count // 3, rng)]
 
         sources = _encode([pair[0] for pair in drawn if pair], self.tokenizer.source)
         targets = _encode([pair[1] for pair in drawn if pair], self.tokenizer.target)
-        allowed = {*np.flatnonzero(seen).tolist(), *self.tokenizer.target.symbols}
-        kept = [allowed.issuperset(ids) for ids in targets]
-        return EncodedPairs(
-            *(Sequences.from_lists(list(compress(side, kept))) for side in (sources, targets))
-        )
+        is_new = ~seen
+        is_new[self.tokenizer.target.symbols] = False
+        new_pieces = np.diff(np.append(0, is_new[targets.ids].cumsum())[targets.offsets])
+        kept = np.flatnonzero(new_pieces == 0)
+        return EncodedPairs(sources.take(kept), targets.take(kept))
 
     def _phrase_alone(self, index: int, rng: random.Random) -> list[str] | None:
-        if not (phrase := self.phrase(index, self.label_weights[index], rng)):
+        if not (phrase := self.phrase(index, self.label_weights, rng)):
             return None
         return [
             in_usual_case(text[part], conventions) if part.start == 0 else text[part]
@@ -94,7 +123,7 @@ class SyntheticPairs:
         phrases: list[Phrase] = []
         sides = [list(text) for text in self.pairs[index]]  # a swap keeps each character's place
         for symbol in rng.sample(SYMBOLS, rng.choice(_SYMBOL_COUNTS)):
-            phrase = self.phrase(index, self.symbol_weights[index], rng)
+            phrase = self.phrase(index, self.symbol_weights, rng)
             if phrase and not any(overlap(phrase, earlier) for earlier in phrases):
                 phrases.append(phrase)
                 for side, part in zip(sides, phrase, strict=True):
@@ -108,26 +137,25 @@ class SyntheticPairs:
         codes = [source[token.start : token.end] for token in tokens if not token.is_number]
         return [code for code in codes if source.count(code) == target.count(code) == 1]
 
-    def phrase(
-        self, index: int, weights: np.ndarray, rng: random.Random, from_start: float = 0.4
-    ) -> Phrase | None:
+    def phrase(self, index: int, by: Weights, rng: random.Random, from_start: float = 0.4) -> Phrase | None:
         """Words that end in a sure link, and whose translation is linked to no others (Koehn et al. 2003)."""
-        if not weights.any():
+        weights = by.of(index)
+        if not any(weights):
             return None
-        linked = self.links[index].linked
+        linked = self.linked[index]
         source, target = (list(_WORD.finditer(text)) for text in self.pairs[index])
-        for last in rng.choices(range(len(weights)), weights.tolist(), k=4):
+        for last in rng.choices(range(len(weights)), weights, k=4):
             # Some run from the sentence's start, as a name in place of the subject does.
             is_from_start = last < min(4, len(source) // 2) and rng.random() < from_start
             first = 0 if is_from_start else max(0, last + 1 - rng.choice(_PHRASE_WORDS))
-            reached = np.flatnonzero(linked[first : last + 1].any(axis=0))
-            inside = slice(reached[0], reached[-1] + 1)
+            rows, reached = (part.tolist() for part in linked[first : last + 1].nonzero())
+            inside = slice(min(reached), max(reached) + 1)
             words, translation = source[first : last + 1], target[inside]
             if (
-                linked[first].any()
-                and linked[:, inside].sum() == linked[first : last + 1].sum()
+                rows[0] == 0
+                and np.count_nonzero(linked[:, inside]) == len(rows)
                 and len(translation) <= 2 * len(words) + 2
-                and all(word[0][0].isalnum() for word in words + translation)
+                and all(_is_word(word[0]) for word in words + translation)
             ):
                 in_source = slice(words[0].start(), words[-1].end())
                 in_target = slice(translation[0].start(), translation[-1].end())
@@ -135,62 +163,69 @@ class SyntheticPairs:
         return None
 
 
-def _sample(sources: Sequence[str], targets: Sequence[str]) -> tuple[list[tuple[str, str]], list[Words]]:
-    """As many pairs as can be aligned in a few seconds, and their words."""
-    pairs, words, cells = [], [], 0
+def _is_word(text: str) -> bool:
+    return text[0].isalnum()
+
+
+def _sample(
+    sources: Sequence[str], targets: Sequence[str], words: tuple[_Words, _Words]
+) -> tuple[list[tuple[str, str]], Sequences, Sequences]:
+    """As many pairs as can be aligned in a second or two, and their words."""
+    pairs, source_words, target_words, cells = [], [], [], 0
     for index in np.random.default_rng(0).permutation(len(sources)).tolist():
-        pair = sources[index], targets[index]
-        source, target = ([word.lower() for word in _WORD.findall(text)] for text in pair)
+        source, target = words[0].of(sources[index]), words[1].of(targets[index])
         if 0 < len(source) <= _LONGEST_SENTENCE and 0 < len(target) <= _LONGEST_SENTENCE:
-            pairs.append(pair)
-            words.append((source, target))
+            pairs.append((sources[index], targets[index]))
+            source_words.append(source)
+            target_words.append(target)
             cells += len(source) * len(target)
         if cells > _MOST_CELLS:
             break
-    return pairs, words
+    return pairs, Sequences.from_lists(source_words), Sequences.from_lists(target_words)
 
 
-def choose_pairs(weights: Sequence[np.ndarray], count: int, rng: random.Random) -> list[int]:
-    """Pairs, each by the summed weight of its words."""
-    worth = [float(each.sum()) for each in weights]
-    return rng.choices(range(len(worth)), worth, k=count) if any(worth) else []
-
-
-def _encode(texts: Sequence[str], vocabulary: Vocabulary) -> list[list[int]]:
-    ids_of = dict(zip(SYMBOLS, vocabulary.symbols, strict=False))
-    return [vocabulary.encode_with_symbols(text, ids_of)[0] for text in texts]
+def _encode(texts: Sequence[str], vocabulary: Vocabulary) -> Sequences:
+    """As `Vocabulary.encode_with_symbols` does, with no piece for the space before a symbol."""
+    encoded = Sequences.from_lists(vocabulary.encode_batch(texts))
+    before_symbols = np.flatnonzero(np.isin(encoded.ids[1:], vocabulary.symbols))
+    spaces = [at for at in before_symbols.tolist() if vocabulary.spelling(encoded.ids[at]) == b" "]
+    return Sequences(
+        np.delete(encoded.ids, spaces), encoded.offsets - np.searchsorted(spaces, encoded.offsets)
+    )
 
 
 def overlap(phrase: Phrase, other: Phrase) -> bool:
     return any(a.start < b.stop and b.start < a.stop for a, b in zip(phrase, other, strict=True))
 
 
-def _likeness(pairs: Sequence[Words], links: Sequence[Links], names: set[str]) -> Iterator[np.ndarray]:
+def _names(conventions: Sequence[Conventions]) -> set[str]:
+    """In lower case."""
+    names: set[str] = set()
+    for side in conventions:
+        if not capitalises_nouns(side.language):
+            names.update(key for key, word in side.usual.items() if len(word) > 1 and word.istitle())
+    return names
+
+
+def _likeness(
+    sides: tuple[Sequences, Sequences], words: tuple[_Words, _Words], links: Links, names: set[str]
+) -> np.ndarray:
     """For each source word, how like it is to what users protect: a name, a number or a noun.
 
     With no tagger at hand, a noun is a word that often comes before punctuation, in both languages, and a number
     is a word that is sometimes linked to digits.
     """
-    partnered = []  # each source word with its first linked target word
-    sure: list[tuple[str, str]] = []
-    for (source, target), each in zip(pairs, links, strict=True):
-        partners = [target[j] for j in each.linked.argmax(axis=1).tolist()]
-        partnered.append(list(zip(source, partners, strict=True)))
-        sure += compress(partnered[-1], each.sure)
+    linked_words = sides[0].ids, links.partner
+    is_protected, closing = np.zeros(len(links.sure), bool), np.ones(len(links.sure))
+    for own, other in ((0, 1), (1, 0)):
+        text, size = sides[own], len(words[own].numbers)
+        counts = np.bincount(text.ids, minlength=size)
+        is_closed = np.roll(~words[own].marks(_is_word)[text.ids], -1)
+        is_closed[text.offsets[1:] - 1] = True
+        closing_share = (np.bincount(text.ids[is_closed], minlength=size) + 0.1) / (counts + 2)
+        closing *= closing_share[linked_words[own]]
 
-    closing, numbers = [], []  # for each side
-    for side in (0, 1):
-        counts = Counter(chain.from_iterable(pair[side] for pair in pairs))
-        followed = chain.from_iterable(pairwise([*pair[side], "."]) for pair in pairs)
-        last = Counter(word for word, after in followed if not after[0].isalnum())
-        closing.append({word: (last[word] + 0.1) / (count + 2) for word, count in counts.items()})
-        digits = Counter(words[side] for words in sure if words[1 - side].isdigit())
-        numbers.append({word for word, count in digits.items() if count > 1 + 0.002 * counts[word]})
-
-    def likeness(word: str, partner: str) -> float:
-        if word in numbers[0] or partner in numbers[1] or word in names or partner in names:
-            return 1.0
-        return 0.003 + min(0.15, (closing[0][word] * closing[1][partner]) ** 0.5)
-
-    for sentence in partnered:
-        yield np.array([likeness(word, partner) for word, partner in sentence])
+        to_digits = links.sure & words[other].marks(str.isdigit)[linked_words[other]]
+        is_number = np.bincount(linked_words[own][to_digits], minlength=size) > 1 + 0.002 * counts
+        is_protected |= (is_number | words[own].marks(names.__contains__))[linked_words[own]]
+    return np.where(is_protected, 1.0, 0.003 + np.minimum(0.15, closing**0.5))

@@ -27,14 +27,16 @@ def evidence_of(draft: Draft) -> Evidence:
         "source_pieces": math.log1p(len(source.ids)),
         "source_characters": math.log1p(len(source.text)),
         "target_pieces": math.log1p(len(pieces)),
-        "target_characters": math.log1p(sum(map(len, pieces))),
+        "target_characters": math.log1p(len("".join(pieces))),
     }
 
 
 def confidence_of(evidence: Evidence, weights: Evidence) -> float:
     if "match" in evidence:
         return evidence["match"]
-    total = sum(weight * evidence.get(name, 0.0) for name, weight in (weights or _UNCALIBRATED).items())
+    total = 0.0
+    for name, weight in (weights or _UNCALIBRATED).items():
+        total += weight * evidence.get(name, 0.0)
     return min(max(total, 0.0), 1.0)
 
 

@@ -42,6 +42,8 @@ class _Gap(NamedTuple):
 def join(
     passage: Passage, spans: Sequence[Span], drafts: Sequence[Draft], traits: Traits, attention: bool
 ) -> Rendering:
+    if len(drafts) == 1 and not attention and _is_all(drafts[0], passage):
+        return _rendering_of(drafts[0], traits)
     segments = [draft.prompt.segment for draft in drafts]
     placed = {code for segment in segments for code in segment.tags}
     placed |= {code for segment in segments for span in segment.spans for code in span.codes}
@@ -88,6 +90,22 @@ def join(
         match=int(_mean([draft.prompt.match for draft in drafts], drafts) + 1e-6),
         evidence=_mean_evidence(evidence, drafts),
     )
+
+
+def _is_all(draft: Draft, passage: Passage) -> bool:
+    """Whether it is the whole passage's translation, with nothing to put back."""
+    prompt = draft.prompt
+    return len(prompt.segment.text) == len(passage.text) and not (
+        passage.codes or draft.spans or prompt.hidden_marks
+    )
+
+
+def _rendering_of(draft: Draft, traits: Traits) -> Rendering:
+    text = draft.pieces[0].removeprefix(" ") + "".join(draft.pieces[1:])
+    evidence = evidence_of(draft)
+    confidence = confidence_of(evidence, traits.calibration)
+    unit = Unit((text,) if text else ())
+    return Rendering(unit, draft.score, None, draft.faults, confidence, draft.prompt.match, evidence)
 
 
 def _mean_evidence(evidence: Sequence[Evidence], drafts: Sequence[Draft]) -> Evidence:

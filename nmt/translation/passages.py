@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import regex
 
@@ -33,8 +34,7 @@ class Code:
     partner: int = -1  # for an OPEN or a CLOSE, the place of the other
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     text: str
     codes: Sequence[Code] = ()
 

@@ -49,7 +49,7 @@ class Prompt(NamedTuple):
 
 def verbatim_prompt(segment: Segment, traits: Traits) -> Prompt:
     text = _spaced(segment.text, traits)
-    return Prompt(segment, text, traits.tokenizer.source.encode(text))
+    return Prompt(segment, text, traits.tokenizer.encode_source(text))
 
 
 def protect(segment: Segment, traits: Traits, everything: bool) -> Prompt:
@@ -78,7 +78,7 @@ def protect(segment: Segment, traits: Traits, everything: bool) -> Prompt:
 
     symbols = traits.symbols_for(text)[: len(hidden)] if hidden else []
     ids = _encoded(text, symbols, traits)[0] if symbols else traits.tokenizer.source.encode(text)
-    capital = _capital(segment, source)
+    capital = first_letter_of(segment, source)
     return Prompt(segment, text, ids, hidden, symbols, shown, hidden_marks, shown_marks, capital)
 
 
@@ -182,8 +182,10 @@ def _with_known_ending(text: str, ending: Ending, source: Conventions, as_senten
     return text[:start] + source.stop + text[end:]
 
 
-def _capital(segment: Segment, source: Conventions) -> bool | None:
+def first_letter_of(segment: Segment, source: Conventions) -> bool | None:
     """Where the model is given another first letter than the user wrote, the translation gets the user's."""
+    if source.capitalises and segment.text[0].isupper() and not (segment.is_phrase or segment.follows_pause):
+        return None
     carried = [span for span in segment.spans[:1] if span.kind in (SpanKind.CODE, SpanKind.NUMBER)]
     first = "" if source.in_capitals else first_word(masked(segment.text, carried, segment.start))
     if not first:

@@ -46,20 +46,25 @@ def spell(
     prompt: Prompt, found: Finished, limit: int, traits: Traits, dictionary: Mapping[str, str] | None
 ) -> Draft:
     """What the model wrote, as text."""
-    vocabulary = traits.tokenizer.target
-    decoder = codecs.getincrementaldecoder("utf-8")()
+    pieces = list(map(traits.piece_texts.__getitem__, found.pieces))
+    if prompt.symbols or not all(pieces):
+        pieces = _with_symbols_and_bytes(prompt, found.pieces, traits)
+    if UNK in found.pieces:
+        _replace_unknown(pieces, found, surfaces(prompt, traits), dictionary or {})
+    spans = dict(zip(SYMBOLS, prompt.hidden, strict=False)) if prompt.hidden else {}
+    faults = faults_of(prompt, found.pieces, limit, traits)
+    return Draft(prompt, pieces, found.score, found.attention, found.positions, spans, faults, found.log_prob)
+
+
+def _with_symbols_and_bytes(prompt: Prompt, ids: list[int], traits: Traits) -> list[str]:
+    """A character that is spelled in bytes stands in the last of them."""
+    spelling, decoder = traits.tokenizer.target.spelling, codecs.getincrementaldecoder("utf-8")()
     characters = {
         symbol.target: character for symbol, character in zip(prompt.symbols, SYMBOLS, strict=False)
     }
-    pieces = [
-        characters.get(piece) or traits.piece_texts[piece] or decoder.decode(vocabulary.spelling(piece))
-        for piece in found.pieces
+    return [
+        characters.get(piece) or traits.piece_texts[piece] or decoder.decode(spelling(piece)) for piece in ids
     ]
-    if UNK in found.pieces:
-        _replace_unknown(pieces, found, surfaces(prompt, traits), dictionary or {})
-    spans = dict(zip(SYMBOLS, prompt.hidden, strict=False))
-    faults = faults_of(prompt, found.pieces, limit, traits)
-    return Draft(prompt, pieces, found.score, found.attention, found.positions, spans, faults, found.log_prob)
 
 
 def restore(draft: Draft, traits: Traits) -> Draft:
@@ -189,6 +194,8 @@ def _with_ending(draft: Draft, traits: Traits) -> Draft:
     """The translation ends as its source does, unless the corpus has taught otherwise."""
     segment, target = draft.prompt.segment, traits.target
     text = "".join(draft.pieces)
+    if segment.ending is Ending.STOP and text[-1:] == target.stop and text[-2:-1].isalpha():  # as is usual
+        return draft
     start, end = closing_mark(text)
     wanted, found = segment.ending, target.ending_of(text[start:end])
     may_be_emphatic = wanted in (Ending.QUESTION, Ending.EXCLAMATION)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,8 +57,7 @@ class Hypothesis:
     evidence: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)  # to calibrate on
 
 
-@dataclass(frozen=True)
-class Rendering:
+class Rendering(NamedTuple):
     """One translation of a unit, which has that unit's own codes."""
 
     unit: Unit
@@ -66,7 +66,7 @@ class Rendering:
     faults: frozenset[Fault] = frozenset()
     confidence: float = 1.0
     match: int = 0
-    evidence: Mapping[str, float] = field(default_factory=dict)
+    evidence: Mapping[str, float] = {}
 
     @property
     def listed_faults(self) -> tuple[Fault, ...]:

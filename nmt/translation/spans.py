@@ -1,5 +1,6 @@
 """What must come through a translation: code, numbers, names and a glossary's terms."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -50,7 +51,7 @@ _MAY_BE_NAME = regex.compile(
     regex.V1 | regex.VERBOSE,
 )
 # As in "press q", or in the date pattern "d MMM yyyy".
-_LONE_LETTER = regex.compile(r"(?<!\S)([a-z])\1*+(?=[,.!?]?(?!\S))")
+_LONE_LETTER = re.compile(r"\s(([a-z])\2*+)(?=[,.!?]?(?!\S))")
 _NEVER_FOREIGN = ("MODIFIER", "FEMININE", "MASCULINE", "MICRO", "IDEOGRAPHIC", "KATAKANA-HIRAGANA", "")
 _HAN_AND_KANA = ("CJK", "HIRAGANA", "KATAKANA")
 _MANY_WORDS = 1500
@@ -187,9 +188,10 @@ def find_names(text: str, offset: int, case: Case, traits: Traits) -> Iterator[S
     source = traits.source
     carries_names = traits.tokenizer.kind != "word"  # such a model copies unknown words itself
     if carries_names and source.complete and "LATIN" in source.scripts:
-        for letter in _LONE_LETTER.finditer(text):
-            if letter[0] not in source.forms:
-                yield Span(offset + letter.start(), offset + letter.end(), SpanKind.NAME, letter[0])
+        for letter in _LONE_LETTER.finditer(" " + text):
+            if letter[1] not in source.forms:
+                start = offset + letter.start()
+                yield Span(start, start + len(letter[1]), SpanKind.NAME, letter[1])
     first = first_word(text)
     if text.isascii() and "LATIN" in source.scripts and text[1:].islower() and source.knows(first):
         return

@@ -11,7 +11,7 @@ from nmt.batching import chunks
 from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.files.lines import MAX_LINE_CHARS
-from nmt.formats.strings import with_markup
+from nmt.formats.strings import may_hold_markup, with_markup
 from nmt.formats.units import Unit
 from nmt.store import load_model
 from nmt.store.model import StoredModel
@@ -89,7 +89,8 @@ class Translator:
         if isinstance(sentences, str | bytes):
             raise TypeError("give a list of sentences, not one string: translate([text])")
         options, rest = with_changes(options, changes), iter(sentences)
-        ahead = 1 if options.batch_size == 1 else min(32 * options.batch_size, _CHUNK_UNITS)
+        batch_size = self.searcher.batch_size(options)
+        ahead = 1 if batch_size == 1 else min(32 * batch_size, _CHUNK_UNITS)
         blocks = iter(lambda: list(islice(rest, ahead)), [])
         return (each for chunk in translate_lines(self, blocks, options) for each in chunk)
 
@@ -135,6 +136,8 @@ def unit_of(line: str, number: int = 1, verbatim: bool = False) -> Unit:
         return Unit((line,), number)
     if not normalize(line):
         return Unit((), number)
+    if line.isprintable() and not may_hold_markup(line):
+        return Unit((line.rstrip(),), number, line.rstrip())
     line = as_one_line(line.strip("\r\n")).rstrip()
     parts = with_markup([line])
     parts = tuple(without_controls(part) if isinstance(part, str) else part for part in parts)
@@ -142,7 +145,7 @@ def unit_of(line: str, number: int = 1, verbatim: bool = False) -> Unit:
 
 
 def _checked_length(unit: Unit) -> int:
-    length = sum(len(part) if isinstance(part, str) else 1 for part in unit.parts)
+    length = unit.length
     if length > MAX_LINE_CHARS:
         raise NmtError(
             f"line {unit.line}: longer than the limit of {MAX_LINE_CHARS:,} characters.", "Split it up."

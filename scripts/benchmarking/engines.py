@@ -14,11 +14,12 @@ from nmt.backends.weights import build_network, set_weights
 from nmt.config import load_config
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.training.data import TrainingData
+from nmt.training.packing import Packer
 from nmt.training.progress import Place
 from nmt.training.ranks import Ranks
+from nmt.training.replay import make_update
 from nmt.training.softmax import SoftmaxSampler
 from nmt.training.start import fresh_start
-from nmt.training.trainer import Trainer
 
 WARM_UP_STEPS, LEARNING_RATE = 2, 1e-4
 
@@ -30,14 +31,14 @@ class Contestant:
         network = build_network(config, corpus.tokenizer)
         set_weights(network, fresh_start(config, data).weights)
         sampler = SoftmaxSampler(network.output, data.piece_counts, config.training.sampled_softmax)
-        self.trainer = Trainer(network, config, Ranks(torch.device("cpu")))
-        self.steps = data.steps(Place(), sampler, rank=0, ranks=1)
+        self.update = make_update(network, config, Ranks(torch.device("cpu")))
+        self.steps = data.steps(Place(), Packer(config.training, sampler), rank=0, ranks=1)
 
     def timed_step(self) -> tuple[int, float]:
         """Tokens and seconds, with the batching and the optimiser."""
         start = time.perf_counter()
         work = next(self.steps)
-        self.trainer.update(work, 0, LEARNING_RATE, 1.0)
+        self.update(work, 0, LEARNING_RATE, 1.0)
         return work.tokens, time.perf_counter() - start
 
 

@@ -13,8 +13,10 @@ from nmt.store import load_model
 MULTI30K = 430_000  # target tokens
 
 
-def chosen(tokens, *overrides, name="luong_general", mono=0):
-    config = fitted(load_config(name, overrides), automatic_keys(name, overrides), CorpusSize(tokens, mono))
+def chosen(tokens, *overrides, name="luong_general", mono=0, on_gpu=False):
+    config = fitted(
+        load_config(name, overrides), automatic_keys(name, overrides), CorpusSize(tokens, mono), on_gpu
+    )
     return config.training.epochs, config.model.dropout
 
 
@@ -50,8 +52,38 @@ def test_what_the_user_leaves_open_follows_the_corpus_and_the_budget(tokens, ove
 )
 def test_the_model_widens_where_the_minutes_allow_and_no_size_is_set(tokens, overrides, expected):
     automatic = automatic_keys("luong_general", overrides)
-    model = fitted(load_config("luong_general", overrides), automatic, CorpusSize(tokens)).model
+    model = fitted(load_config("luong_general", overrides), automatic, CorpusSize(tokens), False).model
     assert (model.embedding_size, model.hidden_size) == expected
+
+
+@pytest.mark.parametrize(
+    ("tokens", "overrides", "expected"),
+    [
+        (MULTI30K, [], (4096, 0.004)),
+        (MULTI30K // 2, [], (2048, 0.0028)),
+        (30_000, [], (1024, 0.002)),  # a small corpus needs its updates
+        (MULTI30K, ["training.epochs=2"], (1024, 0.002)),
+        (MULTI30K, ["training.max_steps=300"], (1024, 0.002)),
+        (30_000, ["training.max_steps=3000"], (1024, 0.002)),
+        (MULTI30K, ["training.max_minutes=1"], (4096, 0.0027)),  # which is time enough for a wider model
+        (MULTI30K, ["model.hidden_size=512"], (4096, 0.002)),
+        (MULTI30K, ["training.batch_tokens=512"], (512, 0.002)),
+        (MULTI30K, ["training.batch_sentences=64"], (None, 0.002)),
+    ],
+)
+def test_on_a_gpu_the_batch_and_the_rate_follow_the_corpus(tokens, overrides, expected):
+    def batch_and_rate(name, on_gpu):
+        config = fitted(
+            load_config(name, overrides), automatic_keys(name, overrides), CorpusSize(tokens), on_gpu
+        )
+        return config.training.batch_tokens, config.optimizer.learning_rate
+
+    assert batch_and_rate("luong_general", True) == batch_and_rate("bahdanau", True) == expected
+    assert batch_and_rate("luong_general", False) == (expected[0] and min(expected[0], 1024), 0.002)
+
+
+def test_minutes_are_more_passes_on_a_gpu():
+    assert chosen(MULTI30K, "training.max_minutes=10", on_gpu=True) == (48, 0.3)
 
 
 def test_monolingual_text_lowers_the_dropout_and_never_shortens_the_run():
@@ -63,7 +95,7 @@ def test_monolingual_text_lowers_the_dropout_and_never_shortens_the_run():
 @pytest.mark.parametrize(("mono", "rounds", "expected"), [(1000, 4, 0.995), (1000, 0, 0), (0, 4, 0)])
 def test_only_a_run_that_back_translates_averages_its_weights(mono, rounds, expected):
     config = load_config("luong_general", [f"training.back_translation_rounds={rounds}"])
-    training = fitted(config, automatic_keys("luong_general"), CorpusSize(MULTI30K, mono)).training
+    training = fitted(config, automatic_keys("luong_general"), CorpusSize(MULTI30K, mono), False).training
     assert training.ema_decay == expected
 
 
@@ -76,7 +108,10 @@ def test_a_run_prints_and_stores_its_choice_and_keeps_it_when_it_is_extended(tmp
     caplog.set_level(logging.INFO, "nmt")
     settings = {"training.max_steps": 1, "validation.enabled": False}
     train_small(tmp_path, settings)
-    assert "chosen for this corpus and budget: model.dropout=0.15" in caplog.text
+    assert (
+        "chosen for this corpus, budget and device: optimizer.learning_rate=0.002, model.dropout=0.15"
+        in caplog.text
+    )
     train_small(tmp_path, settings | {"training.max_steps": 60}, resume=True)
     train_small(tmp_path / "fresh", settings | {"training.max_steps": 60})
     assert (

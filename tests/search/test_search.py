@@ -28,7 +28,7 @@ from nmt.search.beam import Beam, search
 from nmt.search.constraints import Automaton, Constraints
 from nmt.search.greedy import greedy
 from nmt.search.ranking import Ranking
-from nmt.search.strategies import Sampler
+from nmt.search.strategies import Sampling
 from nmt.search.vocabulary import OutputVocabulary
 from nmt.tokenizer import BOS, EOS
 
@@ -180,7 +180,7 @@ def test_coverage_penalty_and_attention_are_those_of_the_forced_hypothesis():
 @pytest.mark.parametrize("size", [1, 2, 3])
 def test_minimum_length_and_blocked_ngrams(size):
     rules = {"min_length": 8, "no_repeat": size}
-    for strategy in (Beam(4), Sampler(4, SOURCES, 0.3, 0, 1.0)):
+    for strategy in (Beam(4), Sampling(4, SOURCES, 50, 0.3, 0, 1.0)):
         found = list(itertools.chain(*run(tiny_network(), strategy, limit=9, rules=rules)))
         assert len(found) == 20
         for each in found:
@@ -191,7 +191,7 @@ def test_minimum_length_and_blocked_ngrams(size):
 @pytest.mark.parametrize(("temperature", "top_k", "top_p"), [(1, 0, 1), (2.5, 0, 1), (2, 3, 1), (2, 0, 0.6)])
 def test_samples_follow_the_distribution(temperature, top_k, top_p):
     network, source = tiny_network(), SOURCES[0]
-    [samples] = run(network, Sampler(1000, [[7]], temperature, top_k, top_p), [source], limit=1)
+    [samples] = run(network, Sampling(1000, [[7]], 3, temperature, top_k, top_p), [source], limit=1)
     first = network.output.log_probs(network.force(Batch.of([source], [[4]]))[0].features)[0, EOS:]
     expected, order = (first / temperature).softmax(dim=0).sort(descending=True)
     expected *= (expected.cumsum(0) - expected < top_p) & (torch.arange(len(first)) < (top_k or VOCABULARY))

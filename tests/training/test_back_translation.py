@@ -15,7 +15,7 @@ from nmt.store import load_model
 from nmt.training import phases
 from nmt.training.back_translation import MARK, is_sound
 from nmt.training.run_folder import RunFolder
-from nmt.training.trainer import Trainer
+from nmt.training.update import Update
 
 SETTINGS = {
     "model.hidden_size": 32,
@@ -42,13 +42,13 @@ def test_one_direction_learns_from_marked_back_translations_and_ends_on_real_pai
     data, tmp_path, monkeypatch, caplog
 ):
     caplog.set_level(logging.INFO, "nmt")
-    batches, update = [], Trainer.update
+    batches, update = [], Update.__call__
 
     def noted(self, work, *rest):
         batches.append(work.micro_batches[0].batch)
         return update(self, work, *rest)
 
-    monkeypatch.setattr(Trainer, "update", noted)
+    monkeypatch.setattr(Update, "__call__", noted)
     train_here(tmp_path, SETTINGS | {"training.max_steps": 300, "training.checkpoint_every": 1000}, data=data)
 
     is_marked = [bool((batch.source[0] == MARK).any()) for batch in batches]

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from runs import small_corpus
@@ -12,7 +11,7 @@ from nmt.corpus.prepared import PreparedCorpus
 from nmt.training import optimizer as schedule
 from nmt.training.batches import SOURCE_ALLOWANCE, plan_epoch
 from nmt.training.data import TrainingData
-from nmt.training.prefetch import prefetch
+from nmt.training.packing import Packer
 from nmt.training.progress import Place
 from nmt.training.softmax import SoftmaxSampler
 from nmt.training.start import fresh_start
@@ -32,44 +31,42 @@ def test_an_epoch_holds_each_pair_once_within_the_budget(lengths, budget, by_sen
         assert len(batch) == 1 or len(batch) * width <= budget
 
 
-def data_and_chooser(*settings):
+def data_and_packer(*settings):
     config = load_config(
         "luong_general",
         ["model.hidden_size=4", "training.made_pairs=0", "training.batch_tokens=100", *settings],
     )
     data = TrainingData(PreparedCorpus.open(small_corpus()), config.training)
-    return data, SoftmaxSampler(build_network(config, data.corpus.tokenizer).output, data.piece_counts, 0)
+    sampler = SoftmaxSampler(build_network(config, data.corpus.tokenizer).output, data.piece_counts, 0)
+    return data, Packer(config.training, sampler)
 
 
-def first_sources(place=None, *settings, ahead=False):
-    data, sampler = data_and_chooser(*settings)
-    steps = data.steps(place or Place(), sampler, 0, 1)
-    steps = prefetch(steps, torch.device("cpu")) if ahead else steps
-    sources = [next(steps).micro_batches[0].batch.source.tolist() for _ in range(8)]
-    steps.close()
-    return sources
+def first_sources(place=None, *settings):
+    data, packer = data_and_packer(*settings)
+    steps = data.steps(place or Place(), packer, 0, 1)
+    return [next(steps).micro_batches[0].batch.source.tolist() for _ in range(8)]
 
 
 def test_order_depends_on_the_seed_and_the_epoch_alone():
-    assert first_sources() == first_sources(ahead=True)
+    assert first_sources() == first_sources()
     assert first_sources() != first_sources(Place(epoch=1))
     assert first_sources() != first_sources(None, "training.seed=2")
 
 
 def test_subwords_are_drawn_afresh_each_epoch():
-    data, _ = data_and_chooser("training.subword_sampling=0.1")
-    first, second, again = (data.epoch(epoch).target.parts[0].ids.tolist() for epoch in (0, 1, 0))
+    data, _ = data_and_packer("training.subword_sampling=0.1")
+    first, second, again = (data.epoch(epoch).target.sets[0].ids.tolist() for epoch in (0, 1, 0))
     assert first == again and first != second and len(first) > len(data.offered[0].pairs.target.ids)
 
 
 def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary():
     settings = ["training.subword_sampling=0.1", "training.subword_sampling_side=source"]
-    data, _ = data_and_chooser(*settings)
+    data, _ = data_and_packer(*settings)
     first, second = (data.epoch(epoch) for epoch in (0, 1))
-    assert first.source.parts[0].ids.tolist() != second.source.parts[0].ids.tolist()
+    assert first.source.sets[0].ids.tolist() != second.source.sets[0].ids.tolist()
     assert (
-        first.target.parts[0].ids.tolist()
-        == second.target.parts[0].ids.tolist()
+        first.target.sets[0].ids.tolist()
+        == second.target.sets[0].ids.tolist()
         == data.offered[0].pairs.target.ids.tolist()
     )
     plain, source, both = (
@@ -80,10 +77,12 @@ def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary(
 
 
 def test_the_dry_run_takes_the_largest_batch():
-    data, sampler = data_and_chooser("training.batch_tokens=60")
-    batches = [data.micro_batch(0, number, sampler).batch for number in range(len(data.epoch(0).plan))]
+    data, packer = data_and_packer("training.batch_tokens=60")
+    batches = [packer.pack(data.epoch(0), number).batch for number in range(len(data.epoch(0).plan))]
     sizes = [batch.source.numel() + batch.target.numel() for batch in batches]
-    assert max(sizes) in [sizes[number] for number in data.largest_batches(0)]
+    assert max(sizes) in [
+        each.batch.source.numel() + each.batch.target.numel() for each in packer.largest(data.epoch(0))
+    ]
 
 
 def test_luongs_rate_halves_each_epoch_after_the_eighth():

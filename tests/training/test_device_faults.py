@@ -1,7 +1,6 @@
 """What mocks and a simulated device can show of a GPU."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -12,8 +11,9 @@ from unittest import mock
 
 import pytest
 import torch
+from commands import nmt
 from networks import tiny_network
-from runs import TINY, in_fork, small_corpus, train_small
+from runs import in_fork, overrides, small_corpus, train_small
 
 from nmt import NmtError, cli
 from nmt.backends.devices import choose_device
@@ -22,10 +22,12 @@ from nmt.corpus import prepared
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.model import Seq2Seq
 from nmt.training.data import TrainingData
+from nmt.training.engine import choose_engine
+from nmt.training.packing import Packer
 from nmt.training.progress import Place
 from nmt.training.ranks import own_device
 from nmt.training.softmax import SoftmaxSampler
-from nmt.training.trainer import Criterion
+from nmt.training.update import Update
 from nmt.training.validation import Validator
 
 
@@ -84,7 +86,7 @@ def test_float32_means_no_tf32_in_cudnn_for_as_long_as_the_run_lasts(
     def report(*_):
         raise LookupError(rnn.fp32_precision)
 
-    monkeypatch.setattr(Criterion, "forward", report)
+    monkeypatch.setattr(Update, "summed_loss", report)
     with pytest.raises(LookupError, match=in_rnn):
         train_small(tmp_path, {"training.precision": precision})
     assert rnn.fp32_precision == "tf32"
@@ -103,7 +105,7 @@ def test_a_resampled_epoch_leaves_no_folder_where_a_mapped_file_cannot_be_delete
     monkeypatch.setattr(prepared, "CAN_DELETE_MAPPED", False)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(os, "unlink", unlink_as_windows_does)
-    assert len(data.epoch(0).source.parts[0].ids) > len(data.offered[0].pairs.source.ids)
+    assert len(data.epoch(0).source.sets[0].ids) > len(data.offered[0].pairs.source.ids)
     assert not list(tmp_path.iterdir())
 
 
@@ -115,7 +117,9 @@ def test_a_lack_of_memory_in_validation_is_not_blamed_on_the_model(tmp_path, mon
 
 def test_mps_trains_on_the_reference_engine_unless_asked(monkeypatch):
     monkeypatch.setattr(Seq2Seq, "device", torch.device("mps"))
-    engines = [Criterion(tiny_network(), TrainingConfig(engine=name)).is_fast for name in ("auto", "fast")]
+    engines = [
+        choose_engine(tiny_network(), TrainingConfig(engine=name)).is_fast for name in ("auto", "fast")
+    ]
     assert engines == [False, True]
 
 
@@ -127,7 +131,11 @@ def test_epochs_made_ahead_are_the_same():
     output = tiny_network(vocabulary=len(corpus.tokenizer.target)).output
     found = []
     for data in (TrainingData(corpus, config, ahead) for ahead in (False, True)):
-        steps = list(islice(data.steps(Place(), SoftmaxSampler(output, data.piece_counts, 0), 0, 1), 16))
+        steps = list(
+            islice(
+                data.steps(Place(), Packer(config, SoftmaxSampler(output, data.piece_counts, 0)), 0, 1), 16
+            )
+        )
         found.append([step.micro_batches[0].batch.source.tolist() for step in steps])
     assert found[0] == found[1] and steps[-1].after.epoch > 1
 
@@ -145,13 +153,29 @@ def test_the_gpu_check_reports_each_part_though_one_fails(tmp_path, monkeypatch,
     pytest_run = mock.Mock(return_value=subprocess.CompletedProcess([], 0, "9 passed\n", ""))
     monkeypatch.setattr(script, "subprocess", mock.Mock(run=pytest_run))
     monkeypatch.setattr(script, "CONFIGS", [path for path in script.CONFIGS if path.stem == "luong_local_p"])
-    monkeypatch.setattr(script, "DEMO", TINY)
-    monkeypatch.setattr(script, "SECONDS_ON_CPU", 0.01)
-    shutil.copytree(small_corpus(), tmp_path / "demo")
+    monkeypatch.setattr(script, "SETTINGS", overrides({}))
+    monkeypatch.setattr(script, "TOKENS_A_SECOND", {100: 10**9})
+    monkeypatch.setattr(script, "WARM_UP_STEPS", 0)
+    monkeypatch.setattr(script, "TIMED_STEPS", 2)
 
-    assert not script.passes_all(torch.device("cpu"), tmp_path)
+    def forked(words, log):
+        if words[1] == "-m":
+            nmt(*words[3:])
+        return mock.Mock(seconds=len(words) / 10)
+
+    monkeypatch.setattr(script, "run", forked)
+    assert not script.Checks(torch.device("cpu"), small_corpus(), tmp_path, is_h100=True).all_pass()
     report = capsys.readouterr().out
-    for line in ("gpu tests: ok. 9 passed", "gradients: ok. 1 configs", "demo: FAILED. BLEU", "speeds: ok."):
+    for line in (
+        "gpu tests: ok. 9 passed",
+        "gradients: ok. 1 configs",
+        "at 100 a batch (target 1,000,000,000)",
+        "yardstick: FAILED",
+        "default run: ok",
+        "score: FAILED. BLEU",
+        "translating: ok. 85 lines",
+        "same bits: ok. 0 of",
+    ):
         assert line in report, report
     assert pytest_run.call_args.kwargs["env"]["NMT_TEST_DEVICE"] == "cpu"
     assert Path(pytest_run.call_args.args[0][-1]).is_file()

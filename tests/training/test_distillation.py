@@ -16,7 +16,7 @@ from nmt.store import load_model
 from nmt.tokenizer.sequences import Sequences
 from nmt.tokenizer.training import train_tokenizer
 from nmt.training.distillation import distil, spliced
-from nmt.training.trainer import Trainer
+from nmt.training.update import Update
 
 LEARNING = {
     "model.hidden_size": 32,
@@ -132,7 +132,7 @@ def test_a_students_export_is_half_the_size_and_can_be_fine_tuned(student, data,
 def test_a_student_resumes_bit_for_bit_without_its_teacher(teacher, data, tmp_path, monkeypatch, how):
     settings = BRIEF | {"training.subword_sampling": 0.1}
     train_here(tmp_path / "whole", settings, "student", data, teachers=[teacher])
-    update = Trainer.update
+    update = Update.__call__
 
     def stopping(self, work, number, *rest):
         if how == "killed at once":
@@ -142,7 +142,7 @@ def test_a_student_resumes_bit_for_bit_without_its_teacher(teacher, data, tmp_pa
         return update(self, work, number, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Trainer, "update", stopping)
+        patch.setattr(Update, "__call__", stopping)
         raise SystemExit(train_here(tmp_path / "parts", settings, "student", data, teachers=[teacher]))
     train_here(tmp_path / "parts", settings, "student", data, resume=True)
     assert_same_weights(tmp_path / "parts", tmp_path / "whole")

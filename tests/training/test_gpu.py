@@ -1,27 +1,23 @@
 """For a CUDA device, or the one that scripts/check_gpu names. Without one a few run on the CPU, to stay in repair."""
 
+import logging
 import os
 
 import pytest
 import torch
 from networks import COMBINATIONS, VOCABULARY, name_of, random_batch, tiny_network
-from runs import CORPUS, metrics, overrides, small_corpus
+from runs import assert_same_weights, metrics, overrides, small_corpus
 
 from nmt import Translator
-from nmt.backends.weights import build_network, set_weights
 from nmt.config import load_config
-from nmt.corpus.prepared import PreparedCorpus
-from nmt.fast import loss as fast
+from nmt.config.schema import TrainingConfig
 from nmt.model import loss as plain
+from nmt.model.attention import Dot
 from nmt.model.dropout import EVAL
-from nmt.training.data import TrainingData
+from nmt.training import replay
+from nmt.training.engine import choose_engine
 from nmt.training.job import Job, train
-from nmt.training.prefetch import prefetch
-from nmt.training.progress import Place
-from nmt.training.ranks import Ranks
 from nmt.training.softmax import SoftmaxSampler
-from nmt.training.start import fresh_start
-from nmt.training.trainer import Trainer
 
 DEVICE = torch.device(os.environ.get("NMT_TEST_DEVICE", "cuda" if torch.cuda.is_available() else "cpu"))
 ON_CUDA = DEVICE.type == "cuda"
@@ -36,30 +32,50 @@ def test_fast_engine_on_the_gpu_equals_the_reference_on_the_cpu(combination):
     softmax = SoftmaxSampler(network.output, torch.ones(VOCABULARY).numpy(), 0).choose(batch.target, EVAL)
     loss = plain.summed_loss(network, batch, softmax, 0.1, EVAL)
     expected = loss, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
-    loss = fast.summed_loss(network.to(DEVICE), batch.to(DEVICE), softmax.to(DEVICE), 0.1, EVAL)
+    engine = choose_engine(network.to(DEVICE), TrainingConfig(engine="fast"))
+    loss = engine.summed_loss(network, batch.to(DEVICE), softmax.to(DEVICE), 0.1, EVAL)
     found = loss, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
     torch.testing.assert_close(found, expected, check_device=False)
 
 
-@pytest.mark.skipif(not ON_CUDA, reason="only CUDA can report a wait")
+def train_on_device(out, config, settings, **options):
+    train(Job(load_config(config, overrides(settings)), small_corpus(), out, str(DEVICE), **options))
+
+
+@pytest.mark.skipif(not ON_CUDA, reason="only CUDA has graphs")
+@pytest.mark.parametrize("precision", ["auto", "float16", "float32"])
 @pytest.mark.parametrize(
-    "config", ["bahdanau", "luong_general", "luong_local_p", "luong_hard", "multi30k", "transformer"]
+    "config",
+    ["no_attention", "bahdanau", "luong_local_p", "luong_hard", "luong_aoa", "multi30k", "transformer"],
 )
-def test_a_step_never_waits_for_the_gpu(config):
-    config = load_config(config, overrides({"training.ema_decay": 0.9}))
-    data = TrainingData(PreparedCorpus.open(CORPUS), config.training)
-    network = build_network(config, data.corpus.tokenizer)
-    set_weights(network, fresh_start(config, data).weights)
-    trainer = Trainer(network.to(DEVICE), config, Ranks(DEVICE))
-    steps = prefetch(data.steps(Place(), SoftmaxSampler(network.output, data.piece_counts, 50), 0, 1), DEVICE)
-    trainer.update(next(steps), 0, 1e-3, 1.0)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        result = trainer.update(next(steps), 1, 1e-3, 1.0)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-        steps.close()
-    assert result[0] > 0
+def test_replayed_uncaptured_and_resumed_runs_end_with_the_same_bits(
+    tmp_path, monkeypatch, caplog, config, precision
+):
+    caplog.set_level(logging.INFO, "nmt")
+    settings = {
+        "training.precision": precision,
+        "training.ema_decay": 0.9,
+        "training.max_steps": 20,
+        "schedule.decay": "none",
+        "schedule.warmup_steps": 0,
+        "validation.enabled": False,
+    }
+    train_on_device(tmp_path / "replayed", config, settings)
+    assert "no graph" not in caplog.text
+    for steps in (9, 20):
+        train_on_device(tmp_path / "resumed", config, settings | {"training.max_steps": steps}, resume=True)
+    monkeypatch.setattr(replay, "MOST_GRAPHS", 0)
+    train_on_device(tmp_path / "uncaptured", config, settings)
+    for other in ("resumed", "uncaptured"):
+        assert_same_weights(tmp_path / "replayed", tmp_path / other)
+
+
+@pytest.mark.skipif(not ON_CUDA, reason="only CUDA has graphs")
+def test_a_score_that_waits_for_the_card_trains_without_graphs(tmp_path, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "nmt")
+    monkeypatch.setattr(Dot, "forward", lambda _, query, keys, padding: query @ keys.mT / keys.std().item())
+    train_on_device(tmp_path, "luong_dot", {})
+    assert "no graphs, because the model waits" in caplog.text and metrics(tmp_path)[-1]["loss"] > 0
 
 
 @pytest.mark.parametrize("precision", ["auto"] if ON_CPU else ["auto", "float16", "float32"])
@@ -70,15 +86,7 @@ def test_a_gpu_run_learns_resumes_and_translates_anywhere(tmp_path, precision):
             "training.max_steps": steps,
             "optimizer.learning_rate": 0.02,
         }
-        train(
-            Job(
-                load_config("luong_general", overrides(settings)),
-                small_corpus(),
-                tmp_path,
-                str(DEVICE),
-                resume=True,
-            )
-        )
+        train_on_device(tmp_path, "luong_general", settings, resume=True)
     assert metrics(tmp_path)[-1]["loss"] < metrics(tmp_path)[0]["loss"]
     for device in ("cpu", str(DEVICE)):
         assert Translator.load(tmp_path, device=device).translate(["The dog sleeps."])[0].text

@@ -27,7 +27,9 @@ LEARNS = {
 
 def test_a_model_follows_a_term_that_it_is_shown(tmp_path, monkeypatch):
     data = prepare(write_words(tmp_path / "c", "en ru", range(500)), out=tmp_path / "data", tgt="ru")
-    train_here(tmp_path / "run", LEARNS | {"training.made_pairs": 0.7}, data=data.folder)
+    train_here(
+        tmp_path / "run", LEARNS | {"training.made_pairs": 0.7, "training.term_hints": True}, data=data.folder
+    )
     translator = Translator.load(tmp_path / "run")
     lines = [line for line in word_for_word("en", range(1000, 1100)) if "dog" in line and "bird" not in line]
     expected = [

@@ -24,13 +24,13 @@ from runs import (
 from nmt import Translator
 from nmt.errors import NmtError
 from nmt.store import RunIndex
-from nmt.training.trainer import Criterion
+from nmt.training.update import Update
 
 # As when Ctrl-C ends both sides of `nmt train 2>&1 | tee log`.
 LOSE_THE_READER_THEN_STOP = """
 import os, signal
-from nmt.training.trainer import Trainer
-update = Trainer.update
+from nmt.training.update import Update
+update = Update.__call__
 def interrupted(self, work, number, *rest):
     if number == 2:
         reader, writer = os.pipe()
@@ -38,7 +38,7 @@ def interrupted(self, work, number, *rest):
         os.dup2(writer, 2)
         os.kill(os.getpid(), signal.SIGINT)
     return update(self, work, number, *rest)
-Trainer.update = interrupted
+Update.__call__ = interrupted
 """
 SAVED_TWICE = {"training.checkpoint_every": 6}
 # Several epochs with everything that has state.
@@ -143,14 +143,14 @@ def test_a_non_finite_step_changes_no_weight(tmp_path, monkeypatch, caplog, opti
         train_small(tmp_path, settings | {"training.made_pairs": 0}, resume=True)
         return last_weights(tmp_path)
 
-    before, forward = train_until(2), Criterion.forward
+    before, forward = train_until(2), Update.summed_loss
     infinite_loss, infinite_gradient = (
         lambda loss: loss + torch.inf,
         lambda loss: loss + (loss - loss.detach()).sqrt(),
     )
     for step, spoil in ((3, infinite_loss), (4, infinite_gradient)):
         with monkeypatch.context() as patch:
-            patch.setattr(Criterion, "forward", lambda *inputs, spoil=spoil: spoil(forward(*inputs)))
+            patch.setattr(Update, "summed_loss", lambda *inputs, spoil=spoil: spoil(forward(*inputs)))
             torch.testing.assert_close(train_until(step), before, rtol=0, atol=0)
         assert f"step {step}: skipped 1 update" in caplog.text
     assert not torch.equal(train_until(6)["output.bias"], before["output.bias"])
@@ -158,8 +158,8 @@ def test_a_non_finite_step_changes_no_weight(tmp_path, monkeypatch, caplog, opti
 
 def test_several_non_finite_steps_in_a_row_stop_the_run(tmp_path, monkeypatch):
     finished_run(tmp_path)
-    good, forward = snapshot(tmp_path / "checkpoints"), Criterion.forward
-    monkeypatch.setattr(Criterion, "forward", lambda *inputs: forward(*inputs) * torch.nan)
+    good, forward = snapshot(tmp_path / "checkpoints"), Update.summed_loss
+    monkeypatch.setattr(Update, "summed_loss", lambda *inputs: forward(*inputs) * torch.nan)
     with pytest.raises(NmtError, match="5 steps in a row"):
         train_small(tmp_path, {"training.max_steps": 99, "training.checkpoint_every": 1}, resume=True)
     assert snapshot(tmp_path / "checkpoints") == good

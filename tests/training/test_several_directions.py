@@ -162,9 +162,9 @@ def test_each_design_trains_on_several_directions_as_the_reference_does(folder, 
 def test_an_epoch_samples_the_small_language_up(folder):
     data = TrainingData(PreparedCorpus.open(folder / "data"), TrainingConfig())
     epoch = data.epoch(0)
-    parts = [epoch.target.part_of(pair) for pair in epoch.plan.pairs]
+    parts = epoch.target.set_of(epoch.plan.pairs).tolist()
     assert [parts.count(part) for part in range(4)] == [390, round((390 * 90) ** 0.5)] * 2
-    assert len(set(epoch.starts)) == 3 and epoch.starts[2] == epoch.starts[3]
+    assert len(set(epoch.start_tokens)) == 3 and epoch.start_tokens[2] == epoch.start_tokens[3]
 
 
 def test_compare_has_a_row_for_each_direction(folder, tmp_path):

@@ -6,6 +6,7 @@ from runs import CORPUS, small_corpus
 from nmt.config import load_config
 from nmt.corpus.demo import demo_pairs
 from nmt.corpus.prepared import PreparedCorpus
+from nmt.tokenizer.sequences import Sequences
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.training.data import TrainingData
 from nmt.training.word_links import align
@@ -16,15 +17,10 @@ def data_of(corpus):
 
 
 def test_words_are_linked_across_the_diagonal():
-    colours, things = (
-        {"red": "rouge", "big": "grand", "old": "vieux"},
-        {"car": "auto", "hat": "chapeau", "cup": "tasse"},
-    )
-    pairs = [
-        ([colour, thing], [things[thing], colours[colour]]) for colour in colours for thing in things
-    ] * 3
-    for links, sure in align(*zip(*pairs, strict=True)):
-        assert links.tolist() == [[False, True], [True, False]] and sure.all()
+    pairs = [([colour, thing], [thing, colour]) for colour in range(3) for thing in range(3, 6)] * 3
+    links = align(*(Sequences.from_lists(list(side)) for side in zip(*pairs, strict=True)))
+    assert all(linked.tolist() == [[False, True], [True, False]] for linked in links.linked)
+    assert links.sure.all() and links.partner.tolist() == [word for source, _ in pairs for word in source]
 
 
 def test_synthetic_pairs_are_true_translations():

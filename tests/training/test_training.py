@@ -38,7 +38,7 @@ from nmt.errors import NmtError
 from nmt.model.seq2seq import Batch
 from nmt.store import RunIndex, load_model
 from nmt.training import job
-from nmt.training.trainer import Criterion, Trainer
+from nmt.training.update import Update
 from nmt.training.validation import Validated, Validator
 
 NINE = ["no_attention", "bahdanau"] + [
@@ -244,7 +244,7 @@ def test_tensorboard_gets_the_metrics(tmp_path):
 
 
 def test_lack_of_memory_names_the_setting_before_anything_is_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(Criterion, "forward", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
+    monkeypatch.setattr(Update, "summed_loss", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
     with pytest.raises(NmtError, match=r"training\.batch_tokens"):
         train_small(tmp_path / "run")
     assert not (tmp_path / "run").exists()
@@ -323,7 +323,7 @@ def test_a_fine_tuning_that_died_before_its_first_step_resumes_from_its_model(tm
     young = finished_run(tmp_path / "young")
     train_small(tmp_path / "unbroken", init_from=young)
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Trainer, "update", lambda *_: sys.exit())
+        patch.setattr(Update, "__call__", lambda *_: sys.exit())
         train_small(tmp_path / "broken", init_from=young)
     train_small(tmp_path / "broken", resume=True)
     assert_same_weights(tmp_path / "unbroken", tmp_path / "broken")

@@ -43,15 +43,18 @@ def translators(untrained, trained):
 class ScriptedSearcher:
     """Answers each text with what a script says, or else with the text itself. A symbol is written as its number."""
 
-    attends = False
+    attends, workers = False, 1
 
     def __init__(self, vocabulary, answers):
         self.vocabulary, self.answers, self.asked = vocabulary, answers, []
 
+    def batch_size(self, options):
+        return 256
+
     def length_limit(self, source_length, options):
         return 1000
 
-    def search(self, queries, options, forbidden=None):
+    def search(self, queries, options, forbidden=None, meanwhile=None):
         ids_of = dict(zip(SYMBOLS, self.vocabulary.symbols, strict=True))
         for number, query in enumerate(queries):
             text = self.vocabulary.decode(query.ids)
