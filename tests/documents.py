@@ -3,8 +3,8 @@
 from itertools import groupby
 from random import Random
 
-from nmt.formats.documents import READERS
-from nmt.formats.units import DocumentOptions, Inline, Role, Unit, has_words
+from nmt.formats.documents.readers import READERS
+from nmt.formats.documents.units import DocumentOptions, Inline, Role, Unit, has_words
 from nmt.text.languages import Direction
 from nmt.translation.options import SearchOptions
 from nmt.translation.translator import translate_in_chunks

@@ -13,7 +13,7 @@ from nmt.alignment.links import SYMMETRISERS, Link, choose_links, merge_pieces
 from nmt.backends.weights import network_of
 from nmt.batching import chunks
 from nmt.errors import NmtError, did_you_mean
-from nmt.formats.pairs import Pair
+from nmt.formats.corpora.pairs import Pair
 from nmt.model import Seq2Seq
 from nmt.model.alignment import MAX_PIECES, METHODS, attention_along
 from nmt.store.model import StoredModel

@@ -12,7 +12,7 @@ import numpy as np
 
 from nmt.errors import NmtError
 from nmt.files.lines import read_lines
-from nmt.formats.pairs import Pair
+from nmt.formats.corpora.pairs import Pair
 
 Link = tuple[int, int]  # (source word, target word)
 

@@ -9,7 +9,7 @@ from nmt.commands.options import AlignFlags
 from nmt.commands.process import Process
 from nmt.corpus.sources import read_corpus
 from nmt.errors import NmtError
-from nmt.formats.pairs import Pair
+from nmt.formats.corpora.pairs import Pair
 from nmt.progress import progress
 from nmt.store import load_model
 

@@ -24,10 +24,10 @@ from nmt.commands.translating import (
 )
 from nmt.errors import NmtError, as_user_errors
 from nmt.files.atomic import atomic_file
-from nmt.formats.documents import READERS, check_plain_text
-from nmt.formats.pairs import look_ahead
-from nmt.formats.review import Review
-from nmt.formats.units import DocumentOptions, Note, Unit
+from nmt.formats.corpora.pairs import look_ahead
+from nmt.formats.documents.readers import READERS, check_plain_text
+from nmt.formats.documents.review import Review
+from nmt.formats.documents.units import DocumentOptions, Note, Unit
 from nmt.progress import progress
 from nmt.translation.options import SearchOptions
 from nmt.translation.results import Hypothesis, Translation, word_links

@@ -14,7 +14,7 @@ from nmt.corpus.options import PrepareOptions
 from nmt.corpus.sources import bitexts_in, read_corpus
 from nmt.corpus.survey import Row, Survey
 from nmt.errors import NmtError
-from nmt.formats.pairs import Pair
+from nmt.formats.corpora.pairs import Pair
 from nmt.progress import progress
 from nmt.text import as_cell
 from nmt.text.languages import Direction

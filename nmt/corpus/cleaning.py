@@ -16,7 +16,7 @@ from typing import IO
 import numpy as np
 
 from nmt.errors import NmtError
-from nmt.formats.pairs import Pair
+from nmt.formats.corpora.pairs import Pair
 from nmt.text import normalize
 from nmt.text.languages import width
 

@@ -15,7 +15,7 @@ from nmt.errors import NmtError
 from nmt.files.archives import InputFile, single_file
 from nmt.files.lines import lines_of
 from nmt.files.structure import likely_structure
-from nmt.formats.pairs import Pair, look_ahead
+from nmt.formats.corpora.pairs import Pair, look_ahead
 from nmt.text import normalize
 from nmt.text.languages import Direction, base_language, best_matches, width
 from nmt.text.sentences import sentence_ends

@@ -1,1 +1,1 @@
-"""Users' files, as corpora and as documents: from bytes to pairs or units, and back."""
+"""Users' files. `corpora/` reads pairs, `documents/` reads and writes units, and what both need lies here."""

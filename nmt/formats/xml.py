@@ -1,27 +1,14 @@
-"""TMX, XLIFF and WMT's XML as corpora. No DTD or entity is ever loaded."""
+"""Parsing TMX and XLIFF, and what their inline codes stand for. No DTD or entity is ever loaded."""
 
-import logging
 import re
-from collections import defaultdict
-from collections.abc import Container, Iterator
-from functools import lru_cache
+from collections.abc import Container
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from nmt.errors import NmtError
-from nmt.files.archives import InputFile
-from nmt.files.lines import MAX_LINE_CHARS, decode
-from nmt.formats.headers import quoted
-from nmt.formats.pairs import OtherLanguagesError, Pair, ReadOptions, text_too_long
-from nmt.text.languages import best_matches
 from nmt.text.tokens import Token, find_tokens
 
-logger = logging.getLogger(__name__)
-
 MAX_NESTING = 32
-MAX_UNIT_CHARS = 10_000_000
-
-_Versions = tuple[int, list[str], list[str]]  # a unit's line number, its languages and their texts
 
 # The elements that stand for the original document's markup.
 CODES = frozenset({"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"})
@@ -36,88 +23,8 @@ _BREAK = re.compile(
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!utf|UTF|[uU]nicode)([\w.-]+)""")
 
 
-def read_xml(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
-    seen: dict[str, None] = {}
-    found = skipped = 0
-    read: set[tuple[str, str]] = set()
-    for line, languages, texts in _units(file, request):
-        sources, targets = _sides(tuple(languages), request.src, request.tgt)
-        if not sources or not targets or sources == targets:
-            skipped += 1
-            seen.update(dict.fromkeys(languages))
-            continue
-        for places, option in ((sources, "src"), (targets, "tgt")):
-            if len(places) > 1 and len(rivals := sorted({languages[place].lower() for place in places})) > 1:
-                cause = f"{file.name}, line {line}: a unit has {quoted(rivals)}."
-                raise NmtError(cause, f"Choose one with `{option}`.")
-        found += 1
-        read.add((languages[sources[0]].lower(), languages[targets[0]].lower()))
-        for source in sources:  # a unit may give several wordings in one language
-            for target in targets:
-                yield Pair(texts[source], texts[target], file.name, line)
-    if not found:
-        cause = f"{file.name} has no unit in both '{request.src}' and '{request.tgt}'."
-        if not seen:
-            raise NmtError(f"{cause} It has no units.")
-        raise OtherLanguagesError(
-            f"{cause} Its languages are {quoted(list(seen))}.", "Check `src` and `tgt`."
-        )
-    for flag, codes in zip(("--src", "--tgt"), map(set, zip(*read, strict=True)), strict=True):
-        if len(codes) > 1:
-            logger.warning(
-                "%s: read %s as one language. Choose one with %s.", file.name, quoted(sorted(codes)), flag
-            )
-    if skipped:
-        logger.info(
-            "%s: %d of %d units lack %s or %s.", file.name, skipped, found + skipped, request.src, request.tgt
-        )
-
-
-@lru_cache(maxsize=256)
-def _sides(languages: tuple[str, ...], src: str, tgt: str) -> tuple[list[int], list[int]]:
-    return best_matches(src, languages), best_matches(tgt, languages)
-
-
-def _units(file: InputFile, request: ReadOptions) -> Iterator[_Versions]:
-    languages = ["", ""]  # an XLIFF file's
-    for line, element in _elements(file, request.encoding):
-        if element.tag in ("xliff", "file"):
-            for side, names in enumerate(LANGUAGE_ATTRIBUTES):
-                languages[side] = first_attribute(element, *names) or languages[side]
-            continue
-        units: list[list[tuple[str, Element]]] = []
-        if element.tag == "tu":
-            variants = element.iter("tuv")
-            units = [[(_language(each), segment) for each in variants for segment in each.iter("seg")]]
-        elif element.tag == "doc":
-            # WMT: the source and the first reference in each language, and no system's output.
-            segments: dict[str, dict[str, Element]] = defaultdict(dict)
-            for version in element.findall("src") + element.findall("ref"):
-                for segment in version.iter("seg"):
-                    segments[segment.get("id", "")].setdefault(_language(version), segment)
-            units = [list(found.items()) for found in segments.values()]
-        else:
-            source, target = element.find("source"), element.find("target")
-            if source is None or target is None or target.get("state") in UNFINISHED:
-                continue
-            # A file that names one language leaves the other to --src and --tgt.
-            first = _language(source) or languages[0] or request.src
-            other = request.src if best_matches(request.tgt, [first]) else request.tgt
-            second = _language(target) or languages[1] or other
-            units = [[(first, source), (second, target)]]
-        for unit in units:
-            texts = [_text(segment) for _, segment in unit]
-            if max(map(len, texts), default=0) > MAX_LINE_CHARS:
-                raise text_too_long(file.name, line)
-            yield line, [language for language, _ in unit], texts
-
-
 def first_attribute(element: Element, *names: str) -> str:
     return next(filter(None, map(element.get, names)), "")
-
-
-def _language(element: Element) -> str:
-    return first_attribute(element, "xml:lang", "lang")
 
 
 def original_of(code: Element) -> str:
@@ -138,35 +45,10 @@ def placeholder_of(code: Element) -> str:
     return original if find_tokens(original) == [Token(0, len(original))] else ""
 
 
-def _text(element: Element) -> str:
-    """Without formatting codes. A code for a break is a space, and one for a placeholder is that placeholder."""
-    parts = [element.text or ""]
-    for child in element:
-        if child.tag in CODES:
-            parts.append(" " if is_break(child) else placeholder_of(child))
-        else:
-            parts.append(_text(child))
-        parts.append(child.tail or "")
-    return "".join(parts)
-
-
 def declared_encoding(head: bytes) -> str | None:
     """Unless it is one of Unicode's, which a byte order mark tells better."""
     declared = _DECLARED.match(head)
     return declared[1].decode() if declared else None
-
-
-def _elements(file: InputFile, encoding: str | None) -> Iterator[tuple[int, Element]]:
-    parser = Parser(file.name, ("tu", "trans-unit", "segment", "doc"))
-    with file.open() as stream:
-        unfinished = 0
-        for chunk in decode(stream, file.name, encoding or declared_encoding(stream.peek(200))):
-            found = parser.feed(chunk)
-            unfinished = 0 if found else unfinished + len(chunk)
-            if unfinished > MAX_UNIT_CHARS:
-                raise parser.fault(f"no unit ends within the limit of {MAX_UNIT_CHARS:,} characters")
-            yield from found
-        yield from parser.feed("", is_last=True)
 
 
 class Parser:

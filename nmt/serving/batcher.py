@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from fastapi import HTTPException
 
-from nmt.formats.units import Unit
+from nmt.formats.documents.units import Unit
 from nmt.serving.models import ServedModel
 from nmt.translation.results import Rendering
 

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 
 from nmt.errors import NmtError
-from nmt.formats.units import Unit
+from nmt.formats.documents.units import Unit
 from nmt.search.vocabulary import checked_tables
 from nmt.serving.languages import canonical, codes_of, fits
 from nmt.store.model import StoredModel

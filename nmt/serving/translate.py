@@ -8,8 +8,8 @@ from typing import Any
 
 from fastapi import HTTPException
 
-from nmt.formats.html import read_html
-from nmt.formats.units import Document, DocumentOptions, Unit
+from nmt.formats.documents.html import read_html
+from nmt.formats.documents.units import Document, DocumentOptions, Unit
 from nmt.serving.batcher import Lane, Task
 from nmt.serving.languages import fits
 from nmt.serving.models import ServedModel, detect, likeliest_source, matching

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.formats.units import Part, Role, Unit, merged
+from nmt.formats.documents.units import Part, Role, Unit, merged
 from nmt.text.languages import is_chinese_or_japanese
 from nmt.text.punctuation import Ending, folded
 from nmt.translation.confidence import Evidence, confidence_of, evidence_of

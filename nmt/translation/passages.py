@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from nmt.formats.units import Inline, Part, Role, Unit
+from nmt.formats.documents.units import Inline, Part, Role, Unit
 from nmt.text import without_controls
 from nmt.text.languages import UNSPACED_LETTER
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nmt.decoding.searcher import Query, Searcher
 from nmt.errors import NmtError
-from nmt.formats.units import Unit
+from nmt.formats.documents.units import Unit
 from nmt.search.ranking import Finished
 from nmt.text import normalize
 from nmt.text.sentences import place_to_cut, sentence_ends

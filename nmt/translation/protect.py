@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.formats.units import Part
+from nmt.formats.documents.units import Part
 from nmt.text import SUFFIX_SPACE, single_spaces
 from nmt.text.casing import Case, first_word, for_model, with_capital
 from nmt.text.conventions import Conventions

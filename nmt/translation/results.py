@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from nmt.formats.units import Note, Unit
+from nmt.formats.documents.units import Note, Unit
 from nmt.text.words import word_numbers
 
 

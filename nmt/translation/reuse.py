@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from nmt.formats.strings import with_markup
-from nmt.formats.units import Inline, Part, Role, Unit, merged
+from nmt.formats.documents.strings import with_markup
+from nmt.formats.documents.units import Inline, Part, Role, Unit, merged
 from nmt.text import as_one_line, normalize
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.check import copies_of

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.formats.units import Role
+from nmt.formats.documents.units import Role
 from nmt.text import single_spaces
 from nmt.text.casing import Case, case_of
 from nmt.text.conventions import WORD, Conventions

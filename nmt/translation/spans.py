@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 import regex
 
-from nmt.formats.units import Inline, Part, Role
+from nmt.formats.documents.units import Inline, Part, Role
 from nmt.text import icu
 from nmt.text.casing import Case, first_word
 from nmt.text.conventions import WORD, Conventions

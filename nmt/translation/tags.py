@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.batching import best_run
-from nmt.formats.units import Part, Role
+from nmt.formats.documents.units import Part, Role
 from nmt.text.conventions import Conventions
 from nmt.text.punctuation import folded
 from nmt.text.words import group_words

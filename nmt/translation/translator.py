@@ -11,8 +11,8 @@ from nmt.batching import chunks
 from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.files.lines import MAX_LINE_CHARS
-from nmt.formats.strings import with_markup
-from nmt.formats.units import Unit
+from nmt.formats.documents.strings import with_markup
+from nmt.formats.documents.units import Unit
 from nmt.store import load_model
 from nmt.store.model import StoredModel
 from nmt.text import as_one_line, normalize, without_controls

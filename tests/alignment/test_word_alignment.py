@@ -12,7 +12,7 @@ from nmt.alignment import links
 from nmt.alignment.aligner import Aligner, split_into_pieces
 from nmt.alignment.links import choose_links, error_rate, merge_pieces, read_gold
 from nmt.errors import NmtError
-from nmt.formats.pairs import Pair
+from nmt.formats.corpora.pairs import Pair
 from nmt.model import alignment as forced
 from nmt.model.attention import Global
 from nmt.model.state import Attended

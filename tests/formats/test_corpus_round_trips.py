@@ -18,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt.corpus.sources import read_corpus
-from nmt.formats.corpora import FORMATS
+from nmt.formats.corpora.readers import FORMATS
 
 HEADER = ("English", "de")
 

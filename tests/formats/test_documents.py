@@ -8,7 +8,7 @@ import pytest
 from commands import nmt
 
 from nmt import NmtError
-from nmt.formats.documents import check_plain_text
+from nmt.formats.documents.readers import check_plain_text
 
 SRT = "1\n00:00:01,000 --> 00:00:02,500\nThe dog sleeps.\n"
 STRUCTURED = {
@@ -86,11 +86,11 @@ def test_plain_text_passes_whatever_its_language(text):
 
 
 def test_plain_text_loads_no_formats_library():
-    code = "import sys, nmt.formats.documents; print(*sys.modules)"
+    code = "import sys, nmt.formats.documents.readers; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert not {"babel", "lxml", "markdown_it", "nmt.formats.po", "nmt.formats.html"} & set(loaded)
+    assert not {"babel", "lxml", "markdown_it", "nmt.formats.po", "nmt.formats.documents.html"} & set(loaded)
 
 
 def test_the_command_writes_each_document_in_its_own_format(stored_run, trained, tmp_path):

@@ -12,7 +12,7 @@ from lxml import etree
 from runs import translator_of
 
 from nmt.errors import NmtError
-from nmt.formats import docx as docx_format
+from nmt.formats.documents import docx as docx_format
 
 NAMESPACE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 W = f"{{{NAMESPACE}}}"

@@ -7,7 +7,7 @@ import pytest
 from documents import by_model, capitals, identity, read, shuffling, sketches, texts, through
 
 from nmt import NmtError, Translator
-from nmt.formats.units import Role
+from nmt.formats.documents.units import Role
 
 LOCALE = r"""{ "home" : {
 	"title": "a \"dog\"\n\u00e9", "max": 3.50, "on": true, "none": null,

@@ -6,7 +6,7 @@ import pytest
 from documents import by_model, capitals, identity, read, saying, shuffling, sketches, texts, through
 
 from nmt import NmtError, Translator
-from nmt.formats.units import Role
+from nmt.formats.documents.units import Role
 
 STATE = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
 SOURCES_1 = [

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from runs import STORED, translator_of
 
 from nmt import NmtError, SearchOptions, Translator
-from nmt.formats.units import Inline, Role, Unit
+from nmt.formats.documents.units import Inline, Role, Unit
 from nmt.tokenizer import EOS
 from nmt.translation.results import word_links
 from nmt.translation.translator import translate_in_chunks

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 from nmt import SearchOptions
-from nmt.formats.units import Unit
+from nmt.formats.documents.units import Unit
 from nmt.text.learning import learn_conventions
 from nmt.translation.translator import translate_in_chunks
 

@@ -16,7 +16,7 @@ from runs import translator_of
 
 from nmt import NmtError, SearchOptions, Translator
 from nmt.backends.weights import network_of
-from nmt.formats.units import Unit
+from nmt.formats.documents.units import Unit
 from nmt.model.seq2seq import Batch
 from nmt.store import load_model
 from nmt.text import normalize
