@@ -18,11 +18,20 @@ class NmtError(Exception):
 
     `cause` says what is wrong and where, and names no option. `option` is the one at fault, by its name in Python.
     `fix` says what to do, and writes an option in backticks: "Add `force`." or "Add `beam=10`."
+    `file` and `line` go in front of the cause. Code that knows only the line leaves the file to its caller.
     """
 
-    def __init__(self, cause: str, fix: str = "", *, option: str | None = None) -> None:
+    def __init__(
+        self, cause: str, fix: str = "", *, option: str | None = None, file: str = "", line: int = 0
+    ) -> None:
         super().__init__(cause)
-        self.cause, self.fix, self.option = cause, fix, option
+        self.fix, self.option, self.file, self.line = fix, option, file, line
+
+    @property
+    def cause(self) -> str:
+        line = f"line {self.line}" if self.line else ""
+        place = ", ".join(filter(None, [self.file, line]))
+        return f"{place}: {self.args[0]}" if place else self.args[0]
 
     def worded(self, spell: Callable[[str, str], str]) -> str:
         """The whole message. `spell` writes an option from its name and its value, which may be empty."""
@@ -82,15 +91,21 @@ def explaining_lack_of_memory(message: str) -> Iterator[None]:
 
 
 @contextmanager
-def as_user_errors() -> Iterator[None]:
-    """What the system refuses is the user's to fix too. Any other exception is a bug, and keeps its traceback."""
+def as_user_errors(file: str = "") -> Iterator[None]:
+    """What the system refuses is the user's to fix too. Any other exception is a bug, and keeps its traceback.
+
+    `file` is the one being worked on, for the errors that know none.
+    """
     try:
         yield
     except BrokenPipeError:
         raise
+    except NmtError as error:
+        if error.line and not error.file:
+            error.file = file
+        raise
     except OSError as error:
-        cause = error.strerror or str(error)
-        raise NmtError(f"{error.filename}: {cause}" if error.filename else cause) from None
+        raise NmtError(error.strerror or str(error), file=str(error.filename or file)) from None
     except ModuleNotFoundError as error:  # as in an install for ONNX alone
         raise NmtError(
             f"this needs {error.name}, which is not installed.", "In a clone: pip install ."
@@ -98,7 +113,7 @@ def as_user_errors() -> Iterator[None]:
     except (RuntimeError, MemoryError) as error:
         if is_lack_of_memory(error):
             fix = "Lower `batch_size` or `beam` where the command has them, or use another `device`."
-            raise NmtError("too little memory.", fix) from None
+            raise NmtError("too little memory.", fix, file=file) from None
         if str(error).startswith("Symlink loop"):  # pathlib's
             raise NmtError(str(error)) from None
         raise

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from nmt.commands.options import ReportFlags
+from nmt.commands.outputs import check_outputs
 from nmt.commands.process import Process
-from nmt.commands.streams import check_outputs
 from nmt.corpus.locate import possible_paths
 from nmt.evaluation.held_out import TestChoice
 from nmt.files.atomic import atomic_file

@@ -75,10 +75,8 @@ def _check_lengths(lines: list[str], name: str, before: int) -> None:
 
 
 def _too_long(name: str, number: int) -> NmtError:
-    return NmtError(
-        f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARS:,} characters.",
-        "Put one sentence on each line.",
-    )
+    cause = f"longer than the limit of {MAX_LINE_CHARS:,} characters."
+    return NmtError(cause, "Put one sentence on each line.", file=name, line=number)
 
 
 def decode(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[str]:

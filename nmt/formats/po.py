@@ -98,7 +98,7 @@ def _entries(text: str, name: str, charset: str) -> Iterator[Entry]:
     lines = Lines(text)
 
     def fault(cause: str) -> NmtError:
-        return NmtError(f"{name}, line {line}: {cause}.", "Fix it; msgfmt --check tells more.")
+        return NmtError(f"{cause}.", "Fix it; msgfmt --check tells more.", file=name, line=line)
 
     for token in _TOKEN.finditer(text):
         line = lines.number_at(token.start())

@@ -77,7 +77,7 @@ class Parser:
 
     def fault(self, cause: str) -> NmtError:
         line = self.parser.CurrentLineNumber
-        return NmtError(f"{self.name}, line {line}: {cause}.", "Fix it, or export it again.")
+        return NmtError(f"{cause}.", "Fix it, or export it again.", file=self.name, line=line)
 
     def _doctype(self, name: str, system: str | None, public: str | None, has_declarations: bool) -> None:
         if has_declarations:

@@ -81,8 +81,8 @@ def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
         ]
     pieces = sum(len(prompt.ids) for prompt in prompts)
     if options.attention and pieces > MAX_ATTENTION_PIECES:
-        cause = f"line {unit.line} has {pieces:,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}."
-        raise NmtError(cause, "Split it up.")
+        cause = f"this has {pieces:,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}."
+        raise NmtError(cause, "Split it up.", line=unit.line)
     return Plan(unit, passage, spans, prompts, frozenset(faults))
 
 

@@ -145,7 +145,7 @@ def _checked_length(unit: Unit) -> int:
     length = sum(len(part) if isinstance(part, str) else 1 for part in unit.parts)
     if length > MAX_LINE_CHARS:
         raise NmtError(
-            f"line {unit.line}: longer than the limit of {MAX_LINE_CHARS:,} characters.", "Split it up."
+            f"longer than the limit of {MAX_LINE_CHARS:,} characters.", "Split it up.", line=unit.line
         )
     return length
 

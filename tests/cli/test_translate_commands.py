@@ -14,7 +14,7 @@ from commands import Forked, nmt
 
 from nmt import NmtError, Translator
 from nmt.backends.weights import network_of, weights_of
-from nmt.commands.streams import check_outputs, destinations
+from nmt.commands.outputs import check_outputs, destinations
 from nmt.evaluation.metrics import Scorer
 from nmt.export import export_model
 from nmt.export.card import model_card

@@ -42,7 +42,5 @@ def look_ahead(items: Iterator[T], count: int = SAMPLE_ROWS) -> tuple[list[T], I
 
 
 def text_too_long(name: str, line: int) -> NmtError:
-    return NmtError(
-        f"{name}, line {line}: a text is longer than the limit of {MAX_LINE_CHARS:,} characters.",
-        "Split it into sentences.",
-    )
+    cause = f"a text is longer than the limit of {MAX_LINE_CHARS:,} characters."
+    return NmtError(cause, "Split it into sentences.", file=name, line=line)

@@ -194,7 +194,7 @@ class _Scanner:
         return chunk is not None
 
     def _error(self, cause: str, fix: str) -> NmtError:
-        return NmtError(f"{self.name}, line {self.line}: {cause}", fix)
+        return NmtError(cause, fix, file=self.name, line=self.line)
 
     def _invalid(self, cause: str) -> NmtError:
         return self._error(f"not valid JSON ({cause}).", "Fix or remove that record.")

@@ -112,9 +112,8 @@ class DocumentOptions:
         return read_whole(content, self.name, self.encoding or declared)
 
     def broken(self, line: int, cause: str) -> NmtError:
-        return NmtError(
-            f"{self.name}, line {line}: {cause}.", "Fix it, or add `input_format=text` to read plain lines."
-        )
+        fix = "Fix it, or add `input_format=text` to read plain lines."
+        return NmtError(f"{cause}.", fix, file=self.name, line=line)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,110 @@
+"""One input of `nmt translate`: a document in its own format, or a line out for each line in."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from tqdm import tqdm
+
+from nmt.commands import inputs
+from nmt.commands.jsonl import as_jsonl
+from nmt.commands.options import TranslateFlags
+from nmt.commands.translating import FaultCounts, has_term
+from nmt.errors import NmtError
+from nmt.formats.corpora.pairs import look_ahead
+from nmt.formats.documents.readers import READERS, check_plain_text
+from nmt.formats.documents.review import Review
+from nmt.formats.documents.units import DocumentOptions, Note, Unit
+from nmt.progress import progress
+from nmt.translation.options import SearchOptions
+from nmt.translation.translator import Translator, translate_in_chunks, translate_lines
+
+
+def kind_of(path: Path, options: TranslateFlags) -> str:
+    """Choose how to read an input: a key of READERS for a document, or anything else for lines of text."""
+    inputs.check_input(path)
+    kind = options.input_format or ("text" if options.verbatim else inputs.suffix_of(path))
+    if kind in READERS and (options.verbatim or options.format == "jsonl"):
+        unfit = "`verbatim`" if options.verbatim else "`format=jsonl`"
+        raise NmtError(
+            f"{inputs.input_name(path)} is a document, and comes out in its own format.",
+            f"Leave out {unfit}, or use `input_format=text`.",
+        )
+    if kind not in READERS and not options.input_format:
+        check_plain_text([], inputs.input_name(path), kind)  # by its name, since it may not even decode
+    return kind
+
+
+@dataclass
+class FileJob:
+    """Translates one input to a stream, warns of its faults, and adds its segments to the review."""
+
+    path: Path
+    kind: str
+    translator: Translator
+    search: SearchOptions
+    options: TranslateFlags
+    review: Review | None
+    has_terms: bool = False
+
+    @property
+    def name(self) -> str:
+        return inputs.input_name(self.path)
+
+    def write_to(self, stream: BinaryIO) -> None:
+        faults = FaultCounts()
+        total = inputs.count_lines(self.path) if sys.stderr.isatty() else None
+        is_typed = self.path == inputs.STDIN and sys.stdin.isatty()
+        translated = self._document if self.kind in READERS else self._lines
+        with progress(show=not is_typed, total=total, desc=self.name, unit=" lines", unit_scale=True) as bar:
+            for data in translated(bar, faults):
+                if data.startswith(b"PK\x03\x04") and stream.isatty():
+                    raise NmtError(f"{self.name} is not text for a terminal.", "Name a file with `output`.")
+                bar.clear()
+                stream.write(data)
+                stream.flush()
+        faults.warn(self.name)
+
+    def _document(self, bar: tqdm, faults: FaultCounts) -> Iterator[bytes]:
+        reading = DocumentOptions(
+            self.name, self.translator.model.direction, self.options.encoding, self.options.redo_fuzzy
+        )
+        document = READERS[self.kind](inputs.document_bytes(self.path), reading)
+        bar.reset(len(document.units))
+        chunks = translate_in_chunks(self.translator, document.units, self.search, bar.update)
+        best = [renderings[0] for chunk in chunks for renderings in chunk]
+        content = document.write([replace(each.unit, note=each.note) for each in best])
+        self.has_terms = has_term(self.search, (unit.labelled(unit.labels()) for unit in document.units))
+        for unit, rendering in zip(document.units, best, strict=True):
+            faults.add(unit.line, rendering.faults)
+            if self.review:
+                self.review.add(*_as_pair(unit, rendering.unit), rendering.note, self.name, unit.line)
+        yield content
+
+    def _lines(self, bar: tqdm, faults: FaultCounts) -> Iterator[bytes]:
+        first, blocks = look_ahead(inputs.line_blocks(self.path, self.options.encoding), 1)
+        if first and not self.options.input_format and not self.options.verbatim:
+            check_plain_text(first[0], self.name, self.kind)
+        done = 0
+        for chunk in translate_lines(self.translator, blocks, self.search, bar.update):
+            for number, translation in enumerate(chunk, done + 1):
+                best = translation.hypotheses[0]
+                faults.add(number, best.faults)
+                if self.review:
+                    note = Note(best.confidence, best.match, best.faults)
+                    self.review.add(translation.source, best.text, note, self.name, number)
+            self.has_terms = self.has_terms or has_term(self.search, (each.source for each in chunk))
+            done += len(chunk)
+            is_jsonl = self.options.format == "jsonl"
+            lines = (as_jsonl(each, self.options) if is_jsonl else each.text for each in chunk)
+            yield "".join(f"{line}\n" for line in lines).encode("utf-8", "backslashreplace")
+
+
+def _as_pair(source: Unit, translation: Unit) -> tuple[str, str]:
+    """Write a unit and its translation as the pair by which a memory finds them again."""
+    if translation.original:
+        return source.original, translation.original
+    labels = source.labels()
+    return source.labelled(labels), translation.labelled(labels)
