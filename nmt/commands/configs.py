@@ -7,13 +7,12 @@ from nmt.files import packaged
 
 
 def shipped_configs() -> dict[str, str]:
-    """Each config's name, and the comment on its first line."""
-    folder = packaged("configs")
+    """List the configs to train with, each with the comment on its first line."""
     configs = {}
-    for path in sorted(folder.rglob("*.yaml"), key=lambda path: (path.parent, path.name)):
-        name = path.relative_to(folder).with_suffix("").as_posix()
-        first_line, _, _ = path.read_text("utf-8").partition("\n")
-        configs[name] = first_line.removeprefix("# ")
+    for path in sorted(packaged("configs").glob("*.yaml")):
+        if not path.name.startswith("yardstick"):  # like those of ladder/, they serve a measurement
+            first_line, _, _ = path.read_text("utf-8").partition("\n")
+            configs[path.stem] = first_line.removeprefix("# ")
     return configs
 
 

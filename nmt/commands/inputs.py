@@ -10,8 +10,7 @@ from typing import Any
 
 from nmt.errors import NmtError
 from nmt.files.archives import enclosing_file, single_file
-from nmt.files.lines import read_line_blocks
-from nmt.files.structure import MAX_DOCUMENT_BYTES
+from nmt.files.lines import read_document, read_line_blocks
 
 STDIN = Path("-")
 _BLOCK_BYTES = 1 << 20
@@ -56,11 +55,7 @@ def line_blocks(path: Path, encoding: str | None) -> Iterator[list[str]]:
 
 def document_bytes(path: Path) -> bytes:
     with open_input(path) as stream:
-        content = stream.read(MAX_DOCUMENT_BYTES + 1)
-    if len(content) > MAX_DOCUMENT_BYTES:
-        cause = f"{input_name(path)} is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for a document."
-        raise NmtError(cause, "Split it up.")
-    return content
+        return read_document(stream, input_name(path))
 
 
 def count_lines(path: Path) -> int | None:

@@ -14,8 +14,8 @@ from nmt.corpus.sources import builtin_languages, misfits
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile, single_file
 from nmt.files.lines import lines_of
-from nmt.files.structure import likely_structure
 from nmt.formats.corpora.pairs import Pair, look_ahead
+from nmt.formats.structure import structure_of
 from nmt.text import normalize
 from nmt.text.languages import Direction, base_language, best_matches, width
 from nmt.text.sentences import sentence_ends
@@ -112,7 +112,7 @@ def _parts(sentence: str) -> Iterator[str]:
 
 def _check_text(sample: list[str], file: InputFile, language: str) -> None:
     override = "If it is right as it is, add `ignore_health`."
-    if kind := likely_structure(sample, suffix=""):
+    if kind := structure_of(sample, file.suffix[1:]):
         cause = f"{file.name} looks like {kind}, and not plain text."
         raise NmtError(cause, f"Save its text alone, a sentence or a paragraph on each line. {override}")
     if misfits(sample, language):

@@ -1,8 +1,8 @@
 """The one way to read text: for corpora, references, files to translate and stdin alike."""
 
 import codecs
+import io
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,7 @@ from nmt.files.archives import BLOCK_BYTES, InputFile, binary_kind, single_file
 logger = logging.getLogger(__name__)
 
 MAX_LINE_CHARS = 100_000
+MAX_DOCUMENT_BYTES = 64 << 20
 
 _BOMS = {  # UTF-32's begins with UTF-16's, so it comes first
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -22,11 +23,9 @@ _BOMS = {  # UTF-32's begins with UTF-16's, so it comes first
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-_WIDE_TEXT = re.compile(
-    r"(?:[^\0]\0){4}"  # Latin letters in UTF-16
-    r"|(?:[^\0]\0\0\0){2}"  # and in UTF-32
-    r"|\A\0*(?:[^\0]\0+)+[^\0]?\Z"  # fewer of them, and nothing else
-    r"|\0\n\0"  # a line end
+_NAME_THE_ENCODING = (
+    "Save the file as UTF-8, or name its encoding with `encoding` (such as cp1252 for Western European text "
+    "from Windows, gb18030 or big5 for Chinese, or utf-16-le)."
 )
 _WESTERN = ("cp1252", "iso8859-1", "iso8859-15")
 
@@ -45,6 +44,19 @@ def lines_of(file: InputFile, encoding: str | None = None) -> Iterator[str]:
 def read_line_blocks(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[list[str]]:
     """The whole lines that each read brings, so that a pipe's line is answered before the next is sent."""
     return split_lines(decode(stream, name, encoding), name)
+
+
+def read_document(stream: BinaryIO, name: str) -> bytes:
+    """Read a file that has to be held in memory, up to the limit."""
+    content = stream.read(MAX_DOCUMENT_BYTES + 1)
+    if len(content) > MAX_DOCUMENT_BYTES:
+        cause = f"{name} is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for a document."
+        raise NmtError(cause, "Split it up.")
+    return content
+
+
+def decode_whole(content: bytes, name: str, encoding: str | None) -> str:
+    return "".join(decode(io.BytesIO(content), name, encoding))
 
 
 def split_lines(chunks: Iterable[str], name: str) -> Iterator[list[str]]:
@@ -111,8 +123,9 @@ def decode(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator
             text = decoder.decode(data, final=not data)
         except UnicodeDecodeError as error:
             raise _undecodable(error, name, codec, line_feeds) from None
-        if "\0" in text and (wide := _WIDE_TEXT.search(text)):
-            raise _wide_text(name, line_feeds + text.count("\n", 0, wide.start()) + 1, data)
+        if text.count("\0") > 1 + len(text) // 100:  # a stray one does no harm
+            cause = "full of NUL bytes, as UTF-16 without a byte order mark (BOM) is."
+            raise NmtError(cause, _NAME_THE_ENCODING, file=name)
         if at_start and text:
             text = text.removeprefix("\ufeff")
             at_start = False
@@ -136,23 +149,8 @@ def _undecodable(error: UnicodeDecodeError, name: str, codec: str, line_feeds: i
     before = error.object[: error.start].decode(codec, "replace")
     only_cr = line_feeds == 0 and b"\n" not in error.object
     line = line_feeds + before.count("\r" if only_cr else "\n") + 1
-    if codec == "utf-8" and (b"\0\n" in error.object or b"\n\0" in error.object):
-        return _wide_text(name, line, error.object)
-    return NmtError(
-        f"{name}, line {line}: byte 0x{error.object[error.start]:02X} is not valid {codec.upper()}.",
-        "Save the file as UTF-8, or name its encoding with `encoding` (such as cp1252 for Western "
-        "European text from Windows, or gb18030 or big5 for Chinese).",
-    )
-
-
-def _wide_text(name: str, line: int, data: bytes) -> NmtError:
-    bits = 32 if b"\0\0\0" in data else 16
-    step = bits // 8
-    order = "be" if data[::step].count(0) > data[step - 1 :: step].count(0) else "le"
-    return NmtError(
-        f"{name}, line {line}: full of NUL bytes, as UTF-{bits} without a byte order mark (BOM) is.",
-        f"Save the file as UTF-8, or add `encoding=utf-{bits}-{order}`.",
-    )
+    cause = f"byte 0x{error.object[error.start]:02X} is not valid {codec.upper()}."
+    return NmtError(cause, _NAME_THE_ENCODING, file=name, line=line)
 
 
 def _check_not_utf8(data: bytes, name: str, codec: str) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from nmt.errors import NmtError
-from nmt.files.structure import read_whole
+from nmt.files.lines import decode_whole
 from nmt.formats.edits import Lines, with_line_feeds
 
 # Keys under which translators give their own names, or their script's direction.
@@ -78,7 +78,7 @@ class Catalogue:
 def parse_po(content: bytes, name: str, encoding: str | None) -> Catalogue:
     declared = _CHARSET.search(content)
     charset = declared["name"].decode() if declared else "UTF-8"
-    text, line_end = with_line_feeds(read_whole(content, name, encoding or charset))
+    text, line_end = with_line_feeds(decode_whole(content, name, encoding or charset))
     entries = list(_entries(text, name, charset))
     header = next((entry for entry in entries if entry.is_header), None)
     return Catalogue(text, line_end, [entry for entry in entries if not entry.is_header], header)

@@ -127,7 +127,10 @@ def test_a_dry_run_counts_what_the_real_one_does_and_writes_nothing(tmp_path, mo
 
 
 def test_configs_and_stored_folders_describe_themselves(tmp_path):
-    assert "luong_aoa               Attention over attention" in nmt("configs").stdout
+    listed = nmt("configs").stdout
+    assert "luong_aoa               Attention over attention" in listed
+    assert "yardstick" not in listed and "ladder" not in listed
+    assert all("model:" in nmt("configs", name).stdout for name in ("yardstick", "ladder/1_base"))
     (printed := tmp_path / "printed.yaml").write_text(nmt("configs", "bahdanau").stdout)
     assert load_config(str(printed)).model_dump() == load_config("bahdanau").model_dump()
     assert "  epochs: auto\n" in printed.read_text()

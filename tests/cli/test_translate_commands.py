@@ -18,7 +18,7 @@ from nmt.commands.outputs import check_outputs, destinations
 from nmt.evaluation.metrics import Scorer
 from nmt.export import export_model
 from nmt.export.card import model_card
-from nmt.files.structure import MAX_DOCUMENT_BYTES
+from nmt.files.lines import MAX_DOCUMENT_BYTES
 from nmt.store import RunIndex, checkpoint_folder, load_model
 from nmt.translation.results import FAULT_MESSAGES, Fault
 

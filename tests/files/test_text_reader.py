@@ -82,9 +82,10 @@ def test_a_short_word_that_is_utf8_by_chance_is_read_as_named(caplog):
     [
         (b"fine\n" * 20_000 + "heiß\n".encode("cp1252"), None, "in, line 20001: .*--encoding"),
         ("a\n茶".encode()[:-1], None, "line 2"),
-        ("plain\n".encode("utf-16-le"), None, "NUL.*--encoding utf-16-le"),
-        ("茶凉了\n好\n".encode("utf-16-be"), None, "NUL.*--encoding utf-16-be"),
-        ("plain\n".encode("utf-32-le"), None, "--encoding utf-32-le"),
+        ("plain\n".encode("utf-16-le"), None, "NUL.*UTF-16.*--encoding"),
+        ("茶凉了\n好\n".encode("utf-16-be"), None, "--encoding.*utf-16"),
+        ("Собака спит.\n".encode("utf-16-le"), None, "NUL.*--encoding"),
+        ("plain\n".encode("utf-32-le"), None, "NUL.*--encoding"),
         ("plain\n".encode("utf-16-le"), "utf-16", "utf-16-le"),
         ("heiß\n".encode(), "cp1252", "is UTF-8.*--encoding utf-8"),
         ("等一等，茶凉了。\n".encode(), "gb18030", "is UTF-8"),
@@ -93,7 +94,7 @@ def test_a_short_word_that_is_utf8_by_chance_is_read_as_named(caplog):
         (b"a\n" + b"x" * (MAX_LINE_CHARS + 1) + b"\n", None, "line 2: longer than the limit"),
         (b"x" * 3 * MAX_LINE_CHARS, None, "line 1: longer than the limit"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_unreadable_text_is_refused_with_its_cause(data, encoding, message):
     with refused(message):

@@ -64,7 +64,7 @@ TABS = rows("{en}\t{de}")
         ("half.csv", "Translation,English\n" + rows("{de},{en}"), None),
         ("chosen.csv", "Theirs,Ours\n" + rows("{de},{en}"), "ours,theirs"),
         ("langs.csv", "srcLang,tgtLang,src,tgt\n" + rows("de,en-US,{de},{en}") + "en,fr,Yes,Oui\n", None),
-        ("codes.tsv", rows("en\tde\t{en}\t{de}"), None),
+        ("codes.tsv", rows("en\tde\t{en}\t{de}"), "3,4"),
         ("joined.tsv", rows("en\tde\n{en}\t{de}"), None),
         ("tatoeba.tsv", rows("{n}\t{de}\t9{n}\t{en}"), "de,en"),
         ("credit.txt", rows("{en}\t{de}\tCC-BY 2.0 by someone"), None),
@@ -127,6 +127,7 @@ def test_line_numbers_count_the_lines_within_cells():
         ("c.tsv", "key\tours\ttheirs\n" + rows("{n}\t{en}\t{de}"), "'ours', 'theirs'.*--columns"),
         ("c.tsv", "en\tde-DE\tde-CH\na\tb\tc\n", "'de-DE', 'de-CH'.*--columns"),
         ("c.tsv", "English\tFrench\tRef\n" + rows("{en}\t{de}\tp. {n}"), "'French'.*--columns"),
+        ("c.tsv", rows("{n}\t{de}"), "no two columns of text.*--columns 1,2"),
         ("c.txt", "Well, yes.\nOh, no.\n", "only one column"),
         ("c.jsonl", '{"en": "a", "de": "b"}\n{"en": "a"\n{"en": "a"}\n', "line 2: not valid JSON"),
         ("c.json", '[{"en": "a", "de": "b"}', "cut short"),
@@ -168,8 +169,6 @@ def test_columns_that_are_not_there():
 def test_doubtful_tables_are_read_with_a_warning(caplog):
     assert read("c.tsv", rows("{en}\t{de}\tsome remark {n}")) == PAIRS
     assert "3 columns of text" in caplog.text
-    assert read("c.tsv", rows("{n}\t{de}"))[0] == ("1", PAIRS[0][1])
-    assert "ids or numbers" in caplog.text
     assert read("c.tsv", TABS + "broken\n", columns="1,2")[-1] == ("broken", "")
     assert "too few cells, the first on line 3" in caplog.text
 
@@ -317,7 +316,12 @@ def test_row_numbers_are_not_indonesian():
 
 def test_rows_that_name_their_own_languages():
     content = "eng\tcmn_Hans\tTea is cold.\t茶凉了。\ncmn_Hant\teng\t我來了。\tI am coming.\n"
-    assert read("c.tsv", content, "zh", "en") == [("茶凉了。", "Tea is cold."), ("我來了。", "I am coming.")]
+    with refused("--columns"):
+        read("c.tsv", content, "zh", "en")
+    with refused("column 1 holds a few labels, such as 'eng'.*--columns"):
+        read("c.tsv", content * 6, "zh", "en")
+    found = read("c.tsv", "src_lang\ttgt_lang\tsrc\ttgt\n" + content, "zh", "en")
+    assert found == [("茶凉了。", "Tea is cold."), ("我來了。", "I am coming.")]
 
 
 def test_rows_that_end_in_two_carriage_returns():

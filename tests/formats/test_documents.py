@@ -15,38 +15,31 @@ STRUCTURED = {
     SRT: "input_format=srt",
     '# A comment\nmsgid "dog"\nmsgstr ""': "input_format=po",
     "<!DOCTYPE html>\n<p>A dog": "input_format=html",
-    "<div>\n  <p>A dog</p>": "input_format=html",
     '{\n  "a": "The dog."\n}': "input_format=json",
-    "# Dogs\n\nThey *run*.": "input_format=md",
     '["a", "b"]': "input_format=json",
     '<?xml version="1.0"?>\n<xliff version="1.2">': "input_format=xliff",
     '{"a": "The dog."}\n{"a": "The cat."}': "JSON Lines",
     '<?xml version="1.0"?>\n<a/>': "XML",
-    "<menu>\n  <item>A dog</item>": "XML",
     '<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS version="2.1">': "Qt Linguist",
-    "# Labels\nen:\n  title: A dog runs.": "YAML",
-    "title: A dog runs.\nbody: A cat sits.": "YAML",
-    '[menu]\ntitle = "A dog runs."': "TOML",
-    "[Desktop Entry]\nName=A dog": "INI",
-    "# Labels\n\nmenu.title=A dog runs.": "Java properties",
-    "title = A dog runs.\nbody = A cat sits.": "Java properties",
-    '/* A\nnote */\n"title" = "A dog runs.";': "Apple strings",
     "[Script Info]\nScriptType: v4.00+": "SubStation Alpha",
     "[ar:A dog]\n[00:12.00]A dog runs": "timed text",
-    "{0}{25}A dog runs": "MicroDVD",
-    'id,caption\nb1,"A man, who is old, rides."': "CSV",
-    "b1,A dog runs.\nb2,A cat sits.": "CSV",
-    "id\tcaption\nb1\tA dog runs.": "TSV",
-    "Dogs\n====\n\n.. note:: They run.": "reStructuredText",
+    "{0}{25}A dog runs\n{30}{55}A cat sits": "MicroDVD",
+    "{\\rtf1\\ansi A dog runs.}": "RTF",
     "% A paper\n\\documentclass{article}": "LaTeX",
-    "= Dogs\n\nThey run.": "AsciiDoc",
+    "#+TITLE: Dogs": "Org",
     '.\\" A page\n.TH DOG 1': "roff",
     "#!/usr/bin/perl\nprint 1;": "source code",
-    "// Dogs\nusing System;": "source code",
-    "import { dog } from './dog'": "source code",
-    "export function run() {\n  return 1;\n}": "source code",
 }
+OTHER_SUFFIXES = [
+    *("yml", "toml", "ini", "properties", "strings", "ass", "csv", "tsv"),
+    *("tex", "rst", "adoc", "xml", "py", "odt", "pdf", "xlsx"),
+]
 PLAIN = [
+    "error: A dog runs.\nwarning: A cat sits.",
+    "Well,yes\nOh,no",
+    "width = 5 metres\nheight = 2 metres",
+    "# Dogs\n\nThey run.",
+    "{0}{1} files were copied.",
     "{name} runs.",
     '["Why?" he said.]',
     "<b>A dog</b>\n<b>A cat</b>",
@@ -71,9 +64,7 @@ def test_a_structure_is_known_by_its_first_lines(text, kind):
         check_plain_text(text.splitlines(), "stdin", "")
 
 
-@pytest.mark.parametrize(
-    "suffix", ["yml", "properties", "ass", "csv", "tex", "rst", "xml", "py", "odt", "pdf", "xlsx"]
-)
+@pytest.mark.parametrize("suffix", OTHER_SUFFIXES)
 def test_a_structure_is_known_by_its_suffix(suffix):
     with pytest.raises(NmtError, match=f"d.{suffix} .* translate"):
         check_plain_text(["A dog runs."], f"d.{suffix}", suffix)
@@ -85,11 +76,17 @@ def test_plain_text_passes_whatever_its_language(text):
         assert check_plain_text(text.splitlines(), "d", suffix) is None
 
 
+@pytest.mark.parametrize("text", STRUCTURED, ids=STRUCTURED.values())
+def test_a_txt_file_is_plain_text_whatever_it_holds(text):
+    assert check_plain_text(text.splitlines(), "d.txt", "txt") is None
+
+
 def test_plain_text_loads_no_formats_library():
     code = "import sys, nmt.formats.documents.readers; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
+    assert "nmt.formats.documents.readers" in loaded
     assert not {"babel", "lxml", "markdown_it", "nmt.formats.po", "nmt.formats.documents.html"} & set(loaded)
 
 

@@ -190,7 +190,10 @@ def test_ids_are_not_a_side_unless_they_are_chosen():
 
 
 def test_a_column_of_labels_is_not_a_side():
-    assert read("c.tsv", "".join(f"{('news', 'law')[len(en) % 2]}\t{en}\t{de}\n" for en, de in MANY)) == MANY
+    with refused("column 1 holds a few labels.*--columns"):
+        read("c.tsv", "".join(f"{('news', 'law')[len(en) % 2]}\t{en}\t{de}\n" for en, de in MANY))
+    assert read("c.tsv", columns="2,3") == MANY
+    assert read("c.tsv", "Yes\tJa\n" * 12) == [("Yes", "Ja")] * 12
 
 
 @pytest.mark.parametrize(

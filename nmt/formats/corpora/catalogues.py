@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile, damaged
-from nmt.files.structure import MAX_DOCUMENT_BYTES
+from nmt.files.lines import read_document
 from nmt.formats.corpora.headers import quoted
 from nmt.formats.corpora.pairs import OtherLanguagesError, Pair, ReadOptions
 from nmt.formats.po import NOT_TEXT, Catalogue, Entry, parse_po
@@ -62,7 +62,7 @@ def _language_of_path(path: Path) -> str:
 
 def _parsed(file: InputFile, request: ReadOptions) -> Catalogue:
     with file.open() as stream:
-        content = stream.read(MAX_DOCUMENT_BYTES + 1)
+        content = read_document(stream, file.name)
     if content.startswith(MO_MAGIC):
         return _parse_mo(content, file.name)
     return parse_po(content, file.name, request.encoding)

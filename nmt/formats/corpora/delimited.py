@@ -24,7 +24,7 @@ _SETTING = re.compile(
     re.IGNORECASE,
 )
 
-Lines = Iterator[tuple[int, str]]
+NumberedLines = Iterator[tuple[int, str]]
 
 _CR = "\ud800"  # csv ends a row at a lone CR, so a character that no decoded text holds stands in for it
 _OPEN = re.compile(r'"(?:[^"]|"")*+')
@@ -42,7 +42,7 @@ def read_delimited(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
     matches = list(filter(None, takewhile(bool, map(_SETTING.fullmatch, head))))
     settings = {(match[1] or match[3]).lower(): match[2] or match[4] for match in matches}
 
-    def lines() -> Lines:
+    def lines() -> NumberedLines:
         return islice(enumerate(every_line(), 1), len(matches), None)
 
     sample = [line for line in head[len(matches) :] if line.strip()]
@@ -68,12 +68,18 @@ def _stated_separator(settings: dict[str, str], name: str) -> str | None:
 
 
 def _find_separator(sample: list[str], file: InputFile, request: ReadOptions) -> str:
+    """Choose the separator that brings out a header, or else the one that divides the most rows alike."""
     if not sample:
         return "\t"
     is_csv = file.suffix == ".csv"
     if not is_csv and 2 * sum("\t" in line for line in sample) >= len(sample):
         return "\t"
-    fits = {separator: _fit(sample, separator, request) for separator in _SEPARATORS}
+    fits = {}
+    for separator in _SEPARATORS:
+        rows = _trial_rows(sample, separator)
+        if has_header(rows, request):
+            return separator
+        fits[separator] = _fit(rows, sample, separator)
     best = max(fits, key=fits.__getitem__)
     # Prose has commas too, so a file that is not called CSV has to be regular to pass for one.
     least_fit = 0.3 if best == "\t" else 0.9
@@ -85,25 +91,31 @@ def _find_separator(sample: list[str], file: InputFile, request: ReadOptions) ->
     )
 
 
-def _fit(sample: list[str], separator: str, request: ReadOptions) -> float:
-    """The share of rows that `separator` divides alike; 2 if it brings out a header."""
-    is_bare = separator in ("\t", _TRIPLE_BAR)
-    if is_bare:
-        sample = _CSV_CELL.sub("text", "\n".join(sample)).split("\n")
-    lines = enumerate(sample, 1)
-    every_row = bare_rows(lines, separator) if is_bare else quoted_rows(lines, separator, "")
+def _trial_rows(sample: list[str], separator: str) -> list[Row]:
+    """Split the sample at a separator, as far as its quotes allow."""
+    if separator in ("\t", _TRIPLE_BAR):
+        lines = _CSV_CELL.sub("text", "\n".join(sample)).split("\n")  # a tab in a CSV cell divides nothing
+        return list(without_blank_rows(bare_rows(enumerate(lines, 1), separator)))
     rows: list[Row] = []
     with suppress(NmtError):  # the rows before a broken quote still count
-        rows.extend(without_blank_rows(every_row))
-    if has_header(rows, request):
-        return 2
+        rows.extend(without_blank_rows(quoted_rows(enumerate(sample, 1), separator, "")))
+    return rows
+
+
+def _fit(rows: list[Row], sample: list[str], separator: str) -> float:
+    """Measure the share of the rows that a separator has divided into the same number of cells."""
+    if not rows:  # a quote is broken on the first line: just fit enough for the reader to say so
+        return 0.01 if separator in sample[0] else 0
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-    if not widths:
-        return 0.01 if not rows and separator in sample[0] else 0
-    share = max(widths.values()) / (len(rows) if len(rows) > 20 else max(len(rows), len(sample) / 2))
+    alike = max(widths.values(), default=0)
+    total: float = len(rows)
+    if total <= 20:  # a stray quote may have swallowed the other lines
+        total = max(total, len(sample) / 2)
     later_cells = [cell for _, cells in rows for cell in cells[1:]]
-    is_punctuation = separator in ",;" and 2 * sum(cell[:1] == " " for cell in later_cells) > len(later_cells)
-    return share / 2 if is_punctuation else share
+    spaced = sum(cell.startswith(" ") for cell in later_cells)
+    if separator in ",;" and 2 * spaced > len(later_cells):  # mostly a sentence's own punctuation
+        return alike / total / 2
+    return alike / total
 
 
 def _anki_rows(
@@ -128,11 +140,11 @@ def _anki_text(field: str, is_html: bool) -> str:
     return field.strip()
 
 
-def bare_rows(lines: Lines, separator: str) -> Iterator[Row]:
+def bare_rows(lines: NumberedLines, separator: str) -> Iterator[Row]:
     return ((number, line.split(separator)) for number, line in lines)
 
 
-def quoted_rows(lines: Lines, separator: str, name: str) -> Iterator[Row]:
+def quoted_rows(lines: NumberedLines, separator: str, name: str) -> Iterator[Row]:
     for number, line in lines:
         if '"' not in line:
             yield number, line.split(separator)
@@ -153,13 +165,13 @@ def quoted_rows(lines: Lines, separator: str, name: str) -> Iterator[Row]:
         yield number, cells
 
 
-def _from(line: str, lines: Lines) -> Iterator[str]:
+def _from(line: str, lines: NumberedLines) -> Iterator[str]:
     yield line.replace("\r", _CR) + "\n"
     for _, following in lines:
         yield following.replace("\r", _CR) + "\n"
 
 
-def uses_quoting(lines: Lines, sample: list[str]) -> bool:
+def uses_quoting(lines: NumberedLines, sample: list[str]) -> bool:
     """Whether the double quotes of a tab-separated file wrap its cells or belong to its sentences."""
     signs: Counter[str] = Counter()
     widths = Counter(line.count("\t") + 1 for line in sample if "\t" in line and '"' not in line)

@@ -9,10 +9,10 @@ from itertools import chain, zip_longest
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile
 from nmt.files.lines import MAX_LINE_CHARS, lines_of
-from nmt.files.structure import structure_of
 from nmt.formats.corpora.pairs import Pair, look_ahead, text_too_long
+from nmt.formats.structure import structure_of
 
-Segment = tuple[int, str, str]  # a line number, the document and segment ids, the text
+_SgmSegment = tuple[int, str, str]  # a line number, the document and segment ids, the text
 
 _SET = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<![^>]*>\s*)?<(mteval|srcset|refset|tstset)\b", re.IGNORECASE)
 _TAG = re.compile(r"<(doc|seg|/seg)\b([^<>]*)>", re.IGNORECASE)
@@ -94,7 +94,11 @@ def _line_pairs(
 
 
 def _sgm_pairs(
-    sources: Iterator[Segment], targets: Iterator[Segment], first: InputFile, second: InputFile, origin: str
+    sources: Iterator[_SgmSegment],
+    targets: Iterator[_SgmSegment],
+    first: InputFile,
+    second: InputFile,
+    origin: str,
 ) -> Iterator[Pair]:
     end = (0, "no more segments", "")
     for (line, source_id, source), (_, target_id, target) in zip_longest(sources, targets, fillvalue=end):
@@ -106,7 +110,7 @@ def _sgm_pairs(
         yield Pair(source, target, origin, line)
 
 
-def _segments(lines: Iterator[str], name: str) -> Iterator[Segment]:
+def _segments(lines: Iterator[str], name: str) -> Iterator[_SgmSegment]:
     """These files are not XML (& and < stand bare in them), so only the tags that matter are looked for."""
     document = label = text = ""
     start = 0  # the line of the open segment, if there is one

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile, binary_kind
-from nmt.files.structure import structure_of
 from nmt.formats.corpora.catalogues import MO_MAGIC, read_catalogue
 from nmt.formats.corpora.delimited import read_delimited
 from nmt.formats.corpora.pairs import Pair, ReadOptions
 from nmt.formats.corpora.records import read_json, read_parquet
 from nmt.formats.corpora.xlsx import read_xlsx
 from nmt.formats.corpora.xml import read_xml
+from nmt.formats.structure import structure_of
 
 Reader = Callable[[InputFile, ReadOptions], Iterator[Pair]]
 

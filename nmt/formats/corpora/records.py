@@ -11,7 +11,7 @@ from nmt.files.archives import InputFile, check_expansion, damaged
 from nmt.files.lines import MAX_LINE_CHARS, decode
 from nmt.formats.corpora.headers import language_columns
 from nmt.formats.corpora.pairs import Pair, ReadOptions, look_ahead, text_too_long
-from nmt.formats.corpora.table import Layout, Row, named_places, select_pairs, table_pairs
+from nmt.formats.corpora.table import Columns, Row, named_places, select_pairs, table_pairs
 
 MAX_NESTING = 32
 MAX_RECORD_CHARS = 1_000_000
@@ -45,7 +45,7 @@ def record_pairs(records: Iterator[Record], name: str, request: ReadOptions) -> 
     keys = list(dict.fromkeys(key for _, record in sample for key in record))
     used = [keys[place] for place in (*named_places(keys, request, name), *(language_columns(keys) or ()))]
     rows = ((line, [_text(record.get(key), name, line) for key in used]) for line, record in flat)
-    yield from select_pairs(rows, Layout((0, 1), 0, used), name, request)
+    yield from select_pairs(rows, Columns((0, 1), 0, used), name, request)
 
 
 def _flatten(record: Any, name: str, line: int) -> dict[str, Any]:

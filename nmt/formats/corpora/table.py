@@ -31,12 +31,13 @@ _CREDIT = re.compile(r"CC[- ]BY|CC0|tatoeba\.org")
 
 
 @dataclass(frozen=True)
-class Layout:
+class Columns:
+    """Where in a table the two sides are."""
+
     places: Places
     skip: int  # rows of title and header
     header: Sequence[str] = ()
     width: int | None = None  # how many cells a row should have, unless the user chose columns by number
-    codes: Places | None = None  # columns that give the languages of the two `places`, row by row
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -57,29 +58,26 @@ def has_header(sample: Sequence[Row], request: ReadOptions) -> bool:
 def table_pairs(
     rows: Iterator[Row], name: str, request: ReadOptions, *, separator: str | None = None
 ) -> Iterator[Pair]:
-    """`separator` is what the cells were split at, which a sentence might hold too."""
+    """Find the two sides' columns and read them. `separator` is what the cells were split at, if anything."""
     sample, rows = look_ahead(without_blank_rows(rows))
     if not sample:
         return
     if numbers := headers.column_numbers(request):
-        layout = _numbered_layout(sample, numbers, request, name)
-    elif codes := _code_columns(sample, request):
-        layout = _headless_layout(sample, request, name, separator)
-        layout = replace(layout, places=(min(layout.places), max(layout.places)), codes=codes)
+        columns = _numbered_columns(sample, numbers, request, name)
     else:
-        layout = _find_header(sample, request, name) or _headless_layout(sample, request, name, separator)
-    rows = islice(rows, layout.skip, None)
-    if separator is not None and layout.width:
-        rows = _checked_rows(rows, layout, separator, name)
-    if layout.header:
-        _check_above_header(sample[: layout.skip], layout, name)
-    yield from select_pairs(rows, layout, name, request)
+        columns = _find_header(sample, request, name) or _headless_columns(sample, request, name, separator)
+    rows = islice(rows, columns.skip, None)
+    if separator is not None and columns.width:
+        rows = _checked_rows(rows, columns, separator, name)
+    if columns.header:
+        _check_above_header(sample[: columns.skip], columns, name)
+    yield from select_pairs(rows, columns, name, request)
 
 
-def _check_above_header(top: Sequence[Row], layout: Layout, name: str) -> None:
+def _check_above_header(top: Sequence[Row], columns: Columns, name: str) -> None:
     """Titles are left out. Full rows that run on into the header are pairs, as when a sheet has been sorted."""
     *above, (header_line, _) = top
-    full = [line for line, cells in above if filled(cells) >= filled(layout.header)]
+    full = [line for line, cells in above if filled(cells) >= filled(columns.header)]
     if len(full) > 1 and full[-1] == header_line - 1:
         raise NmtError(
             f"{name}, line {full[0]}: there are rows of text above the header, which is on line {header_line}.",
@@ -90,35 +88,33 @@ def _check_above_header(top: Sequence[Row], layout: Layout, name: str) -> None:
 
 
 def named_places(names: Sequence[str], request: ReadOptions, name: str) -> Places:
-    """For formats whose column names are never in doubt."""
+    """Find the two sides among names that are sure to be a header, such as the keys of a record."""
     places = headers.choose_columns(names, request, name) or headers.column_numbers(request)
     if not places or max(places) >= len(names):
         raise headers.no_such_columns(names, request, name)
     return places
 
 
-def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: ReadOptions) -> Iterator[Pair]:
-    source, target = layout.places
-    sample, rows = look_ahead(rows)
-    _check_roles(sample, layout, name, request)
-    rows = _padded(rows, max(layout.places) + 1, name)
-    if layout.codes:
-        yield from _by_row_language(rows, layout.places, layout.codes, name, request)
-        return
-    languages = headers.language_columns(layout.header)
-    if languages and (roles := headers.has_roles(layout.header, layout.places)):
+def select_pairs(rows: Iterator[Row], columns: Columns, name: str, request: ReadOptions) -> Iterator[Pair]:
+    source, target = columns.places
+    if not request.columns and headers.has_roles(columns.header, columns.places):
+        sample, rows = look_ahead(rows)
+        _check_no_labels(sample, columns, name)
+    rows = _padded(rows, max(columns.places) + 1, name)
+    languages = headers.language_columns(columns.header)
+    if languages and (roles := headers.has_roles(columns.header, columns.places)):
         yield from _by_row_language(rows, roles, languages, name, request)
         return
     # Where files were joined, a header comes again, perhaps in other words or another order.
-    header = [cell.strip().lower() for cell in layout.header]
+    header = [cell.strip().lower() for cell in columns.header]
     names = set()
-    if header and layout.skip:
+    if header and columns.skip:
         names = {*header, *spellings_of(request.src), *spellings_of(request.tgt)} - {""}
     for line, cells in rows:
         cells += [""] * (max(source, target) + 1 - len(cells))
         if names and cells[source].strip().lower() in names and cells[target].strip().lower() in names:
             if [cell.strip().lower() for cell in cells] == header:
-                source, target = layout.places
+                source, target = columns.places
                 continue
             if places := headers.choose_columns(cells, request, f"{name}, line {line}"):
                 source, target = places
@@ -126,16 +122,17 @@ def select_pairs(rows: Iterator[Row], layout: Layout, name: str, request: ReadOp
         yield Pair(cells[source], cells[target], name, line)
 
 
-def _check_roles(sample: Sequence[Row], layout: Layout, name: str, request: ReadOptions) -> None:
-    """A column called `source` may say where each row is from."""
-    columns = [[cells[place] for _, cells in sample if place < len(cells)] for place in layout.places]
-    labels = [side for side, column in enumerate(columns) if _holds_labels(column)]
-    if len(labels) == 1 and not request.columns and headers.has_roles(layout.header, layout.places):
-        [side] = labels
+def _check_no_labels(sample: Sequence[Row], columns: Columns, name: str) -> None:
+    """Refuse a side that is a few labels. Even a column called `source` may only say where each row is from."""
+    sides = {place: _cells_at(sample, place) for place in columns.places}
+    labelled = [place for place, cells in sides.items() if _holds_labels(cells)]
+    is_repeated_pair = len(labelled) == 2 and columns.width in (None, 2)
+    if labelled and not is_repeated_pair:
+        place = labelled[0]
+        column = repr(columns.header[place]) if columns.header else place + 1
         raise NmtError(
-            f"{name}: '{layout.header[layout.places[side]]}' holds a few labels, such as "
-            f"{columns[side][0][:40]!r}, and not sentences.",
-            "Name the two columns to use in `columns`.",
+            f"{name}: column {column} holds a few labels, such as {sides[place][0][:40]!r}, and not sentences.",
+            "Give the names or the numbers of the two columns to use in `columns`.",
         )
 
 
@@ -149,19 +146,19 @@ def _holds_labels(values: Sequence[str]) -> bool:
     )
 
 
-def _checked_rows(rows: Iterator[Row], layout: Layout, separator: str, name: str) -> Iterator[Row]:
+def _checked_rows(rows: Iterator[Row], columns: Columns, separator: str, name: str) -> Iterator[Row]:
     """Refuse a row whose sentence may have been cut, at a separator or at a line break."""
     sample, rows = look_ahead(rows)
-    width = layout.width or 0
-    needed = max(layout.places) + 1
+    width = columns.width or 0
+    needed = max(columns.places) + 1
     lengths = [len(cells) for _, cells in sample] or [width]
     most = max(width, min(lengths))  # every row may end in a separator that the header lacks
-    named = max((place for place, cell in enumerate(layout.header, 1) if cell.strip()), default=width)
+    named = max((place for place, cell in enumerate(columns.header, 1) if cell.strip()), default=width)
     usual = min(mode(lengths), named)
     # Unless the file is typed that way, a space after a comma shows it to be a sentence's.
     spaced = sum(_has_spaced_cell(cells[1:2]) for _, cells in sample)
     spaces_tell = separator != "\t" and 2 * spaced <= len(sample)
-    previous_line = layout.skip
+    previous_line = columns.skip
     for line, cells in rows:
         if len(cells) > usual:
             is_continued = spaces_tell and _has_spaced_cell(cells[1 : needed + 1])
@@ -228,27 +225,21 @@ def _by_row_language(
         logger.warning("%s: left out %d rows in other languages.", name, others.total())
 
 
-def _find_header(sample: Sequence[Row], request: ReadOptions, name: str) -> Layout | None:
+def _find_header(sample: Sequence[Row], request: ReadOptions, name: str) -> Columns | None:
     for index, (line, cells) in enumerate(sample[:HEADER_WITHIN_ROWS]):
         places = headers.choose_columns(cells[:_NAMED_COLUMNS], request, f"{name}, line {line}")
-        if places:
-            return Layout(places, index + 1, cells, len(cells))
+        if not places:
+            continue
+        # In rows like `en, de, Good day, Guten Tag`, the codes go on below, and are no header.
+        below = [cell for place in places for cell in _cells_at(sample[index + 1 :], place)]
+        if filled(cells) >= 4 and below and all(headers.language_label(cell, request) for cell in below):
+            return None
+        return Columns(places, index + 1, cells, len(cells))
     return None
 
 
-def _code_columns(sample: Sequence[Row], request: ReadOptions) -> Places | None:
-    """For rows like `en, de, Good day, Guten Tag`, where the codes are data and no header."""
-    rows = [cells for _, cells in sample if filled(cells) >= 4]
-    columns = islice(zip(*rows, strict=False), _NAMED_COLUMNS)
-    places = [place for place, column in enumerate(columns) if _holds_codes(column, request)]
-    return (places[0], places[1]) if len(places) == 2 and len(rows) > 1 else None
-
-
-def _holds_codes(values: Sequence[str], request: ReadOptions) -> bool:
-    if len(values) < 2 or not headers.language_label(values[0], request):
-        return False
-    codes = sum(count for value, count in Counter(values).items() if headers.language_label(value, request))
-    return codes >= 0.9 * len(values)
+def _cells_at(rows: Sequence[Row], place: int) -> list[str]:
+    return [cells[place].strip() for _, cells in rows if place < len(cells)]
 
 
 def _titles(sample: Sequence[Row]) -> int:
@@ -262,27 +253,26 @@ def _titles(sample: Sequence[Row]) -> int:
     return count
 
 
-def _numbered_layout(sample: Sequence[Row], places: Places, request: ReadOptions, name: str) -> Layout:
+def _numbered_columns(sample: Sequence[Row], places: Places, request: ReadOptions, name: str) -> Columns:
     widest = max(len(cells) for _, cells in sample)
     if max(places) >= widest:
         raise NmtError(f"{name} has {widest} columns, so no column {max(places) + 1}.", option="columns")
     plain = replace(request, columns=None)
     for index, (_, cells) in enumerate(sample[:HEADER_WITHIN_ROWS]):
         if all(headers.candidates(cells, plain)) and has_header(sample, plain):
-            return Layout(places, index + 1, cells)
+            return Columns(places, index + 1, cells)
     skip = _titles(sample)
     line, first = sample[skip]
-    if _is_surely_header(first, _columns(sample[skip:], len(first)), places, request):
+    contents = [_cells_at(sample[skip:], place) for place in range(len(first))]
+    if _is_surely_header(contents, places, request):
         logger.warning("%s: left out line %d, which is a header: %s.", name, line, headers.quoted(first))
-        return Layout(places, skip + 1, first)
-    return Layout(places, skip)
+        return Columns(places, skip + 1, first)
+    return Columns(places, skip)
 
 
-def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
-    return [[cells[place].strip() for _, cells in rows if place < len(cells)] for place in range(width)]
-
-
-def _headless_layout(sample: Sequence[Row], request: ReadOptions, name: str, separator: str | None) -> Layout:
+def _headless_columns(
+    sample: Sequence[Row], request: ReadOptions, name: str, separator: str | None
+) -> Columns:
     skip = _titles(sample)
     body = [row for row in sample[skip:] if filled(row[1]) > 1] or sample[skip:]
     line, first = body[0]
@@ -292,22 +282,18 @@ def _headless_layout(sample: Sequence[Row], request: ReadOptions, name: str, sep
     lengths = [len(cells) for _, cells in body]
     # Sentences seldom hold a tab. Commas they hold so often that most rows may be too long.
     width = mode(lengths) if separator in (None, "\t") else min(lengths)
-    columns = _columns(body, width)
-    texts = [place for place, column in enumerate(columns) if _is_text(column, request)]
+    contents = [_cells_at(body, place) for place in range(width)]
+    texts = [place for place, column in enumerate(contents) if _is_text(column)]
     if len(texts) < 2:
-        # Among a few rows, or on both sides alike, what looks like ids may well be text.
-        used = [0, 1] if width == 2 else [place for place, column in enumerate(columns) if any(column)]
-        if len(used) != 2 or (texts and len(body) >= 10 and all(map(any, columns))):
-            raise NmtError(
-                f"{name}, line {line}: found {headers.quoted(first)}, and no two columns of text: "
-                "the rest hold ids, numbers or labels.",
-                f"Add a header that names the languages, or {_BY_NUMBER}",
-            )
-        logger.warning("%s has no header, and a column that is read seems to hold ids or numbers.", name)
-        texts = used
+        raise NmtError(
+            f"{name}, line {line}: found {headers.quoted(first)}, and no two columns of text.",
+            f"Add a header that names the languages, or {_BY_NUMBER}",
+        )
     source, target = (texts[side] for side in order or (0, 1))
-    is_header = _is_surely_header(first, columns, (source, target), request)
-    if is_header or _may_be_header(columns[source], columns[target]):
+    columns = Columns((source, target), skip, width=width)
+    _check_no_labels(body, columns, name)
+    is_header = _is_surely_header(contents, columns.places, request)
+    if is_header or _may_be_header(contents[source], contents[target]):
         if_a_pair = "If that line is a pair, add a header that names the languages"
         if_a_pair += "." if is_header else f", or {_BY_NUMBER}"
         raise headers.no_such_columns(first, request, f"{name}, line {line}", if_a_pair)
@@ -316,14 +302,12 @@ def _headless_layout(sample: Sequence[Row], request: ReadOptions, name: str, sep
         logger.warning("%s has no header and %d columns of text. %s.", name, len(texts), reading)
     else:
         logger.info("%s has no header. %s, from line %d on.", name, reading, line)
-    return Layout((source, target), skip, width=width)
+    return columns
 
 
-def _is_text(column: Sequence[str], request: ReadOptions) -> bool:
-    """False for a column of ids, scores, dates, links, credits, labels or language codes."""
+def _is_text(column: Sequence[str]) -> bool:
+    """Whether a column is more than ids, scores, dates, links or credits."""
     values = [value for value in column if value]
-    if _holds_codes(values, request) or _holds_labels(values):
-        return False
     other = sum(1 for value in values if _is_id(value) or _CREDIT.search(value))
     return other < 0.9 * len(values)
 
@@ -339,20 +323,15 @@ def _heads_numbers(columns: Sequence[Sequence[str]]) -> bool:
     )
 
 
-def _is_surely_header(
-    first: Sequence[str], columns: Sequence[Sequence[str]], places: Places, request: ReadOptions
-) -> bool:
-    varied = [
-        cell
-        for cell, column in zip(first, columns, strict=False)
-        if len(set(column)) > 1 and not _holds_codes(column, request)
-    ]
-    labels = [label for cell in varied if (label := headers.language_label(cell, request))]
+def _is_surely_header(contents: Sequence[Sequence[str]], places: Places, request: ReadOptions) -> bool:
+    """Whether the top cells of these columns name languages, head numbers, or are words such as `Meaning`."""
+    unrepeated = [top for top, *below in contents if top not in below]
+    labels = [label for cell in unrepeated if (label := headers.language_label(cell, request))]
     named = {base_language(label) for label in labels}
     asked = {base_language(request.src), base_language(request.tgt)}
-    if len(named) > 1 or (len(labels) == 1 and named <= asked) or _heads_numbers(columns):
+    if len(named) > 1 or (len(labels) == 1 and named <= asked) or _heads_numbers(contents):
         return True
-    names = {first[place].lower() for place in places if place < len(first)}
+    names = {contents[place][0].lower() for place in places if place < len(contents)}
     return len(names) == 2 and all(map(headers.is_column_name, names))
 
 

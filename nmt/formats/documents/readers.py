@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from nmt.errors import NmtError
-from nmt.files.structure import likely_structure
 from nmt.formats.documents.units import Document, DocumentOptions
+from nmt.formats.structure import structure_of
 
 Reader = Callable[[bytes, DocumentOptions], Document]
 
@@ -59,7 +59,7 @@ _ADVICE = {
     + ". For a file in UTF-16, leave out --encoding",
     "Qt Linguist": _with_toolkit("ts2po", "po2ts"),
     "ResX": _with_toolkit("resx2po", "po2resx --fuzzy"),
-    "XML": _with_po4a("xml"),
+    "XML": _with_po4a("xml") + ". If it is XLIFF, add `input_format=xliff`",
     "LaTeX": _with_po4a("latex"),
     "AsciiDoc": _with_po4a("asciidoc"),
     "roff": _with_po4a("man"),
@@ -87,7 +87,7 @@ def check_plain_text(lines: Sequence[str], name: str, suffix: str) -> None:
 
     With no lines it goes by the suffix alone, so that a binary file can be refused before it is read.
     """
-    kind = likely_structure(lines, suffix)
+    kind = structure_of(lines, suffix)
     if kind is None:
         return
     if kind.lower() in READERS:

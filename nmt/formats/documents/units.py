@@ -10,7 +10,7 @@ from enum import Enum, auto
 from itertools import groupby
 
 from nmt.errors import NmtError
-from nmt.files.structure import read_whole
+from nmt.files.lines import decode_whole
 from nmt.text import as_one_line
 from nmt.text.languages import Direction
 
@@ -109,7 +109,7 @@ class DocumentOptions:
 
     def decoded(self, content: bytes, declared: str | None = None) -> str:
         """By its byte order mark, else as the user says, else in the encoding that the file declares."""
-        return read_whole(content, self.name, self.encoding or declared)
+        return decode_whole(content, self.name, self.encoding or declared)
 
     def broken(self, line: int, cause: str) -> NmtError:
         fix = "Fix it, or add `input_format=text` to read plain lines."

@@ -8,7 +8,7 @@ import webencodings
 from nmt.formats.documents.html.prose import Prose
 from nmt.formats.documents.html.splices import Splicer
 from nmt.formats.documents.html.templates import MASK, without_templates
-from nmt.formats.documents.html.tokens import Kind, Token, tokens_of
+from nmt.formats.documents.html.tokens import HtmlToken, Kind, tokens_of
 from nmt.formats.documents.locales import language_tag, text_direction
 from nmt.formats.documents.units import Document, DocumentOptions
 from nmt.text.languages import Direction
@@ -23,7 +23,7 @@ _READ_AS = {"gbk": "gb18030", "utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-
 def read_html(content: bytes, options: DocumentOptions) -> Document:
     text = options.decoded(content, _declared_encoding(content))
     prose = Prose(text, options.direction.source)
-    landmarks: dict[str, Token] = {}  # what a whole page has, and a fragment lacks
+    landmarks: dict[str, HtmlToken] = {}  # what a whole page has, and a fragment lacks
     metas = []
     for token in tokens_of(without_templates(text)):
         element = prose.add_token(token)
@@ -55,7 +55,7 @@ def _declared_encoding(content: bytes) -> str:
     return "utf-8"
 
 
-def _charset_labels(text: str, metas: Iterable[Token]) -> list[tuple[int, int]]:
+def _charset_labels(text: str, metas: Iterable[HtmlToken]) -> list[tuple[int, int]]:
     """Where each starts and ends."""
     declaration = _XML_DECLARATION.match(text)
     labels = [declaration.span(1)] if declaration else []
@@ -63,7 +63,7 @@ def _charset_labels(text: str, metas: Iterable[Token]) -> list[tuple[int, int]]:
     return labels
 
 
-def _charset_label(meta: Token) -> tuple[int, int] | None:
+def _charset_label(meta: HtmlToken) -> tuple[int, int] | None:
     if meta.value_of("charset") and MASK not in meta.value_of("charset"):
         return meta.attributes["charset"].start, meta.attributes["charset"].end
     found = _CONTENT_TYPE.search(meta.value_of("content"))
@@ -73,7 +73,7 @@ def _charset_label(meta: Token) -> tuple[int, int] | None:
     return None
 
 
-def _set_language(tag: Token, direction: Direction, splicer: Splicer) -> None:
+def _set_language(tag: HtmlToken, direction: Direction, splicer: Splicer) -> None:
     """On the root, and on any other element that would overrule it."""
     if tag.name not in ("html", "body") and not (tag.value_of("lang") or tag.value_of("xml:lang")):
         return
@@ -91,7 +91,7 @@ def _set_language(tag: Token, direction: Direction, splicer: Splicer) -> None:
 
 
 def _add_missing_tags(
-    landmarks: dict[str, Token], is_declared: bool, language: str, splicer: Splicer
+    landmarks: dict[str, HtmlToken], is_declared: bool, language: str, splicer: Splicer
 ) -> None:
     first = next(iter(landmarks.values()))
     root = landmarks.get("html")

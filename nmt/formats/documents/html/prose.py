@@ -11,7 +11,7 @@ from nmt.formats.documents.html.elements import INLINE, READINGS, VOID, Element,
 from nmt.formats.documents.html.links import with_links_apart, without_nested_links
 from nmt.formats.documents.html.splices import FOLD, Piece, Splicer
 from nmt.formats.documents.html.templates import MASK, template_code
-from nmt.formats.documents.html.tokens import Attribute, Kind, Token
+from nmt.formats.documents.html.tokens import Attribute, HtmlToken, Kind
 from nmt.formats.documents.units import Inline, Part, Role, Tag, Unit, has_words
 
 BLOCK = Inline(Role.BREAK)  # stands for markup that no unit reaches across
@@ -52,7 +52,7 @@ class Prose:
             if element and element is self._kept_element:
                 self._end_kept(is_word=element.name in INLINE or element in self._inline_customs)
 
-    def add_token(self, token: Token) -> Element | None:
+    def add_token(self, token: HtmlToken) -> Element | None:
         """Gives the element that a start tag opens."""
         markup = self.text[token.start : token.end]
         if token.kind in (Kind.START_TAG, Kind.EMPTY_TAG):
@@ -85,7 +85,7 @@ class Prose:
             if not is_block:
                 self.splicer.add(with_links_apart(_with_readings_last(list(pieces))), self._written)
 
-    def _add_start_tag(self, token: Token, markup: str) -> Element:
+    def _add_start_tag(self, token: HtmlToken, markup: str) -> Element:
         is_void = token.kind == Kind.EMPTY_TAG or token.name in VOID
         values = {name: attribute.value for name, attribute in token.attributes.items()}
         element = self.elements.open(token.name, values, is_void)
@@ -167,7 +167,7 @@ class Prose:
         return value if attribute.quote else f'"{value}"'
 
 
-def _read_attributes(tag: Token) -> list[Attribute]:
+def _read_attributes(tag: HtmlToken) -> list[Attribute]:
     """Those whose values people read."""
     names = set(_READ_ATTRIBUTES)
     if tag.name == "input" and tag.value_of("type").lower() in ("button", "reset", "submit"):

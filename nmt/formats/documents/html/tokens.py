@@ -40,7 +40,7 @@ class Attribute(NamedTuple):
     quote: str
 
 
-class Token(NamedTuple):
+class HtmlToken(NamedTuple):
     kind: Kind
     name: str
     text: str
@@ -86,7 +86,7 @@ class _Parser(HTMLParser):
         self.note(Kind.OTHER)
 
 
-def tokens_of(text: str, offset: int = 0) -> Iterator[Token]:
+def tokens_of(text: str, offset: int = 0) -> Iterator[HtmlToken]:
     """`text` starts at `offset` in its file. A tag or a comment that is cut off at its end gives no token."""
     shown = _CDATA.sub(lambda section: "<?" + "_" * (len(section[0]) - 3) + ">", text)
     for written, stand_in in _STAND_INS.items():
@@ -99,7 +99,7 @@ def tokens_of(text: str, offset: int = 0) -> Iterator[Token]:
         if kind in (Kind.START_TAG, Kind.EMPTY_TAG):
             for found in _ATTRIBUTE.finditer(text, start + 1 + len(name), end):
                 attributes.setdefault(found[1].lower(), _attribute(found, offset))
-        yield Token(kind, name, text[start:end], offset + start, offset + end, attributes)
+        yield HtmlToken(kind, name, text[start:end], offset + start, offset + end, attributes)
 
 
 def _attribute(found: re.Match[str], offset: int) -> Attribute:
