@@ -6,9 +6,11 @@ import signal
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar, get_origin
 
-from nmt.commands.options import CompareFlags, EvaluateFlags, Options, PrepareFlags, TrainFlags
+from nmt.commands.options import CompareFlags, EvaluateFlags, TrainFlags
 from nmt.commands.process import Process
+from nmt.corpus.flags import PrepareFlags
 from nmt.errors import NmtError
+from nmt.options import Options
 
 PathName = str | os.PathLike[str]
 Kind = TypeVar("Kind", bound=Options)

@@ -14,7 +14,8 @@ INTRODUCTION = """\
 # Command reference
 
 This page lists every command with all of its options, as `nmt COMMAND --help` does. It is generated: to change it,
-edit `nmt/commands/options.py` and run `python scripts/write_command_reference.py`.
+edit `nmt/commands/options.py`, or `nmt/corpus/flags.py` for `prepare`, and run
+`python scripts/write_command_reference.py`.
 
 These rules hold for every command:
 

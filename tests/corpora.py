@@ -13,6 +13,7 @@ from nmt.corpus.options import PrepareOptions
 from nmt.corpus.pipeline import prepare_corpus
 from nmt.corpus.sources import read_corpus
 from nmt.errors import NmtError, as_flag
+from nmt.functions import _options
 
 PAIRS = [("The lamp is on.", "Die Lampe ist an."), ("You are late.", "Du bist spät.")]
 ENGLISH, GERMAN = ("".join(pair[side] + "\n" for pair in PAIRS) for side in (0, 1))
@@ -57,10 +58,8 @@ def write(name, pairs):
 
 
 def prepare(*corpora, out="out", src="en", tgt="de", **options):
-    for split in ("valid", "test"):
-        if isinstance(options.get(split), str):
-            options[split] = [options[split]]
-    return prepare_corpus(PrepareOptions(list(corpora), Path(out), src, tgt, **options))
+    flags = {"corpora": corpora, "out": out, "src": src, "tgt": tgt, **options}
+    return prepare_corpus(_options(PrepareOptions, flags))
 
 
 WORDS = {

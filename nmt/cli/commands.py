@@ -19,13 +19,13 @@ from nmt.commands.options import (
     ExportFlags,
     InfoFlags,
     PlotFlags,
-    PrepareFlags,
     ReportFlags,
     ScoreFlags,
     ServeFlags,
     TrainFlags,
     TranslateFlags,
 )
+from nmt.corpus.flags import PrepareFlags
 from nmt.errors import NmtError, as_flag, command_line, printable
 
 if TYPE_CHECKING:

@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
-from nmt.commands.options import Options, TrainFlags
+from nmt.commands.options import TrainFlags
 from nmt.errors import as_flag
+from nmt.options import Options
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,77 +1,29 @@
 """Every command's options, each declared once. The flags, their help and the Python keywords are made from these.
 
-This module imports nothing heavy, since `nmt --help` waits for it.
+Those of `prepare` are in `corpus/flags.py`. This module imports nothing heavy, since `nmt --help` waits for it.
 """
 
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import create_model
 
 from nmt.decoding.options import USUAL_BEAM, DecodingOptions
-from nmt.errors import NmtError, did_you_mean
 from nmt.files import DEFAULT_PREPARED
-
-
-def option(default: Any, metavar: str, help: str, **limits: Any) -> Any:
-    """`...` as the default makes it required."""
-    return Field(default, title=metavar, description=help, **limits)
-
-
-def switch(help: str) -> Any:
-    return Field(False, description=help)
-
-
-def argument(metavar: str, help: str, default: Any = ..., **limits: Any) -> Any:
-    return option(default, metavar, help, kw_only=False, **limits)
-
-
-class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-    @classmethod
-    def checked(cls, **values: Any) -> Self:
-        """A value of None stands for the default."""
-        for name in values.keys() - cls.model_fields.keys():
-            raise NmtError(f"'{name}' is not an option.", did_you_mean(name, cls.model_fields))
-        try:
-            return cls(**{name: value for name, value in values.items() if value is not None})
-        except ValidationError as error:
-            fault = error.errors()[0]
-            demand = fault["msg"].replace("Input should", "It should")
-            raise NmtError(
-                f"{fault['input']!r} will not do. {demand}.", option=str(fault["loc"][0])
-            ) from None
-
+from nmt.options import CORPUS, FORCE, CorpusReading, Options, Threads, argument, option, switch
 
 # Groups that several commands share
 
 _MODEL = "A run, one of its checkpoints, or an export."
-_CORPUS = "A prefix (train for train.en and train.de), two files as A,B, or one file with both sides."
 _DATA = option(DEFAULT_PREPARED, "DIR", "The prepared corpus.")
-_FORCE = switch("Replace the output folder, if nmt made it.")
 _ENSEMBLE = option([], "MODEL", "Another model to average with; repeatable.")
 _GLOSSARY = option(None, "FILE", "A table of source terms and the translations that they must get.")
 _VERBATIM = switch("Give each line to the model as it stands.")
 
 
-class Threads(Options):
-    threads: int | None = option(None, "N", "CPU threads. Default: every core.", ge=1, le=1024)
-
-
 class Hardware(Threads):
     device: str = option("auto", "NAME", "auto, cpu, cuda, cuda:N or mps.")
-
-
-class Encoding(Options):
-    encoding: str | None = option(None, "NAME", "The input's encoding, where it is not UTF-8 and has no BOM.")
-
-
-class CorpusReading(Encoding):
-    columns: str | None = option(
-        None, "A,B", "The languages of a table's first columns, or the two header names to use."
-    )
 
 
 class Languages(Options):
@@ -134,45 +86,6 @@ class Translating(Languages, Decoding, Hardware, CorpusReading):
 
 # The commands
 
-_SIZE = "Pairs to hold out as the {} set; 0 for none. Default: 5%, at most 1,000."
-
-
-class PrepareFlags(CorpusReading, Threads):
-    corpora: list[str] = argument(
-        "CORPUS...", f"{_CORPUS} demo, multi30k and chren are built in.", min_length=1
-    )
-    src: str | None = option(None, "LANG", "The language to translate from, or several, with commas.")
-    tgt: str | None = option(None, "LANG", "The language to translate into, or several, with commas.")
-    both_directions: bool = switch("Train one model to translate both ways.")
-    mono: list[str] = option(
-        [], "FILE", "Text in the language that its suffix names, or LANG=FILE, to back-translate; repeatable."
-    )
-    out: Path = option(DEFAULT_PREPARED, "DIR", "The folder to write.")
-    train_only: list[str] = option(
-        [], "CORPUS", "More pairs, such as synthetic ones, that are never held out; repeatable."
-    )
-    valid: list[str] = option([], "CORPUS", "The validation set, which is never filtered; repeatable.")
-    test: list[str] = option([], "CORPUS", "The test set, which is never filtered; repeatable.")
-    valid_size: int | None = option(None, "N", _SIZE.format("validation"), ge=0)
-    test_size: int | None = option(None, "N", _SIZE.format("test"), ge=0)
-    repeat: str | None = option(None, "N,N", "How many times to use each corpus.")
-    max_words: int = option(250, "N", "Drop pairs with a longer side; 0 for no limit.", ge=0)
-    max_ratio: float = option(4.0, "X", "Drop pairs with one side over X times the other; 0 for no limit.")
-    keep_duplicates: bool = switch("Keep every copy of a pair.")
-    ignore_health: bool = switch(
-        "Go on even where the sides are surely swapped, the lines misaligned or the text garbled."
-    )
-    tokenizer: str = option("bpe", "KIND", "bpe, unigram, word or char.")
-    vocab_size: int | None = option(
-        None, "N", "The most pieces in a vocabulary. Default: 8,000.", le=1_000_000
-    )
-    separate_vocab: bool = switch("One vocabulary for each language, not one for both.")
-    tokenizer_from: Path | None = option(
-        None, "MODEL", "Use this model's tokenizer, to fine-tune it; or a prepared folder's."
-    )
-    seed: int = option(1, "N", "Fixes the held-out sets and the tokenizer's sample.", ge=0)
-    force: bool = _FORCE
-
 
 class TrainFlags(Hardware):
     config: list[str] = option(
@@ -188,7 +101,7 @@ class TrainFlags(Hardware):
     teacher: list[Path] = option(
         [], "MODEL", "Distil: learn from this model's translations; repeat it for an ensemble."
     )
-    force: bool = _FORCE
+    force: bool = FORCE
     dry_run: bool = switch("Give the weights, the steps and an estimate of the time, and write nothing.")
 
 
@@ -236,7 +149,7 @@ class CompareFlags(Split, Hardware):
 
 class ScoreFlags(Languages, CorpusReading, Hardware):
     model: Path = argument("MODEL", _MODEL)
-    corpus: str = argument("CORPUS", _CORPUS)
+    corpus: str = argument("CORPUS", CORPUS)
     per_piece: bool = switch("Divide by the target's length, as translate's scores are.")
     ensemble: list[Path] = _ENSEMBLE
     batch_size: int = option(256, "N", "The most pairs scored at once.", ge=1)
@@ -249,7 +162,7 @@ class ExportFlags(Languages, Hardware):
         "safetensors", "", "onnx runs without torch; ctranslate2 is for a Transformer."
     )
     average: int = option(1, "N", "Average the weights of a run's N best checkpoints.", ge=1)
-    force: bool = _FORCE
+    force: bool = FORCE
 
 
 class ServeFlags(Translating):
@@ -261,7 +174,7 @@ class ServeFlags(Translating):
 
 class AlignFlags(Languages, CorpusReading, Hardware):
     model: Path = argument("MODEL", _MODEL)
-    corpus: str = argument("CORPUS", _CORPUS)
+    corpus: str = argument("CORPUS", CORPUS)
     reverse: Path | None = option(None, "MODEL", "A model of the other direction, to symmetrise with.")
     gold: Path | None = option(None, "FILE", "People's links: print AER, precision and recall instead.")
     method: str = option(

@@ -2,8 +2,7 @@
 
 import logging
 
-from nmt.commands.options import PrepareFlags
-from nmt.corpus.cleaning import Limits
+from nmt.corpus.flags import PrepareFlags
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.pipeline import prepare_corpus
 from nmt.corpus.prepared import PreparedCorpus
@@ -20,6 +19,4 @@ def prepare(options: PrepareFlags) -> PreparedCorpus:
         raise NmtError(cause, "Use 0 for no limit.", option="max_ratio")
     if options.tokenizer_from and options.model_dump(include=_TOKENIZER_OPTIONS, exclude_defaults=True):
         logger.warning("The tokenizer is borrowed, so the options for a new one are ignored.")
-    same = options.model_dump(exclude={"max_words", "max_ratio", "separate_vocab"})
-    limits = Limits(options.max_words, options.max_ratio)
-    return prepare_corpus(PrepareOptions(**same, limits=limits, joint=not options.separate_vocab))
+    return prepare_corpus(PrepareOptions(**options.model_dump()))

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -18,7 +17,7 @@ from nmt.formats.corpora.pairs import Pair, look_ahead
 from nmt.formats.structure import structure_of
 from nmt.text import normalize
 from nmt.text.languages import Direction, base_language, best_matches, width
-from nmt.text.sentences import sentence_ends
+from nmt.text.sentences import sentences_of
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +64,7 @@ def find_mono(arguments: list[str], directions: list[Direction]) -> dict[str, li
 def held_out_keys(texts: Iterable[str], language: str) -> set[int]:
     """Of held-out lines, and of each sentence in them."""
     lines = list(map(normalize, texts))
-    return {sentence_key(text) for line in lines for text in (line, *_sentences(line, language))}
+    return {sentence_key(text) for line in lines for text in (line, *sentences_of(line, language))}
 
 
 def write_mono(
@@ -93,7 +92,7 @@ def _read(file: InputFile, language: str, held_out: set[int], request: PrepareOp
     for number, written in enumerate(lines, 1):
         line = normalize(_ID.sub("", written))
         # A held-out line stays whole, to be dropped as one.
-        for sentence in [line] if sentence_key(line) in held_out else _sentences(line, language):
+        for sentence in [line] if sentence_key(line) in held_out else sentences_of(line, language):
             sentence = next((part for part in _parts(sentence) if sentence_key(part) in held_out), sentence)
             if sentence:
                 yield Pair(sentence, sentence, file.name, number)
@@ -117,8 +116,3 @@ def _check_text(sample: list[str], file: InputFile, language: str) -> None:
         raise NmtError(cause, f"Save its text alone, a sentence or a paragraph on each line. {override}")
     if misfits(sample, language):
         logger.warning("%s is not in the script of %s. Check its language and encoding.", file.name, language)
-
-
-def _sentences(line: str, language: str) -> list[str]:
-    cuts = [0, *sentence_ends(line, language), len(line)]
-    return [line[start:end].strip() for start, end in pairwise(cuts)]

@@ -1,10 +1,9 @@
 """What `nmt prepare` was asked to do, and the checks that come before any work."""
 
 import re
-from dataclasses import dataclass, field
-from pathlib import Path
 
 from nmt.corpus.cleaning import Limits
+from nmt.corpus.flags import PrepareFlags
 from nmt.corpus.locate import possible_paths
 from nmt.corpus.prepared import FORMAT, MANIFEST
 from nmt.corpus.sources import builtin_languages
@@ -18,34 +17,16 @@ MAX_REPEAT = 1_000
 _LANGUAGE_CODE = re.compile(r"[^\W_][\w-]{0,39}")
 
 
-@dataclass(frozen=True)
-class PrepareOptions:
-    """The fields are the flags of `nmt prepare`."""
+class PrepareOptions(PrepareFlags):
+    """The flags of `nmt prepare`, with what follows from them."""
 
-    corpora: list[str]
-    out: Path
-    src: str | None = None
-    tgt: str | None = None
-    both_directions: bool = False
-    mono: list[str] = field(default_factory=list)
-    train_only: list[str] = field(default_factory=list)
-    valid: list[str] = field(default_factory=list)
-    test: list[str] = field(default_factory=list)
-    valid_size: int | None = None
-    test_size: int | None = None
-    repeat: str | None = None
-    columns: str | None = None
-    encoding: str | None = None
-    limits: Limits = field(default_factory=Limits)
-    keep_duplicates: bool = False
-    ignore_health: bool = False  # go on though the sides are swapped, misaligned or garbled
-    tokenizer: str = "bpe"
-    vocab_size: int | None = None
-    joint: bool = True
-    tokenizer_from: Path | None = None
-    seed: int = 1
-    threads: int | None = None
-    force: bool = False
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_words, self.max_ratio)
+
+    @property
+    def joint(self) -> bool:
+        return not self.separate_vocab
 
     def builtin(self) -> str | None:
         return next((corpus for corpus in self.corpora if builtin_languages(corpus)), None)

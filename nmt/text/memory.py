@@ -1,20 +1,17 @@
 """A translation memory: finished translations, looked up by their source or by one like it."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 
 import regex
 
 from nmt.text import normalize
-from nmt.text.languages import UNSPACED_LETTER
+from nmt.text.languages import UNSPACED_LETTER, Direction
 from nmt.text.near_matches import NearMatches
+from nmt.text.sentences import sentences_of
 
 # A word with only punctuation around it, which is sure to be no number and no part of a placeholder.
 _PLAIN_WORD = regex.compile(
     rf"{UNSPACED_LETTER}+|(?<![^\s(\p{{Quotation_Mark}}])\p{{L}}[\p{{L}}\p{{M}}]*+(?![^\s).,:;!?\p{{Quotation_Mark}}])"
-)
-_BETWEEN_SENTENCES = regex.compile(
-    r"(?<=[\p{Ll}\p{Lo})]{2}\p{Sentence_Terminal}) (?!\p{Ll})|(?<=[。！？])(?=\w)"
 )
 _MOST_ALIKE = 5
 
@@ -28,6 +25,7 @@ class Memory(Mapping[str, str]):
             if (source := normalize(written)) and normalize(target):
                 self._translations.pop(source, None)  # so that it counts as later, too
                 self._translations[source] = target.strip()
+        self._indices: dict[Direction, tuple[NearMatches, list[str]]] = {}  # each made when first needed
         self._by_words: dict[int, list[str]] = {}
         for source in reversed(self._translations):
             alike = self._by_words.setdefault(_words_key(source), [])
@@ -47,20 +45,23 @@ class Memory(Mapping[str, str]):
         """The latest sources that may differ from it only in their numbers and their code."""
         return self._by_words.get(_words_key(source), [])
 
-    def nearest(self, sentence: str) -> tuple[str, float] | None:
+    def nearest(self, sentence: str, direction: Direction) -> tuple[str, float] | None:
         """The translation of the most similar source, and the similarity."""
-        index, translations = self._sentences
+        if direction not in self._indices:
+            self._indices[direction] = self._index_sentences(direction)
+        index, translations = self._indices[direction]
         match = index.nearest(sentence)
         return (translations[match.number], match.similarity) if match else None
 
-    @cached_property
-    def _sentences(self) -> tuple[NearMatches, list[str]]:
+    def _index_sentences(self, direction: Direction) -> tuple[NearMatches, list[str]]:
         """A model reads a sentence at a time, so a paragraph is cut up if both sides have as many."""
         sources: list[str] = []
         targets: list[str] = []
         for source, target in self._translations.items():
-            sentences = _BETWEEN_SENTENCES.split(source)
-            translations = _BETWEEN_SENTENCES.split(normalize(target)) if len(sentences) > 1 else [target]
+            sentences = sentences_of(source, direction.source)
+            translations = (
+                sentences_of(normalize(target), direction.target) if len(sentences) > 1 else [target]
+            )
             is_aligned = len(sentences) == len(translations)
             sources += sentences if is_aligned else [source]
             targets += translations if is_aligned else [target]

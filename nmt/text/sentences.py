@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 import regex
 import sentencex
@@ -30,6 +31,11 @@ def sentence_ends(text: str, language: str) -> list[int]:
     stops = (sentence["start_index"] + len(sentence["text"].rstrip()) for sentence in found)
     ends = [closers.end() if (closers := _AFTER_STOP.match(text, stop)) else stop for stop in stops]
     return [end for end in ends if not _IN_ABBREVIATION.match(text, end)]
+
+
+def sentences_of(text: str, language: str) -> list[str]:
+    cuts = [0, *sentence_ends(text, language), len(text)]
+    return [text[start:end].strip() for start, end in pairwise(cuts)]
 
 
 def place_to_cut(text: str) -> int:

@@ -41,7 +41,7 @@ def _with_terms(prompt: Prompt, traits: Traits) -> Prompt:
 
 
 def _with_match(prompt: Prompt, traits: Traits, memory: "Memory") -> Prompt:
-    found = memory.nearest(normalize(prompt.segment.text))
+    found = memory.nearest(normalize(prompt.segment.text), traits.direction)
     if not found:
         return prompt
     translation, similarity = normalize(found[0]), found[1]

@@ -46,7 +46,7 @@ def test_two_processes_write_the_same_bytes_without_torch():
     ],
 )
 def test_a_built_in_corpus_supplies_the_missing_language(given, languages):
-    assert PrepareOptions(["multi30k"], Path("out"), **given).directions([]) == [languages]
+    assert PrepareOptions(corpora=["multi30k"], **given).directions([]) == [languages]
 
 
 def test_three_chinese_pairs_work_with_the_defaults(caplog):

@@ -37,7 +37,7 @@ def test_every_pair_is_accounted_for_with_its_origin():
 
 def test_the_filters_can_be_turned_off():
     pairs = [*THREE, *THREE, ("Hi.", " ".join(["sehr"] * 300))]
-    assert prepare(write("c", pairs), limits=Limits(0, 0), keep_duplicates=True).text("train") == pairs
+    assert prepare(write("c", pairs), max_words=0, max_ratio=0, keep_duplicates=True).text("train") == pairs
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_word_of_one_pair_is_not_in_the_vocabulary(kind, joint):
     corpus = prepare(
         write("c", pairs),
         tokenizer=kind,
-        joint=joint,
+        separate_vocab=not joint,
         keep_duplicates=True,
         repeat="3",
         valid_size=0,
@@ -149,11 +149,11 @@ def test_corpora_are_joined_in_order_and_repeated():
 @pytest.mark.parametrize("kind", KINDS)
 def test_stored_ids_are_the_tokenizers_whatever_the_blocks_and_threads(kind, monkeypatch):
     write("c", [*sentence_pairs()[:100], ("a▁b ▁ <s>", "等等，我来了！")])
-    whole = prepare("c", tokenizer=kind, vocab_size=500, joint=False, threads=1)
+    whole = prepare("c", tokenizer=kind, vocab_size=500, separate_vocab=True, threads=1)
     monkeypatch.setattr(sequences, "BLOCK_BYTES", 500)
     monkeypatch.setattr(sequences, "LEXICON_CHARS", 500)
     monkeypatch.setattr(cleaning, "_BLOCK_CHARS", 500)
-    corpus = prepare("c", out="blocks", tokenizer=kind, vocab_size=500, joint=False, threads=3)
+    corpus = prepare("c", out="blocks", tokenizer=kind, vocab_size=500, separate_vocab=True, threads=3)
     assert corpus.fingerprint == whole.fingerprint
     train, tokenizer = corpus.encoded("train"), corpus.tokenizer
     assert [(s.tolist(), t.tolist()) for s, t in zip(train.source, train.target, strict=True)] == [

@@ -61,7 +61,7 @@ def test_each_corpus_gives_the_pairs_that_it_has():
         (["a", "one.txt,two.txt"], {}, "is not named as en and ru"),
         (["a", "absent"], {}, "Found no corpus at absent"),
         (["a"], {"tokenizer": "word"}, "one subword vocabulary"),
-        (["a"], {"joint": False}, "one subword vocabulary"),
+        (["a"], {"separate_vocab": True}, "one subword vocabulary"),
     ],
 )
 def test_what_is_unclear_among_several_languages_is_refused(corpora, options, message):

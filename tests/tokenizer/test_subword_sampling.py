@@ -5,10 +5,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from corpora import refused, sentence_pairs
+from corpora import prepare, refused, sentence_pairs
 
-from nmt.corpus.options import PrepareOptions
-from nmt.corpus.pipeline import prepare_corpus
 from nmt.tokenizer.sampling import BpeDropout, UnigramSampler
 from nmt.tokenizer.sequences import Sequences
 from nmt.tokenizer.training import train_tokenizer
@@ -22,7 +20,7 @@ corpus.resampled(corpus.encoded("train"), 7, 0.2, Path(sys.argv[2]))
 """
 
 
-def prepare(folder, kind):
+def prepared(folder, kind):
     pairs = [
         *sentence_pairs()[:200],
         *((f"Item {n}", f"Stück {n}") for n in range(900)),
@@ -32,14 +30,12 @@ def prepare(folder, kind):
     (folder / "c.en").write_text("".join(f"{pair[0]}\n" for pair in pairs), "utf-8")
     (folder / "c.de").write_text("".join(f"{pair[1]}\n" for pair in pairs), "utf-8")
     sizes = {"valid_size": 0, "test_size": 0, "vocab_size": 500}
-    return prepare_corpus(
-        PrepareOptions([str(folder / "c")], folder / "out", "en", "de", tokenizer=kind, **sizes)
-    )
+    return prepare(folder / "c", out=folder / "out", tokenizer=kind, **sizes)
 
 
 @pytest.fixture(scope="module", params=["bpe", "unigram"])
 def corpus(request, tmp_path_factory):
-    return prepare(tmp_path_factory.mktemp("sampling"), request.param)
+    return prepared(tmp_path_factory.mktemp("sampling"), request.param)
 
 
 def test_a_sample_spells_the_same_text_in_other_pieces(corpus, tmp_path):
@@ -65,7 +61,7 @@ def test_a_seed_gives_the_same_ids_on_any_call_and_in_any_process(corpus, tmp_pa
 
 
 def test_no_dropout_is_plain_bpe_and_full_dropout_is_characters(tmp_path):
-    corpus = prepare(tmp_path, "bpe")
+    corpus = prepared(tmp_path, "bpe")
     plain = corpus.encoded("train").source
     assert np.array_equal(corpus.resampled(corpus.encoded("train"), 1, 0.0, tmp_path).source.ids, plain.ids)
     characters = corpus.resampled(corpus.encoded("train"), 1, 1.0, tmp_path).source[0]
@@ -85,7 +81,7 @@ def test_a_word_with_one_merge_stays_apart_at_the_dropout_rate():
 
 
 def test_unigram_samples_follow_the_model(tmp_path):
-    vocabulary = prepare(tmp_path, "unigram").tokenizer.source
+    vocabulary = prepared(tmp_path, "unigram").tokenizer.source
     ids, scores = {vocabulary.piece(n): n for n in range(len(vocabulary))}, vocabulary.scores()
 
     def segmentations(text):
@@ -105,4 +101,4 @@ def test_unigram_samples_follow_the_model(tmp_path):
 @pytest.mark.parametrize("kind", ["word", "char"])
 def test_words_and_characters_cannot_be_sampled(tmp_path, kind):
     with refused("--tokenizer bpe"):
-        (corpus := prepare(tmp_path, kind)).resampled(corpus.encoded("train"), 1, 0.1, tmp_path)
+        (corpus := prepared(tmp_path, kind)).resampled(corpus.encoded("train"), 1, 0.1, tmp_path)

@@ -9,6 +9,7 @@ from documents import read
 from rapidfuzz.distance import Levenshtein
 
 from nmt import NmtError, SearchOptions
+from nmt.text.languages import Direction
 from nmt.text.memory import Memory
 from nmt.text.near_matches import NearMatches
 from nmt.translation.translator import translate_in_chunks
@@ -76,7 +77,7 @@ def test_a_later_pair_wins():
     memory = Memory([("Page 1", "S. 1"), ("Page 2", "Blatt 2"), ("Page  1", "Seite 1")])
     assert dict(memory) == {"Page 1": "Seite 1", "Page 2": "Blatt 2"}
     assert memory.alike("Page 9")[0] == "Page 1"
-    assert memory.nearest("Page 9") == ("Seite 1", 0.5)
+    assert memory.nearest("Page 9", Direction("en", "de")) == ("Seite 1", 0.5)
 
 
 def test_attention_is_given_for_a_match_too(trained):
@@ -165,4 +166,10 @@ def test_the_nearest_match_is_the_one_that_comparing_with_every_sentence_finds()
 
 def test_a_paragraph_guides_by_its_sentences():
     memory = Memory([("The dog runs. The cat sleeps here.", "狗在跑。猫在这里睡觉。")])
-    assert memory.nearest("The cat sleeps there.") == ("猫在这里睡觉。", 0.8)
+    assert memory.nearest("The cat sleeps there.", Direction("en", "zh")) == ("猫在这里睡觉。", 0.8)
+
+
+def test_a_title_does_not_end_a_sentence_of_the_memory():
+    memory = Memory([("We saw Dr. Lee at home.", "Wir sahen Dr. Lee zu Hause.")])
+    translation, _ = memory.nearest("We saw Dr. Lee at work.", Direction("en", "de"))
+    assert translation == "Wir sahen Dr. Lee zu Hause."
