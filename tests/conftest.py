@@ -1,6 +1,7 @@
 import gc
 import os
 import re
+import signal
 
 import pytest
 
@@ -14,6 +15,11 @@ pytest_plugins = ["model_fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and so would every process that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():

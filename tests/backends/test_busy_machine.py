@@ -40,11 +40,36 @@ def test_the_load_changes_no_weight(tmp_path):
     )  # it came, and did not pile up
 
 
-@pytest.mark.parametrize(("free", "is_busy"), [(1.0, True), (1.33, True), (1.9, False), (7, False)])
-def test_two_threads_are_crowded_by_less_than_two_free_cores(monkeypatch, free, is_busy):
-    assert 0 < busy._available_seconds() <= busy._available_seconds()
-    monkeypatch.setattr(busy, "time", SimpleNamespace(sleep=float, perf_counter=iter([5, 6]).__next__))
-    monkeypatch.setattr(busy, "_available_seconds", iter([100, 100 + free]).__next__)
+@pytest.mark.parametrize(
+    ("idle", "waiting", "own", "is_busy"),
+    [
+        (1, 0, 0, False),
+        (0, 1, 0, False),
+        (0, 0, 2, False),
+        (0.5, 0, 1, False),
+        (0, 0, 1, True),
+        (0.5, 0, 0, True),
+    ],
+)
+def test_two_threads_are_crowded_when_other_programs_take_a_core(
+    monkeypatch, tmp_path, idle, waiting, own, is_busy
+):
+    """Each second, our two cores are `idle`, `waiting` for a disk or at our `own` work. A third, not ours, is idle."""
+    stat, now = tmp_path / "stat", 0
+
+    def sleep(seconds):
+        nonlocal now
+        now += seconds
+        ticks = now * os.sysconf("SC_CLK_TCK")
+        ours = f"{ticks * (1 - idle - waiting):.0f} 0 0 {ticks * idle:.0f} {ticks * waiting:.0f} 0 0"
+        free = f"0 0 0 {ticks:.0f} 0 0 0"
+        stat.write_text(f"cpu {free}\ncpu0 {ours}\ncpu1 {ours}\ncpu2 {free}\nctxt 7\n")
+
+    sleep(100)
+    clock = SimpleNamespace(sleep=sleep, perf_counter=lambda: now, process_time=lambda: now * own)
+    monkeypatch.setattr(busy, "time", clock)
+    monkeypatch.setattr(busy, "Path", {"/proc/stat": stat}.get)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
     assert busy._is_busy(2) == is_busy
 
 

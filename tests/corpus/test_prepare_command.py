@@ -70,13 +70,7 @@ def test_nothing_left_is_an_error_with_the_reasons():
 def test_a_signal_leaves_no_folder(tmp_path, number, code):
     corpus = write("c", sentence_pairs())
     command = [*NMT, "prepare", corpus, "--src", "en", "--tgt", "de", "--out", "made/out", "--repeat", "200"]
-    with subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
-    ) as process:
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         assert any("Learning" in line for line in process.stderr)
         assert any(Path("made").iterdir())
         process.send_signal(number)

@@ -43,17 +43,34 @@ def test_each_kernel_on_one_row_and_on_many(int8, name):
     assert ((together - (inputs @ weight.T + bias)).abs() <= 0.05 * inputs.norm(dim=1, keepdim=True)).all()
     alone = torch.cat([product(inputs[row, :, None].clone().T) for row in range(len(inputs))])
     torch.testing.assert_close(alone, together, rtol=1e-4, atol=1e-3)
-    assert torch.equal(alone, together) or kernels._fault(kernels.KERNELS[name])  # or it is never chosen
 
 
-@pytest.mark.parametrize("fault", ["gives wrong results", "lacks the instructions", "is not available"])
+def test_the_chosen_kernel_gives_a_row_the_same_bits_in_any_batch(int8):
+    chosen = kernels.choose_kernels("int8", torch.device("cpu"))
+    assert isinstance(chosen, kernels.Int8Kernels)
+    generator = torch.Generator().manual_seed(1)
+    weight, bias, inputs = (torch.randn(shape, generator=generator) for shape in ((40, 33), (40,), (9, 33)))
+    product = chosen.make(weight, bias)
+    for size in (1, 2, 5):
+        assert torch.equal(torch.cat([product(rows) for rows in inputs.split(size)]), product(inputs))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["gives wrong results", "rounds by the batch's size", "lacks the instructions", "is not available"],
+)
 def test_int8_falls_back_with_a_message(fault, monkeypatch, caplog, stored_run, trained, sentences):
     def kernel(weights, scales, bias):
         if fault == "is not available":
             raise NotImplementedError
         weights = weights * scales[:, None]
-        is_wrong = fault == "gives wrong results"
-        return lambda inputs: inputs @ weights.T + bias + (is_wrong and len(inputs) == 1)
+        error = {"gives wrong results": 1, "rounds by the batch's size": 1e-4}.get(fault, 0)
+
+        def product(inputs):
+            rows = torch.stack([(weights * row).sum(dim=1) for row in inputs])  # exactly as for one row
+            return rows + (0 if bias is None else bias) + error * (len(inputs) == 1)
+
+        return product
 
     monkeypatch.setattr(kernels, "KERNELS", {"kernel": kernel})
     monkeypatch.setattr(kernels, "_suits_this_cpu", lambda kernel: fault != "lacks the instructions")

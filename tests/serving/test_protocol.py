@@ -227,7 +227,7 @@ def connect(url):
     return socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=60)
 
 
-def test_work_stops_when_its_client_has_gone(stored_model, monkeypatch):
+def test_work_stops_when_its_client_has_gone(stored_model, sentences, monkeypatch):
     model = served_model("run", stored_model, batch_size=1)
     searched, may_go_on, lanes = [], threading.Event(), set()
     search, translate = model.translator.searcher._search_batch, Lane.translate
@@ -239,7 +239,7 @@ def test_work_stops_when_its_client_has_gone(stored_model, monkeypatch):
 
     monkeypatch.setattr(model.translator.searcher, "_search_batch", held_search)
     monkeypatch.setattr(Lane, "translate", lambda lane, *job: lanes.add(lane) or translate(lane, *job))
-    body = json.dumps({"q": f"{DOG} " * 100, **EN_DE})
+    body = json.dumps({"q": sentences, **EN_DE})  # all different, or one search would serve them all
     request = f"POST /translate HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
     with serving(model) as url:
         with connect(url) as in_search, connect(url) as in_queue:

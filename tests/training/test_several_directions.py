@@ -92,8 +92,13 @@ def check_scores(run, tmp_path):
     assert scored() == DIRECTIONS
     assert scored("--tgt", "en") == DIRECTIONS[2:]
     assert scored("--test", write_words(tmp_path / "t", "en el", UNSEEN)) == [("en", "el"), ("el", "en")]
-    scores = nmt("score", run, tmp_path / "t", "--src", "el").stdout.split()
-    assert len(scores) == len(UNSEEN) and min(map(float, scores)) > -5
+    write_words(tmp_path / "wrong", "el", UNSEEN)
+    write_words(tmp_path / "wrong", "en", reversed(UNSEEN))
+    right, wrong = (
+        list(map(float, nmt("score", run, tmp_path / name, "--src", "el").stdout.split()))
+        for name in ("t", "wrong")
+    )
+    assert len(right) == len(UNSEEN) and min(right) > max(-5, *wrong)
     nmt("report", run, "-o", tmp_path / "report.html")
     assert "run (el-en)" in (tmp_path / "report.html").read_text("utf-8")
 
@@ -133,7 +138,7 @@ def check_fine_tuning(run, tmp_path):
 def check_attention(run, tmp_path):
     corpus = write_words(tmp_path / "align", "en el", UNSEEN)
     links = nmt("align", run, corpus, "--tgt", "el", "--reverse", run).stdout.splitlines()
-    assert len(links) == len(UNSEEN) and all(links)
+    assert links == ["0-0 1-1 2-2"] * len(UNSEEN)
     drawn = nmt("plot", run, "dog water bird", "--tgt", "ru", "-o", tmp_path / "map.svg")
     assert drawn.stdout == "собака вода птица\n"
 

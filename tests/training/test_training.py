@@ -343,7 +343,8 @@ def test_fine_tuning_refuses_another_tokenizer_another_model_and_its_own_folder(
 
 
 @pytest.mark.parametrize(
-    "options", [{"tokenizer": "word", "separate_vocab": True}, {"tokenizer": "char"}, {"tokenizer": "unigram"}]
+    "options",
+    [{"tokenizer": "word", "separate_vocab": True}, {"tokenizer": "char"}, {"tokenizer": "unigram"}],
 )
 def test_every_tokenizer_trains_and_the_model_outlives_its_corpus(tmp_path, options):
     # A word vocabulary leaves out what it has seen only once.
