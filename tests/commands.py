@@ -19,6 +19,7 @@ _FORKS.set_forkserver_preload(
     [
         "pytest",
         "torch._dynamo",  # torch's optimizers import it when they are first made
+        *("loky", "sacrebleu", "babel", "iso639"),  # nmt imports these only once a command needs them
         "nmt.cli",
         "nmt.backends.pytorch",
         "nmt.commands.evaluate",

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from commands import nmt
 from filelock import FileLock
-from runs import CORPUS, STORED, assert_same_weights, snapshot, train_here
+from runs import CORPUS, STORED, assert_same_weights, in_fork, snapshot, train_here
 
 from nmt import NmtError, Translator
 from nmt.corpus import prepared
@@ -147,10 +147,8 @@ if not os.fork():
     os._exit(texts != [each.text for each in translator.translate(lines)])
 raise SystemExit(os.wait()[1] != 0)
 """
-    assert (
-        subprocess.run([sys.executable, "-c", script], env=os.environ | {"OMP_NUM_THREADS": "1"}).returncode
-        == 0
-    )
+    code, output = in_fork(exec, script, {})
+    assert code == 0, output
 
 
 def test_joined_references_and_a_blank_last_line_score_as_clean_ones():

@@ -227,54 +227,56 @@ def connect(url):
     return socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=60)
 
 
-def test_work_stops_when_its_client_has_gone(stored_model, sentences, monkeypatch):
+def test_work_stops_when_its_client_has_gone(stored_model, monkeypatch):
+    """One client leaves in mid-search, and one from the queue, where its work would join that of a third."""
     model = served_model("run", stored_model, batch_size=1)
-    searched, may_go_on, lanes = [], threading.Event(), set()
+    searched, may_go_on, lanes = [], threading.Event(), []
     search, translate = model.translator.searcher._search_batch, Lane.translate
 
     def held_search(queries, *rest):
-        searched.append(queries)
+        searched.extend(model.translator.model.tokenizer.source.decode(query.ids) for query in queries)
         assert may_go_on.wait(60)
         return search(queries, *rest)
 
+    def send(client, text):
+        body = json.dumps(
+            {"q": text, **EN_DE}
+        )  # short, or it would wait to be read, and never reach the queue
+        head = f"POST /translate HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+        client.sendall(f"{head}\r\n\r\n{body}".encode())
+
     monkeypatch.setattr(model.translator.searcher, "_search_batch", held_search)
-    monkeypatch.setattr(Lane, "translate", lambda lane, *job: lanes.add(lane) or translate(lane, *job))
-    body = json.dumps({"q": sentences, **EN_DE})  # all different, or one search would serve them all
-    request = f"POST /translate HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
-    with serving(model) as url:
+    monkeypatch.setattr(Lane, "translate", lambda lane, *job: lanes.append(lane) or translate(lane, *job))
+    with serving(model) as url, connect(url) as patient:
         with connect(url) as in_search, connect(url) as in_queue:
-            in_search.sendall(f"{request}\r\n\r\n{body}".encode())
+            send(in_search, "The cat is sleeping. " * 20)
             wait_until(lambda: searched)
-            (lane,) = lanes
-            in_queue.sendall(f"{request}\r\n\r\n{body}".encode())
-            wait_until(lambda: len(lane.held) == 2)
-        wait_until(lambda: not lane.held)
+            send(in_queue, "The baker is sleeping.")
+            wait_until(lambda: len(lanes) == 2)
+        wait_until(lambda: not lanes[0].held)
+        send(patient, DOG)
+        wait_until(lambda: len(lanes) == 3)
+        requests.get(url + "health")  # by its answer, the server has queued the third
         may_go_on.set()
-        ask(url, DOG + " " * 1000)  # in the same queue, so it ends after them
-    assert len(searched) == 2
+        assert patient.recv(1000).startswith(b"HTTP/1.1 200")
+    assert searched == ["The cat is sleeping.", DOG]
 
 
 HEALTH = b"HEAD /health HTTP/1.1\r\nHost: x\r\n\r\n"
 
 
-@pytest.mark.parametrize(
-    ("first", "then"),
-    [
-        (b"", b""),
-        (b"", HEALTH[:-5]),
-        (HEALTH, HEALTH[:-5]),
-        (b"", b"POST /translate HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\nq"),
-    ],
-)
-def test_a_silent_connection_is_closed(server, monkeypatch, first, then):
+def test_a_silent_connection_is_closed(server, monkeypatch):
     monkeypatch.setattr("nmt.serving.connections.SECONDS_FOR_HEADERS", 0.5)
     monkeypatch.setattr("nmt.serving.requests.SECONDS_TO_SEND", 0.6)
-    with connect(server) as client:
-        if first:
-            client.sendall(first)
-            assert client.recv(1000).startswith(b"HTTP/1.1 200")
-        client.sendall(then)
-        assert (b"did not arrive whole" in client.makefile("rb").read()) == then.startswith(b"POST")
+    with connect(server) as in_body, connect(server) as in_head, connect(server) as mute:  # all wait at once
+        in_body.sendall(b"POST /translate HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\nq")
+        in_head.sendall(HEALTH[:-5])
+        with connect(server) as in_second_head:
+            in_second_head.sendall(HEALTH)
+            assert in_second_head.recv(1000).startswith(b"HTTP/1.1 200")
+            in_second_head.sendall(HEALTH[:-5])
+            assert [client.makefile("rb").read() for client in (mute, in_head, in_second_head)] == [b""] * 3
+        assert b"did not arrive whole" in in_body.makefile("rb").read()
 
 
 def test_the_command_takes_a_key_and_a_glossary_and_logs_no_text(tmp_path, monkeypatch):
