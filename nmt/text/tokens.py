@@ -14,75 +14,80 @@ from nmt.text.numbers import NUMBER
 
 MASK = "\x1a"  # covers a span, character for character
 
-_WIDE_PUNCTUATION = r"\u3001-\u303f\u30fb\uff01\uff08\uff09\uff0c\uff0e\uff1a\uff1b\uff1f\uff61"
-_PICTURE = r"[\p{So}\p{Emoji_Modifier}--°]"
+# A text is read in four steps, each with its patterns below.
 
-# Code that may hold spaces, or that a word may touch, so that it needs its own ends.
-_BRACES = r"\{(?:[^{}]{1,500}+|\{(?:[^{}]{1,500}+|\{[^{}]{0,500}+\})*+\}){0,50}+\}"
+# 1. Mask the code that has its own two ends, since it may hold spaces or touch a word.
+_NESTED_BRACES = r"\{(?:[^{}]{1,500}+|\{(?:[^{}]{1,500}+|\{[^{}]{0,500}+\})*+\}){0,50}+\}"  # three deep
 BRACKETED = rf"""
-    [$%\#@]?{_BRACES}
-    | (?<![`\w]) (?::[\w-]+:)? (?P<ticks>`++) [^`]{{1,500}}+ (?<=\S) (?P=ticks) _{{0,2}}
-    | <!--.{{0,2000}}?--> | <%.{{0,2000}}?%> | <\?.{{0,2000}}?\?>
-    | < [\w/!] (?<!\d) [^<>]{{0,2000}}+ >
-    | (?<![\w%$]) (?P<dollars>\$\$?) (?=\S) [^$]{{1,500}}+ (?<=\S) (?P=dollars) (?!\w)
-    | \[ [A-Z][A-Z0-9_]*+ \]
+    [$%\#@]?{_NESTED_BRACES}  # {{name}}, ${{HOME}}
+    | (?<![`\w]) (?::[\w-]+:)? (?P<ticks>`++) [^`]{{1,500}}+ (?<=\S) (?P=ticks) _{{0,2}}  # `code`, :ref:`a`
+    | <!--.{{0,2000}}?--> | <%.{{0,2000}}?%> | <\?.{{0,2000}}?\?>  # a comment, or a template's code
+    | < [\w/!] (?<!\d) [^<>]{{0,2000}}+ >  # a tag, but not <3
+    | (?<![\w%$]) (?P<dollars>\$\$?) (?=\S) [^$]{{1,500}}+ (?<=\S) (?P=dollars) (?!\w)  # $x + y$
+    | \[ [A-Z][A-Z0-9_]*+ \]  # [NAME]
 """
-_ATOM = regex.compile(BRACKETED, regex.V1 | regex.VERBOSE)
+_BRACKETED_CODE = regex.compile(BRACKETED, regex.V1 | regex.VERBOSE)
 
-# A chunk is what lies between spaces, or between the letters of a script that has none.
+# 2. Cut the text into chunks: what lies between spaces, or between the letters of a script that has none.
+_WIDE_PUNCTUATION = r"\u3001-\u303f\u30fb\uff01\uff08\uff09\uff0c\uff0e\uff1a\uff1b\uff1f\uff61"  # 。，！（）
+_PICTURE = r"[\p{So}\p{Emoji_Modifier}--°]"
 _IN_CHUNK = rf"[^\s{UNSPACED_LETTER}\p{{Hangul}}{_WIDE_PUNCTUATION}—–…{_PICTURE}]"
 _CHUNK = regex.compile(
     rf"""
-    (?P<pictures> (?:{_PICTURE}[\u200d\ufe0f\U000e0020-\U000e007f]*+)++ )
-    | (?: {_IN_CHUNK}
-        | (?<=(?<![\w.,])\d{{1,3}}) [\ \u00a0\u202f] (?=\d{{3}}(?!\d))  # 12 500
-        | (?<=\d) [\ \u00a0\u202f] (?=°|[%‰\p{{Sc}}](?![\w(]))  # 20 %
+    (?P<pictures> (?:{_PICTURE}[\u200d\ufe0f\U000e0020-\U000e007f]*+)++ )  # emoji, with their joiners
+    | (?: {_IN_CHUNK}  # or else one of these, which would end a chunk anywhere else:
+        | (?<=(?<![\w.,])\d{{1,3}}) [\ \u00a0\u202f] (?=\d{{3}}(?!\d))  # the space of 12 500
+        | (?<=\d) [\ \u00a0\u202f] (?=°|[%‰\p{{Sc}}](?![\w(]))  # the space of 20 %
         | (?<=\w/\w{{1,99}}/|://\S{{1,500}}=) [{UNSPACED_LETTER}\p{{Hangul}}]++  # in a path or an address
-        | (?<=\d) [–〜] (?=\p{{Sc}}?\d)  # 10–20
-        | (?<=\d[万萬千百]?) [万萬亿億千百]
+        | (?<=\d) [–〜] (?=\p{{Sc}}?\d)  # the dash of 10–20
+        | (?<=\d[万萬千百]?) [万萬亿億千百]  # the unit of 3万
       )++
     """,
     regex.V1 | regex.VERBOSE,
 )
-_MAY_HOLD_TOKENS = regex.compile(
+_MAY_HOLD_TOKENS = regex.compile(  # most sentences have none of this, and skip every step
     r"""[^\p{L}\p{M}\s,.!?。，、！？'-]  # anything but words and the commonest punctuation
     | [,.!?] [^\s\p{Han}] | (?<!\p{L}) ['-] | ['-] (?![\p{L}\s])  # or that in an unusual place
     """,
     regex.VERBOSE,
 )
-_QUOTE_OR_CLOSER = r"[\p{Pe}\p{Quotation_Mark}--}]"
+
+# 3. Take the sentence's punctuation off both ends of a chunk, which leaves its core.
 _OPENERS = regex.compile(
-    r"""(?: [\p{Ps}\p{Quotation_Mark}¿¡--{] | \.{3}(?=\p{L})
+    r"""(?: [\p{Ps}\p{Quotation_Mark}¿¡--{] | \.{3}(?=\p{L})  # a bracket, a quote, or ...and
     | `(?=\S+')  # an old way to quote, as in `file'
     | [-&_](?=\p{Lu}\p{Ll}+\b)  # a speaker's dash, or a menu's access key
     ){0,4}+""",
     regex.V1 | regex.VERBOSE,
 )
+_QUOTE_OR_CLOSER = r"[\p{Pe}\p{Quotation_Mark}--}]"
+_STOP_OR_PAUSE = r"(?: [.!?]+ | (?<!&\#?\w+); | [\p{Terminal_Punctuation}--;] )"  # but not the ; of &amp;
 _CLOSERS = regex.compile(
-    rf"""(?r)
-    {_QUOTE_OR_CLOSER}{{0,4}}
-    (?: (?: [.!?]+ | (?<!&\#?\w+); | [\p{{Terminal_Punctuation}}--;] ) {_QUOTE_OR_CLOSER}{{0,4}} ){{0,2}}
-    (?: (?<=[.,!?;:]) (?:\[\d+\])+ )?  # a reference
+    rf"""(?r)  # matched backwards, from the chunk's end
+    {_QUOTE_OR_CLOSER}{{0,4}} (?: {_STOP_OR_PAUSE} {_QUOTE_OR_CLOSER}{{0,4}} ){{0,2}}  # as in )!",
+    (?: (?<=[.,!?;:]) (?:\[\d+\])+ )?  # a reference, as in .[1]
     """,
     regex.V1 | regex.VERBOSE,
 )
-_INCHES = regex.compile(r'(?<=\d)"(?<!(?<!\d)".{1,500})')  # as in 12", where no quote was opened
+_INCH_MARK = regex.compile(r'(?<=\d)"(?<!(?<!\d)".{1,500})')  # as in 12", where no quote was opened
 _PUNCTUATION = regex.compile(r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Pd}()\[\]¿¡·]")
+
+# 4. Judge the core. It is prose if each of its joints, a run of signs among its letters, is one that words have.
 _LETTER = r"\p{L}\p{M}\u200c\u200d"
 _JOINT = regex.compile(rf"&#?\w+;|[^{_LETTER}\d]+")
-_PROSE_JOINTS = {"a-a", "a‐a", "a‑a", "a-", "a'a", "a’a", "a´a", "a...a", "a«a", "a“a"}
-_ABBREVIATION = regex.compile(r"\p{L}{1,2}(?:\.\p{L})+")
-_RUN_TOGETHER = regex.compile(r"(\p{L}+)(?:[,;/!?]|\.(?=\p{Lu}\p{Ll}))(\p{L}+)")
-_SUFFIX = regex.compile(
+_PROSE_JOINTS = {"a-a", "a‐a", "a‑a", "a-", "a'a", "a’a", "a´a", "a...a", "a«a", "a“a"}  # a is any letters
+_ABBREVIATION = regex.compile(r"\p{L}{1,2}(?:\.\p{L})+")  # e.g, whose last stop step 3 took off
+_TWO_WORDS_RUN_TOGETHER = regex.compile(r"(\p{L}+)(?:[,;/!?]|\.(?=\p{Lu}\p{Ll}))(\p{L}+)")  # and/or, end.Then
+_PROSE_AFTER_CODE = regex.compile(
     r"""(?<=\w[\p{Pe}\p{Pi}\p{Pf}]?) (?: -\p{Lu}\p{Ll}{2,} | ['’]\p{Ll}{1,6} ) $  # as in %s-Datei, or %s's
     | (?<=^[!-~]{0,99}[A-Za-z]["')]?) -? [\p{L}\p{M}--\p{Latin}]++ $  # in another script, as in %s-ის
     """,
     regex.V1 | regex.VERBOSE,
 )
-_CODE_IN_BRACKETS = regex.compile(
+_BRACKETS_WITHOUT_LETTERS = regex.compile(  # two deep
     r"[(\[](?:[^()\[\]\p{L}\n]{1,500}+|[(\[][^()\[\]\p{L}\n]{0,500}+[)\]]){0,50}+[)\]]"
 )
-_IN_PROSE = regex.compile(rf"({MASK}+)|(?<!\w)(?=\d){NUMBER.pattern}")
+_CODE_OR_NUMBER_IN_WORD = regex.compile(rf"({MASK}+)|(?<!\w)(?=\d){NUMBER.pattern}")
 _WITHOUT_DIGITS = regex.compile(r"\D*")
 _MOST_MARKS = 6  # between two words, where there are no spaces
 
@@ -101,7 +106,7 @@ def find_tokens(text: str, spelling: Container[str] = (), words: Container[str] 
     if not _MAY_HOLD_TOKENS.search(text):
         return []
     tokens = []
-    text = _ATOM.sub(lambda atom: MASK * len(atom[0]), text)
+    text = _BRACKETED_CODE.sub(lambda code: MASK * len(code[0]), text)
     for chunk in _CHUNK.finditer(text):
         if chunk["pictures"]:
             tokens.append(Token(*chunk.span()))
@@ -116,9 +121,8 @@ def _with_brackets(tokens: list[Token], text: str) -> list[Token]:
     characters = list(text)
     for start, end, is_number in tokens:
         characters[start:end] = ("0" if is_number else MASK) * (end - start)
-    groups = [
-        Token(*group.span()) for group in _CODE_IN_BRACKETS.finditer("".join(characters)) if MASK in group[0]
-    ]
+    brackets = _BRACKETS_WITHOUT_LETTERS.finditer("".join(characters))
+    groups = [Token(*group.span()) for group in brackets if MASK in group[0]]
     inside = {at for group in groups for at in range(group.start, group.end)}
     return sorted(groups + [token for token in tokens if token.start not in inside])
 
@@ -146,7 +150,7 @@ def _core(text: str, start: int, end: int) -> tuple[int, int]:
         return start, start + len(chunk.rstrip(".!?") if ends_line else chunk)
     first = _OPENERS.match(chunk).end()  # type: ignore[union-attr]
     last = _CLOSERS.match(chunk).start()  # type: ignore[union-attr]
-    if _INCHES.match(text, start + last):
+    if _INCH_MARK.match(text, start + last):
         last += 1
     for opener, closer in ("()", "[]"):  # as in f(x), a bracket stays with its partner
         while chunk.count(opener, first, last) > chunk.count(closer, first, last) and closer in chunk[last:]:
@@ -160,19 +164,21 @@ def _tokens_of(core: str, offset: int, spelling: Container[str], words: Containe
     if NUMBER.fullmatch(core):
         yield Token(offset, offset + len(core), is_number=True)
     elif not _is_prose(core, spelling, words):
-        if (suffix := _SUFFIX.search(core)) and not core.startswith("-"):
+        if (suffix := _PROSE_AFTER_CODE.search(core)) and not core.startswith("-"):
             start, end = _core(core, 0, suffix.start())
             core, offset = core[start:end] or core, offset + start
         yield Token(offset, offset + len(core))
     else:  # as in 10-year-old, or {name}'s
-        for found in _IN_PROSE.finditer(core):
+        for found in _CODE_OR_NUMBER_IN_WORD.finditer(core):
             yield Token(offset + found.start(), offset + found.end(), is_number=not found[1])
 
 
 def _is_prose(core: str, spelling: Container[str], words: Container[str]) -> bool:
     if _ABBREVIATION.fullmatch(core):
         return True
-    if (pair := _RUN_TOGETHER.fullmatch(core)) and all(word.lower() in words for word in pair.groups()):
+    if (pair := _TWO_WORDS_RUN_TOGETHER.fullmatch(core)) and all(
+        word.lower() in words for word in pair.groups()
+    ):
         return True
     parts = core.replace(MASK, "a").split("-")
     if not all(NUMBER.fullmatch(part) or _WITHOUT_DIGITS.fullmatch(part) for part in parts):
