@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.formats.units import Inline, Part, Role, Unit
+from nmt.formats.documents.units import Inline, Part, Role, Unit
 from nmt.text import without_controls
 from nmt.text.languages import UNSPACED_LETTER
 

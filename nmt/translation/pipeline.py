@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from nmt.batching import Ahead
 from nmt.decoding.searcher import Query, Searcher
 from nmt.errors import NmtError
-from nmt.formats.units import Unit
+from nmt.formats.documents.units import Unit
 from nmt.search.ranking import Finished
 from nmt.text import normalize
 from nmt.text.sentences import place_to_cut, sentence_ends
@@ -107,8 +107,8 @@ def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
         for segment in segments_of(passage, spans, traits):
             prompts += _prompts_with_memory(segment, passage, traits, options, faults)
     if options.attention and (pieces := sum(len(each.ids) for each in prompts)) > MAX_ATTENTION_PIECES:
-        cause = f"line {unit.line} has {pieces:,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}."
-        raise NmtError(cause, "Split it up.")
+        cause = f"this has {pieces:,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}."
+        raise NmtError(cause, "Split it up.", line=unit.line)
     return Plan(unit, passage, spans, prompts, frozenset(faults))
 
 

@@ -8,7 +8,7 @@ from functools import cache
 
 import regex
 
-from nmt.formats.units import Unit
+from nmt.formats.documents.units import Unit
 from nmt.text.casing import Case, case_of, for_model
 from nmt.translation.protect import Prompt, first_letter_of
 from nmt.translation.segment import Segment

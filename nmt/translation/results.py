@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.formats.units import Note, Unit
+from nmt.formats.documents.units import Note, Unit
 from nmt.text.words import word_numbers
 
 

@@ -11,8 +11,8 @@ from nmt.batching import chunks
 from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError
 from nmt.files.lines import MAX_LINE_CHARS
-from nmt.formats.strings import may_hold_markup, with_markup
-from nmt.formats.units import Unit
+from nmt.formats.documents.strings import may_hold_markup, with_markup
+from nmt.formats.documents.units import Unit
 from nmt.store import load_model
 from nmt.store.model import StoredModel
 from nmt.text import as_one_line, normalize, without_controls
@@ -148,7 +148,7 @@ def _checked_length(unit: Unit) -> int:
     length = unit.length
     if length > MAX_LINE_CHARS:
         raise NmtError(
-            f"line {unit.line}: longer than the limit of {MAX_LINE_CHARS:,} characters.", "Split it up."
+            f"longer than the limit of {MAX_LINE_CHARS:,} characters.", "Split it up.", line=unit.line
         )
     return length
 

@@ -14,11 +14,11 @@ from commands import Forked, nmt
 
 from nmt import NmtError, Translator
 from nmt.backends.weights import network_of, weights_of
-from nmt.commands.streams import check_outputs, destinations
+from nmt.commands.outputs import check_outputs, destinations
 from nmt.evaluation.metrics import Scorer
 from nmt.export import export_model
 from nmt.export.card import model_card
-from nmt.files.structure import MAX_DOCUMENT_BYTES
+from nmt.files.lines import MAX_DOCUMENT_BYTES
 from nmt.store import RunIndex, checkpoint_folder, load_model
 from nmt.translation.results import FAULT_MESSAGES, Fault
 
