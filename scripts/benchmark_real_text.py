@@ -16,7 +16,7 @@ import yaml
 
 from nmt import NmtError, Translator
 from nmt.commands.process import OwnProcess
-from nmt.evaluation.held_out import held_out_text
+from nmt.corpus.of_model import held_out_text
 from nmt.evaluation.metrics import Scorer
 from nmt.store import load_model
 from nmt.text.languages import has_cjk

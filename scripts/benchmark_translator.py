@@ -16,8 +16,8 @@ from benchmark_prepare import write_synthetic
 from nmt import SearchOptions, Translator
 from nmt.commands.process import OwnProcess
 from nmt.commands.terms import read_memory
+from nmt.corpus.of_model import held_out_text
 from nmt.corpus.sources import read_corpus
-from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.outputs import ScoredOutput, translate_and_score
 from nmt.evaluation.systems import TestSet

@@ -28,8 +28,8 @@ from nmt.model.dropout import EVAL
 from nmt.model.initialise import initialise
 from nmt.model.seq2seq import Batch
 from nmt.store import load_model
+from nmt.training.data.softmax import SoftmaxSampler
 from nmt.training.engine import choose_engine
-from nmt.training.softmax import SoftmaxSampler
 
 TOLERANCE = 0.01  # relative; outside a run, cuDNN's RNNs multiply in TF32
 CONFIGS = sorted(packaged("configs").rglob("*.yaml"))

@@ -26,7 +26,7 @@ _FORKS.set_forkserver_preload(
         "nmt.commands.export",
         "nmt.commands.prepare",
         "nmt.commands.translate",
-        "nmt.training.job",
+        "nmt.training.run",
     ]
 )
 

@@ -8,14 +8,16 @@ from pathlib import Path
 
 import pytest
 import torch
-from networks import tiny_network
+from networks import tiny_network, with_direction
 
 from nmt import Translator
 from nmt.backends.weights import arrays_of, build_network
 from nmt.config import Config, parse_config
 from nmt.store import CHECKPOINT_FORMAT, RunIndex, load_model, save_model
-from nmt.store.model import ModelFacts, StoredModel
+from nmt.store.migrate import whole_conventions
+from nmt.store.model import ModelDirection, StoredModel
 from nmt.text.languages import Direction
+from nmt.tokenizer import BOS
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 from nmt.tokenizer.training import train_tokenizer
 from nmt.training.shortlist import build_shortlist
@@ -56,10 +58,10 @@ def untrained():
         network.output.bias[list(favour)] += 12
         sides = (Sequences.from_lists(tokenizer.source.encode_batch(side)) for side in (ENGLISH, CHINESE))
         shortlist = build_shortlist(EncodedPairs(*sides), tokenizer)
-        facts = ModelFacts(
-            step=1, corpus_fingerprint="", pairs={}, longest_source=longest_source, length_ratio=1
-        )
-        return StoredModel(config, arrays_of(network), tokenizer, Direction("en", "zh"), facts, shortlist)
+        languages, every = Direction("en", "zh"), network.output.predictable.numpy()
+        conventions = whole_conventions(None, languages, tokenizer, every, shortlist)
+        only = ModelDirection(languages, BOS, {}, longest_source, 1, conventions, every, every, shortlist)
+        return StoredModel(config, tokenizer, arrays_of(network), [only], step=1)
 
     return make
 
@@ -79,11 +81,9 @@ def random_model(stored_model):
             .to(torch.float32)
             .requires_grad_(False)
         )
-        return replace(
-            stored_model,
-            config=Config(model=network.config),
-            weights=arrays_of(network),
-            direction=Direction(*languages),
+        model = replace(stored_model, config=Config(model=network.config), weights=arrays_of(network))
+        return with_direction(
+            model, languages=Direction(*languages), predictable=network.output.predictable.numpy()
         )
 
     return make

@@ -1,6 +1,7 @@
 """Tiny networks in float64 with random non-zero weights, over every decoder, score, window and cell."""
 
 import itertools
+from dataclasses import replace
 
 import torch
 
@@ -64,3 +65,8 @@ def random_ids(lengths, seed=0, vocabulary=VOCABULARY):
 
 def random_batch(source_lengths=(4, 9, 1), target_lengths=(5, 3, 6)):
     return Batch.of(random_ids(source_lengths, 1), random_ids(target_lengths, 2))
+
+
+def with_direction(model, **changes):
+    """A model of one direction, with these fields of that direction changed."""
+    return replace(model, directions=[replace(model.first, **changes)])

@@ -17,8 +17,12 @@ from corpora import prepare, write
 from nmt.backends.weights import network_of, weights_of
 from nmt.config import load_config
 from nmt.config.loading import automatic_keys
+from nmt.corpus.prepared import PreparedCorpus
 from nmt.store import RunIndex, checkpoint_folder, load_folder
-from nmt.training.job import Job, train
+from nmt.training.curriculum import Curriculum
+from nmt.training.job import Job
+from nmt.training.run import train
+from nmt.training.run_folder import ModelPairs
 from nmt.translation.translator import Translator
 
 STORED = Path(__file__).parent / "stored" / "v1"
@@ -66,6 +70,12 @@ def small_corpus():
     train, valid = write(str(folder / "train"), pairs[:85]), write(str(folder / "valid"), pairs[85:95])
     test = write(str(folder / "test"), pairs[95:100])
     return prepare(train, out=folder / "small", valid=valid, test=test, tokenizer_from=CORPUS).folder
+
+
+def curriculum_of(data, config, ahead=False):
+    """And the epochs of its first phase."""
+    curriculum = Curriculum(PreparedCorpus.open(data), config, ModelPairs(), ahead)
+    return curriculum, curriculum.epochs(curriculum.phases[0])
 
 
 def train_small(out, settings=None, config="luong_general", **options):

@@ -14,7 +14,8 @@ from nmt.config import load_config
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.files import sha256
 from nmt.text import normalize
-from nmt.training.job import Job, train
+from nmt.training.job import Job
+from nmt.training.run import train
 
 FIRST = Path(__file__).parent / "stored" / "v1"  # from 59b5ba3
 WITH_CONVENTIONS = FIRST.with_name("v1_conventions")  # from 9f7e2c2, which also stores checksums

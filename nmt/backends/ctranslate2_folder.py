@@ -21,7 +21,7 @@ NEVER = -1e4  # as a logit. It must be finite, and fit in float16
 
 def unconstrained(model: StoredModel) -> StoredModel:
     """CTranslate2 knows nothing of nmt's constraints, so the bias must rule out what search never writes."""
-    bias = np.where(model.predictable, model.weights["output.bias"], NEVER).astype(np.float32)
+    bias = np.where(model.first.predictable, model.weights["output.bias"], NEVER).astype(np.float32)
     bias[[PAD, BOS, *model.tokenizer.target.symbols]] = NEVER
     return replace(model, weights={**model.weights, "output.bias": bias})
 

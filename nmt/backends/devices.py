@@ -6,13 +6,11 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import torch
 
 from nmt.backends.busy import give_way_when_busy
-from nmt.batching import usable_cores
 from nmt.errors import NmtError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
@@ -52,17 +50,12 @@ def rnn_precision(tf32: bool) -> Iterator[None]:
         rnn.fp32_precision = before
 
 
-@cache  # asked before `tune_process` changes it
-def default_threads() -> int:
-    return min(torch.get_num_threads(), usable_cores())
-
-
 def keep_memory_flat() -> None:
     """For a process that lasts. oneDNN keeps a kernel for each shape that it meets, up to a thousand."""
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
 
 
-def tune_process(threads: int | None, mixed_precision: bool = False) -> None:
+def tune_process(threads: int, mixed_precision: bool = False) -> None:
     """Call before any tensor work, and never from library code: these settings hold for the whole process."""
     # Worker threads inherit this when they start. Arithmetic on denormals is many times slower.
     torch.set_flush_denormal(True)
@@ -73,7 +66,6 @@ def tune_process(threads: int | None, mixed_precision: bool = False) -> None:
         for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(variable, str(_KERNELS_KEPT))
     torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each new shape
-    threads = threads or default_threads()
     torch.set_num_threads(threads)
     if sys.platform == "linux" and threads > 1:
         give_way_when_busy(threads)

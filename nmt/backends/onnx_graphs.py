@@ -19,7 +19,7 @@ from nmt.backends.weights import network_of
 from nmt.model import Seq2Seq
 from nmt.model.dropout import EVAL
 from nmt.model.encoder import Encoder
-from nmt.model.state import DecoderState, LayerState, Memory
+from nmt.model.state import Annotations, DecoderState, LayerState
 from nmt.store.model import Graphs, StoredModel
 from nmt.tokenizer import BOS, UNK
 
@@ -42,16 +42,18 @@ def trace(model: StoredModel) -> Graphs:
         embedded = network.embed(given["source"].transpose(0, 1), "source", EVAL)
         runner = [_run_unsorted] if isinstance(network.encoder, Encoder) else []
         encoded = network.encoder(embedded, given["lengths"], EVAL, *runner)
-        memory, state = network.decoder.remember(encoded), network.decoder.start(encoded)
-        parts = {"annotations": memory.annotations, "keys": memory.keys, "summary": memory.summary}
+        annotations, state = network.decoder.annotate(encoded), network.decoder.start(encoded)
+        parts = {"annotations": annotations.vectors, "keys": annotations.keys, "summary": annotations.summary}
         return parts | _named(state, "state") | {"pieces": output.pieces}
 
     def step(given: Named) -> Named:
-        memory = Memory(*(given[name] for name in ("annotations", "keys", "lengths", "summary")))
+        annotations = Annotations(*(given[name] for name in ("annotations", "keys", "lengths", "summary")))
         parts = (given[name] for name in _named(like, "state"))
         layers = tuple(tuple(islice(parts, len(layer))) for layer in like.layers)
         before = DecoderState(layers, next(parts, None), given["step"])  # type: ignore[arg-type]
-        features, after, attended = network.step(given["previous"], before, memory.select(given["sentence"]))
+        features, after, attended = network.step(
+            given["previous"], before, annotations.select(given["sentence"])
+        )
         log_probs = F.linear(output.prepare(features), weight, bias).log_softmax(dim=1)
         _, weights, position = attended or (None, None, None)
         named = {"log_probs": log_probs, "attention": weights, "position": position} | _named(after, "next")
@@ -62,7 +64,7 @@ def trace(model: StoredModel) -> Graphs:
     # From the second step, where a Transformer's keys and values are no longer empty.
     inputs |= {name.replace("next", "state"): part for name, part in step(inputs).items() if "next" in name}
     encoder, decoder = _graph(network, encode, source), _graph(network, step, inputs)
-    if model.facts.distilled:
+    if model.distilled:
         encoder, decoder = _compact(encoder), _compact(decoder)
     return Graphs(encoder, decoder, model.parameter_count)
 

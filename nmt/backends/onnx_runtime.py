@@ -56,7 +56,7 @@ class _Graph:
 
 
 class _State(NamedTuple):
-    memory: Named  # a row for each sentence
+    encoded: Named  # a row for each sentence
     rows: Named  # a row for each hypothesis
     step: int
 
@@ -75,17 +75,17 @@ class OnnxStepper:
 
     def start(self, sources: Sequence[Sequence[int]], own_pieces: np.ndarray | None) -> _State:
         ids = np.array(list(zip_longest(*sources, fillvalue=PAD)), np.int64).T
-        memory = {"source": ids, "lengths": np.array([len(source) for source in sources], np.int64)}
-        memory |= self.encoder(memory)
-        rows = {name: memory.pop(name) for name in self.states}
-        return _State(memory, rows | {"sentence": np.arange(len(sources), dtype=np.int64)}, 0)
+        encoded = {"source": ids, "lengths": np.array([len(source) for source in sources], np.int64)}
+        encoded |= self.encoder(encoded)
+        rows = {name: encoded.pop(name) for name in self.states}
+        return _State(encoded, rows | {"sentence": np.arange(len(sources), dtype=np.int64)}, 0)
 
     def step(self, state: _State, selection: Selection) -> tuple["NumpyScores", _State]:
-        memory, rows, step = state
+        encoded, rows, step = state
         rows = {name: part[selection.parents] for name, part in rows.items()}
-        outputs = self.decoder(memory | rows | {"previous": selection.previous, "step": np.array(step)})
+        outputs = self.decoder(encoded | rows | {"previous": selection.previous, "step": np.array(step)})
         rows |= {name: outputs[after] for name, after in self.states.items()}
-        return NumpyScores(outputs, selection), _State(memory, rows, step + 1)
+        return NumpyScores(outputs, selection), _State(encoded, rows, step + 1)
 
 
 class NumpyScores:

@@ -17,7 +17,7 @@ from nmt.fast.inference.kernels import FloatKernels, choose_kernels, int8_pays
 from nmt.fast.inference.stepper import FastStepper, is_tuned
 from nmt.model import Seq2Seq
 from nmt.model.seq2seq import pad
-from nmt.model.state import DecoderState, Memory, Prediction
+from nmt.model.state import Annotations, DecoderState, Prediction
 from nmt.search import Choices, Selection, best_in_rows
 from nmt.search.vocabulary import BLOCK, OutputVocabulary
 from nmt.store.model import StoredModel
@@ -33,7 +33,7 @@ def load_stepper(
     if precision == "fastest":
         are_recurrent = all(model.config.model.decoder != "transformer" for model in models)
         # In a student's small products, int8 saves less than its rounding costs.
-        are_students = all(model.facts.distilled for model in models)
+        are_students = all(model.distilled for model in models)
         pays = place.type == "cpu" and are_recurrent and not are_students and int8_pays()
         precision = "int8" if pays else "float32"
     kernels = choose_kernels(precision, place)
@@ -78,7 +78,7 @@ def _predictions(member: "FastStepper | ReferenceStepper") -> list[Tensor]:
 
 
 class _State(NamedTuple):
-    memory: Memory
+    annotations: Annotations
     decoder: DecoderState  # has a row for every place in the [B, N] grid, live or not
     own_pieces: Tensor | None
     places: np.ndarray  # of the live rows
@@ -95,14 +95,14 @@ class ReferenceStepper:
         self.offsets = torch.from_numpy(columns.offsets).to(network.output.bias)
 
     def start(self, ids: Tensor, lengths: Tensor, own_pieces: Tensor | None) -> _State:
-        memory, decoder = self.network.start(ids, lengths)
+        annotations, decoder = self.network.start(ids, lengths)
         live = torch.arange(len(lengths), device=ids.device)
-        return _State(memory, decoder, own_pieces, np.arange(len(lengths)), live, width=1)
+        return _State(annotations, decoder, own_pieces, np.arange(len(lengths)), live, width=1)
 
     def step(self, state: _State, previous: Tensor) -> tuple[Prediction, _State]:
         live = state.live
-        grid = previous.new_full((len(state.memory.lengths) * state.width,), PAD)
-        step = self.network.step(grid.index_copy_(0, live, previous), state.decoder, state.memory)
+        grid = previous.new_full((len(state.annotations.lengths) * state.width,), PAD)
+        step = self.network.step(grid.index_copy_(0, live, previous), state.decoder, state.annotations)
         log_probs = self.network.output.log_probs(step.features[live])
         logits = log_probs.index_select(1, self.shared) + self.offsets
         if state.own_pieces is not None:
@@ -122,12 +122,12 @@ class ReferenceStepper:
         return state._replace(places=selection.places), index
 
     def select(self, state: _State, index: dict[str, Tensor], width: int) -> _State:
-        memory, own_pieces = state.memory, state.own_pieces
+        annotations, own_pieces = state.annotations, state.own_pieces
         if "kept" in index:
-            memory = memory.select(index["kept"])
+            annotations = annotations.select(index["kept"])
             own_pieces = None if own_pieces is None else own_pieces[index["kept"]]
         decoder = state.decoder.select(index["parents"])
-        return _State(memory, decoder, own_pieces, state.places, index["live"], width)
+        return _State(annotations, decoder, own_pieces, state.places, index["live"], width)
 
 
 class TorchStepper:

@@ -107,10 +107,10 @@ def compare(options: CompareFlags, process: "OwnProcess", as_json: Json = False)
 
 def score(options: ScoreFlags, process: "OwnProcess") -> None:
     """Print each pair's log-probability, one a line. No pair is dropped."""
+    from nmt.bars import progress_bar
     from nmt.commands.score import score
-    from nmt.progress import progress
 
-    with progress(
+    with progress_bar(
         score(options, process), desc="scoring", unit=" pairs", show=not sys.stdout.isatty()
     ) as bar:
         for value in bar:

@@ -165,7 +165,7 @@ def _check_reusable(run: PlannedRun, corpus: PreparedCorpus, on_gpu: bool) -> No
     except NmtError:
         return  # there is no whole checkpoint to reuse
     fix = "Name another `out`, or delete that run."
-    if model.facts.corpus_fingerprint != corpus.fingerprint:
+    if model.corpus_fingerprint != corpus.fingerprint:
         raise NmtError(f"{run.folder} was trained on other data than {corpus.folder} holds.", fix)
     # The best checkpoint may be older than the settings that the run was last resumed with.
     for stored in (model.config, stored_config(run.folder) or model.config):

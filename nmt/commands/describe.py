@@ -25,9 +25,7 @@ def describe(path: Path) -> dict[str, Any]:
     return facts | {
         "source_language": model.direction.source,
         "target_language": model.direction.target,
-        **(
-            {"directions": [{"src": src, "tgt": tgt} for src, tgt in model.directions]} if model.parts else {}
-        ),
+        "directions": [{"src": src, "tgt": tgt} for src, tgt in model.language_pairs],
         "model": model.config.model.description,
         "weights": model.parameter_count,
         "vocabulary": {
@@ -36,6 +34,8 @@ def describe(path: Path) -> dict[str, Any]:
             "source": len(tokenizer.source),
             "target": len(tokenizer.target),
         },
-        **model.facts.model_dump(include={"step", "pairs", "longest_source"}),
-        **model.facts.scores,
+        "step": model.step,
+        "pairs": model.pairs,
+        "longest_source": model.first.longest_source,
+        **model.scores,
     }

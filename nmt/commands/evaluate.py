@@ -40,18 +40,19 @@ def evaluate(options: EvaluateFlags, process: Process) -> list[Comparison]:
     first = load_model(options.models[0]) if options.models else None
     if first is None:
         return [_evaluate(options, process, search, choice, given, files)]
-    if files or given.references or not first.parts:  # files are of one direction
-        directions = first.facing(options.src, options.tgt).directions
+    has_several = len(first.directions) > 1
+    if files or given.references or not has_several:  # files are of one direction
+        directions = first.facing(options.src, options.tgt).language_pairs
     else:
         directions = choice.directions_of(first.narrowed(options.src, options.tgt))
         for other in map(load_model, options.models[1:]):  # if they share none, that is refused below
-            labels = [direction.label for direction in other.directions]
+            labels = [direction.label for direction in other.language_pairs]
             directions = [direction for direction in directions if direction.label in labels] or directions
     comparisons = []
     for direction in directions:
         own = options.model_copy(update={"src": direction.source, "tgt": direction.target})
         comparison = _evaluate(own, process, search, choice, given, files)
-        comparisons.append(replace(comparison, direction=direction if first.parts else None))
+        comparisons.append(replace(comparison, direction=direction if has_several else None))
     return comparisons
 
 

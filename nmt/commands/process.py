@@ -80,7 +80,7 @@ class OwnProcess(Process):
         _import_torch()
         from nmt.backends.devices import tune_process
 
-        tune_process(threads, mixed_precision)
+        tune_process(threads or self.default_threads, mixed_precision)
 
     @cached_property
     def default_threads(self) -> int:

@@ -43,7 +43,7 @@ def serve(options: ServeFlags, process: OwnProcess) -> None:
 def _directions(options: ServeFlags) -> Iterator[tuple[Path, Direction, str]]:
     """Each is served as a model of its own, under the name given here."""
     for path in options.models:
-        directions = load_model(path).narrowed(options.src, options.tgt).directions
+        directions = load_model(path).narrowed(options.src, options.tgt).language_pairs
         name = printable(path.resolve().name).encode(errors="replace").decode()
         for direction in directions:
             yield path, direction, f"{name}-{direction.name}" if len(directions) > 1 else name

@@ -10,6 +10,7 @@ from nmt.config import Config
 from nmt.config.loading import automatic_keys, find_config, load_config
 from nmt.errors import NmtError
 from nmt.store import CONFIG_FILE, is_run, load_model
+from nmt.training.job import Job
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +29,9 @@ def train(options: TrainFlags, process: Process) -> TrainResult:
     config = load_config(source, options.set)
     process.use_threads(options.threads, mixed_precision=config.training.precision != "float32")
 
-    from nmt.training import job  # with torch, so only after the quick checks
+    from nmt.training import estimate, run  # with torch, so only after the quick checks
 
-    planned = job.Job(
+    job = Job(
         config,
         options.data,
         out,
@@ -43,8 +44,8 @@ def train(options: TrainFlags, process: Process) -> TrainResult:
         automatic_keys(source, options.set),
     )
     if options.dry_run:
-        return TrainResult(out, estimate=job.estimate(planned))
-    return TrainResult(out, signal=job.train(planned))
+        return TrainResult(out, estimate=estimate.estimate(job))
+    return TrainResult(out, signal=run.train(job))
 
 
 def _config_and_folder(options: TrainFlags) -> tuple[str | Config, Path]:

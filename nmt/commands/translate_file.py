@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from tqdm import tqdm
 
+from nmt.bars import progress_bar
 from nmt.commands import inputs
 from nmt.commands.jsonl import as_jsonl
 from nmt.commands.options import TranslateFlags
@@ -17,7 +18,6 @@ from nmt.formats.corpora.pairs import look_ahead
 from nmt.formats.documents.readers import READERS, check_plain_text
 from nmt.formats.documents.review import Review
 from nmt.formats.documents.units import DocumentOptions, Note, Unit
-from nmt.progress import progress
 from nmt.translation.options import SearchOptions
 from nmt.translation.translator import Translator, translate_in_chunks, translate_lines
 
@@ -58,7 +58,9 @@ class FileJob:
         total = inputs.count_lines(self.path) if sys.stderr.isatty() else None
         is_typed = self.path == inputs.STDIN and sys.stdin.isatty()
         translated = self._document if self.kind in READERS else self._lines
-        with progress(show=not is_typed, total=total, desc=self.name, unit=" lines", unit_scale=True) as bar:
+        with progress_bar(
+            show=not is_typed, total=total, desc=self.name, unit=" lines", unit_scale=True
+        ) as bar:
             for data in translated(bar, faults):
                 if data.startswith(b"PK\x03\x04") and stream.isatty():
                     raise NmtError(f"{self.name} is not text for a terminal.", "Name a file with `output`.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nmt.bars import progress_bar
 from nmt.corpus.cleaning import DROP_REASONS, Ledger, Outcome
 from nmt.corpus.health import OVERRIDE, Finding, cause_and_fix, findings, mixed_chinese
 from nmt.corpus.layout import DROPPED, Layout, bitexts_of
@@ -15,7 +16,6 @@ from nmt.corpus.sources import bitexts_in, read_corpus
 from nmt.corpus.survey import Row, Survey
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import Pair
-from nmt.progress import progress
 from nmt.text import as_cell
 from nmt.text.languages import Direction
 
@@ -94,7 +94,7 @@ class Bitext:
         surveys = []
         for corpus, repeat in self.supply.corpora:
             survey = Survey(self.languages)
-            with progress(
+            with progress_bar(
                 self._pairs(corpus), desc=f"reading {corpus}", unit=" pairs", unit_scale=True
             ) as bar:
                 read = self.ledger.add(bar, repeat, survey.add)
@@ -132,7 +132,9 @@ class Bitext:
             source_path.open("wb") as sources,
             target_path.open("wb") as targets,
             dropped_path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-            progress(total=len(self.ledger.outcomes), desc="writing", unit=" pairs", unit_scale=True) as bar,
+            progress_bar(
+                total=len(self.ledger.outcomes), desc="writing", unit=" pairs", unit_scale=True
+            ) as bar,
         ):
             dropped = csv.writer(file, delimiter="\t", lineterminator="\n")
             dropped.writerow(["reason", "file", "line", *self.languages])

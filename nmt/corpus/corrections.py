@@ -3,16 +3,15 @@
 import logging
 import random
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from nmt.corpus.bitexts import HELD_OUT, Bitext
 from nmt.corpus.cleaning import sentence_key
+from nmt.corpus.of_model import find_corpus
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
-from nmt.files import DEFAULT_PREPARED
-from nmt.store import corpus_of_run, load_model
+from nmt.store import load_model
 from nmt.text import normalize
 from nmt.text.languages import Direction
 
@@ -36,7 +35,7 @@ def are_corrections(bitexts: list[Bitext], request: PrepareOptions) -> bool:
 
 def add_own_pairs(bitexts: list[Bitext], model: Path, request: PrepareOptions) -> None:
     """Validation is on the model's own set and on the corrections, so it weighs what is lost against what is learnt."""
-    corpus = _corpus_of(model)
+    corpus = find_corpus(model, load_model(model))
     if corpus and corpus.folder.resolve() == request.out.resolve():
         raise NmtError(f"{request.out} is the corpus that {model} was trained on.", "Name another `out`.")
     for bitext in bitexts:
@@ -64,15 +63,6 @@ def add_own_pairs(bitexts: list[Bitext], model: Path, request: PrepareOptions) -
 def _untagged(text: str) -> str:
     """A model never reads the numbered tags of a review sheet."""
     return normalize(re.sub(r"</?[0-9]+/?>", "", text)) or text
-
-
-def _corpus_of(model: Path) -> PreparedCorpus | None:
-    fingerprint = load_model(model).facts.corpus_fingerprint
-    for folder in filter(None, [corpus_of_run(model), DEFAULT_PREPARED]):
-        with suppress(NmtError):
-            if (corpus := PreparedCorpus.open(folder)).fingerprint == fingerprint:
-                return corpus
-    return None
 
 
 def _pairs_of(corpus: PreparedCorpus, direction: Direction) -> dict[str, Pairs]:

@@ -26,14 +26,8 @@ class Layout:
 
     @classmethod
     def of(cls, manifest: dict[str, Any]) -> "Layout":
-        if "directions" not in manifest:
-            return cls([Direction(str(manifest["source_language"]), str(manifest["target_language"]))])
         directions = [Direction(str(each["src"]), str(each["tgt"])) for each in manifest["directions"]]
         return cls(directions, list(manifest["mono"]))
-
-    @property
-    def is_plain(self) -> bool:
-        return len(self.directions) == 1 and not self.mono
 
     @property
     def bitexts(self) -> list[Direction]:

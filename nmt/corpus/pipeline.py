@@ -73,12 +73,11 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
         if corrects:
             facts["replayed"] = sum(bitext.replayed for bitext in bitexts)
             facts["repeated"] -= facts["replayed"]
-        if not layout.is_plain:
-            facts["directions"] = _direction_facts(bitexts, directions)
-            facts["mono"] = {
-                language: _write_mono(files, language, bitexts, request, folder / layout.mono_text(language))
-                for language, files in mono_files.items()
-            }
+        facts["directions"] = _direction_facts(bitexts, directions)
+        facts["mono"] = {
+            language: _write_mono(files, language, bitexts, request, folder / layout.mono_text(language))
+            for language, files in mono_files.items()
+        }
         tokenizer = borrowed or _learn_tokenizer(request, folder, layout, bitexts)
         tokenizer.save(folder / prepared.TOKENIZER, directions[0])
         _write_ids(folder, layout, tokenizer, bitexts, request.threads or usable_cores())
@@ -98,7 +97,7 @@ def _borrow_tokenizer(source: Path) -> tuple[Tokenizer, list[Direction]]:
         corpus = prepared.PreparedCorpus.open(source)
         return corpus.tokenizer, corpus.layout.directions
     model = load_model(source)
-    return model.tokenizer, model.directions
+    return model.tokenizer, model.language_pairs
 
 
 def _check_shared_vocabulary(chosen: Tokenizer | PrepareOptions) -> None:

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from nmt.bars import progress_bar
 from nmt.config.automatic import CorpusSize
 from nmt.corpus.layout import DROPPED, SPLITS, Layout
 from nmt.errors import NmtError
 from nmt.files import member, read_versioned, sha256, stored_lines, stored_pairs
 from nmt.files.atomic import write_json
-from nmt.progress import progress
+from nmt.store.migrate import corpus_manifest
 from nmt.text.languages import Direction
 from nmt.tokenizer import STORED_NAMES, Tokenizer
 from nmt.tokenizer.sampling import BLOCK_SENTENCES, SAMPLERS
@@ -31,7 +32,7 @@ from nmt.tokenizer.sequences import (
 from nmt.tokenizer.training import sample_lines
 
 FORMAT = "nmt prepared corpus"
-FORMAT_VERSION = 2  # for several directions or monolingual text; any other corpus is written as version 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer"
 MONO_FOR_A_PAIR, MOST_MONO_IN_A_ROUND = 3, 200_000  # sentences
@@ -44,7 +45,7 @@ def made_files(folder: Path) -> list[str]:
     """Those that nmt wrote into a prepared folder."""
     names = [MANIFEST, *(f"{TOKENIZER}/{name}" for name in STORED_NAMES)]
     with suppress(KeyError, TypeError):  # what a damaged manifest does not name is left alone
-        layout = Layout.of(json.loads((folder / MANIFEST).read_bytes()))
+        layout = Layout.of(corpus_manifest(json.loads((folder / MANIFEST).read_bytes())))
         names += [(layout.folder(bitext) / DROPPED).as_posix() for bitext in layout.bitexts]
         names += layout.contents()
     return names
@@ -53,7 +54,7 @@ def made_files(folder: Path) -> list[str]:
 def write_manifest(folder: Path, tokenizer: Tokenizer, layout: Layout, facts: dict[str, Any]) -> None:
     manifest = {
         "format": FORMAT,
-        "format_version": 1 if layout.is_plain else FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         "source_language": layout.directions[0].source,
         "target_language": layout.directions[0].target,
         **facts,
@@ -104,7 +105,7 @@ class PreparedCorpus:
                 _PREPARE_AGAIN,
             )
         try:
-            corpus = cls(folder, manifest, tokenizer)
+            corpus = cls(folder, corpus_manifest(manifest), tokenizer)
             counts = [manifest["pairs"], *(each.pairs for each in corpus.each_direction())]
             if not all(isinstance(pairs[split], int) for pairs in counts for split in SPLITS):
                 raise ValueError("a count is not a number")
@@ -132,10 +133,10 @@ class PreparedCorpus:
     @property
     def pairs(self) -> dict[str, int]:
         """How many each split has."""
-        for each in self.manifest.get("directions", []):
-            if {each["src"], each["tgt"]} == set(self.direction):
-                return each["pairs"]
-        return self.manifest["pairs"]
+        both_ways = set(self.direction)
+        return next(
+            each["pairs"] for each in self.manifest["directions"] if {each["src"], each["tgt"]} == both_ways
+        )
 
     @property
     def mono_in_a_round(self) -> int:
@@ -200,7 +201,9 @@ class PreparedCorpus:
             for path in sequence_files(stem):  # not overwritten: an earlier sample may still be mapped
                 path.unlink(missing_ok=True)
             count = math.ceil(len(train) / BLOCK_SENTENCES)
-            write_sequences(stem, progress(blocks, total=count, desc=f"sampling {side} subwords", delay=1))
+            write_sequences(
+                stem, progress_bar(blocks, total=count, desc=f"sampling {side} subwords", delay=1)
+            )
             sides[side] = map_sequences(stem)
             if not CAN_DELETE_MAPPED:
                 sides[side] = Sequences(sides[side].ids.copy(), sides[side].offsets.copy())

@@ -67,7 +67,7 @@ def warn_of_surprises(facts: dict[str, Any], request: PrepareOptions) -> None:
         if (
             size is None
             and "replayed" not in facts
-            and not all(each["pairs"][split] for each in facts.get("directions", [facts]))
+            and not all(each["pairs"][split] for each in facts["directions"])
         ):
             logger.warning("Too few pairs to hold out a %s set. For one, give the set or its size.", split)
     if facts["dropped"].get(Outcome.LENGTH_RATIO.label, 0) > _WORRYING_RATIO_SHARE * facts["read"]:

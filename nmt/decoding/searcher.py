@@ -73,25 +73,27 @@ class Searcher:
         """Weights are copied, so make a new one after training has changed them."""
         _check_options(precision, engine, workers)
         _check_ensemble(models)
-        first = models[0]
+        tokenizer = models[0].tokenizer
         self.attends = any(model.config.model.attends for model in models)
-        self._length_ratio = max(1, *(model.facts.length_ratio for model in models))
-        self._is_student = all(model.facts.distilled for model in models)
+        self._length_ratio = max(1, *(model.first.length_ratio for model in models))
+        self._is_student = all(model.distilled for model in models)
         self._margin = FAST_MARGIN if fast else math.inf
 
         # The symbols that training has taught, which only a query that names them may have.
         is_taught = all(model.config.training.made_pairs for model in models)
-        self.symbols = first.tokenizer.target.symbols if is_taught else []
-        predictable = np.any([model.predictable for model in models], axis=0)
+        self.symbols = tokenizer.target.symbols if is_taught else []
+        predictable = np.any([model.first.predictable for model in models], axis=0)
         self._reserved = np.isin(np.arange(len(predictable)), self.symbols)
-        self._automaton = clean_text(first.tokenizer, predictable, self.symbols)
+        self._automaton = clean_text(tokenizer, predictable, self.symbols)
 
+        tables = models[0].first.shortlist
         is_onnx = any(model.graphs for model in models)
         if fast and not is_onnx:
-            shortlist = shortlist or first.shortlist.keys() >= set(SHORTLIST_TABLES)
+            shortlist = shortlist or tables.keys() >= set(SHORTLIST_TABLES)
             precision = "fastest" if engine == "fast" else precision
-        tables = first.shortlist if shortlist else None
-        self._vocabulary = OutputVocabulary(predictable, first.tokenizer, tables, self.symbols)
+        self._vocabulary = OutputVocabulary(
+            predictable, tokenizer, tables if shortlist else None, self.symbols
+        )
         self.stepper: Stepper
         if is_onnx:
             self.stepper = onnx_runtime.load_stepper(models, shortlist, device, precision, engine)
@@ -230,9 +232,4 @@ def _check_ensemble(models: Sequence[StoredModel]) -> None:
             raise NmtError(
                 f"{other.folder} has another tokenizer than {first.folder}, so they cannot form an ensemble.",
                 "Train both on one prepared corpus, or prepare the second with `tokenizer_from`.",
-            )
-        if other.direction.label != first.direction.label:
-            raise NmtError(
-                f"{first.folder} translates {'-'.join(first.direction)} and {other.folder} "
-                f"{'-'.join(other.direction)}, so they cannot form an ensemble."
             )

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sacrebleu.significance import estimate_ci
 
+from nmt.bars import progress_bar
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text, lengths_of, warn_of_doubtful_text
 from nmt.evaluation.tables import as_table
-from nmt.progress import progress
 from nmt.text.languages import Direction
 
 logger = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def compare(systems: Sequence[Text], test: TestSet, scorer: Scorer, ter: bool | 
     buckets = length_buckets(lengths)
 
     scored: list[ScoredSystem] = []
-    for system in progress(systems, desc="scoring", unit="system"):
+    for system in progress_bar(systems, desc="scoring", unit="system"):
         counts = {metric: scorer.statistics(metric, system.lines, test.reference_lines) for metric in metrics}
         scores = {}
         for metric, rows in counts.items():

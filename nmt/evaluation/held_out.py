@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nmt.corpus.prepared import PreparedCorpus
+from nmt.corpus.of_model import held_out_text
 from nmt.errors import NmtError
 from nmt.evaluation.systems import TestSet
-from nmt.files import DEFAULT_PREPARED, member, stored_pairs
-from nmt.store import CHECKPOINTS, held_out_files, is_run, load_model
+from nmt.store import load_model
 from nmt.store.model import StoredModel
 from nmt.text.languages import Direction
 
@@ -49,8 +48,10 @@ class TestChoice:
         from nmt.corpus.sources import bitexts_in
 
         if self.corpus:
-            return bitexts_in(self.corpus, model.directions, self.columns, self.encoding)
-        return [part.direction for part in model.parts if part.pairs.get(self.split)] or [model.direction]
+            return bitexts_in(self.corpus, model.language_pairs, self.columns, self.encoding)
+        return [each.languages for each in model.directions if each.pairs.get(self.split)] or [
+            model.direction
+        ]
 
     def for_model(self, path: Path, model: StoredModel) -> TestSet | None:
         if self.corpus:
@@ -61,7 +62,7 @@ class TestChoice:
     def lacking(self, path: Path, model: StoredModel) -> NmtError:
         """Why `for_model` found nothing."""
         other = "valid" if self.split == "test" else "test"
-        hint = f", or try `split={other}`" if model.facts.pairs.get(other) else ""
+        hint = f", or try `split={other}`" if model.pairs.get(other) else ""
         return NmtError(f"{path} does not have {self.name} at hand.", f"Name one with `test=CORPUS`{hint}.")
 
 
@@ -100,7 +101,7 @@ def _shared_by(
     corpora: set[str] = set()  # the fingerprints of those that are known to have it
     for path in paths:
         model = load_model(path)
-        model = model.facing(src, tgt) if model.parts else model
+        model = model.facing(src, tgt) if len(model.directions) > 1 else model
         own = model.direction
         src = src or own.source
         tgt = tgt or own.target
@@ -111,7 +112,7 @@ def _shared_by(
         if choice is None or (choice.corpus and test):
             continue
         if (found := choice.for_model(path, model)) is None:
-            if model.facts.corpus_fingerprint in corpora:
+            if model.corpus_fingerprint in corpora:
                 continue
             raise choice.lacking(path, model)
         if test and found != test:
@@ -120,29 +121,5 @@ def _shared_by(
                 "Name one set for both with `test=CORPUS`.",
             )
         test = found
-        corpora.add(model.facts.corpus_fingerprint)
+        corpora.add(model.corpus_fingerprint)
     return test, tgt or ""
-
-
-def held_out_text(path: Path, model: StoredModel, split: str) -> list[tuple[str, str]]:
-    """The valid or test pairs that a model of one direction was prepared with; none if they cannot be found.
-
-    An export, or a checkpoint taken out of its run, carries no text. For those, the default prepared
-    folder serves if it is the very corpus that they were trained on.
-    """
-    run = path.resolve().parent.parent if path.resolve().parent.name == CHECKPOINTS else path
-    names = held_out_files(split, model.direction if model.is_part else None)
-    paths = [member(run, name) for name in names] if is_run(run) else []
-    if paths and all(map(Path.is_file, paths)):
-        try:
-            return stored_pairs(paths)
-        except ValueError:
-            raise NmtError(f"{paths[0]} or {paths[1]} is damaged.", "Name the pairs with `test`.") from None
-    try:
-        corpus = PreparedCorpus.open(DEFAULT_PREPARED)
-    except NmtError:
-        return []
-    is_own = (
-        corpus.fingerprint == model.facts.corpus_fingerprint and model.direction in corpus.layout.directions
-    )
-    return corpus.facing(model.direction).text(split) if is_own else []

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from nmt.bars import progress_bar
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text
-from nmt.progress import progress
 from nmt.translation.confidence import calibrate
 from nmt.translation.options import SearchOptions
 from nmt.translation.results import Translation
@@ -58,7 +58,7 @@ def translate_and_score(
     """The text goes the same way as in `nmt translate`. A `name` is shown beside a progress bar."""
     assert test.source is not None
     lines = test.source.lines
-    with progress(show=bool(name), total=len(lines), desc=name, unit=" lines", unit_scale=True) as bar:
+    with progress_bar(show=bool(name), total=len(lines), desc=name, unit=" lines", unit_scale=True) as bar:
         chunks = translate_lines(translator, [lines], options, bar.update)
         translations = [translation for chunk in chunks for translation in chunk]
     return ScoredOutput(name, translations, test, scorer)

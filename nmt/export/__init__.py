@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from nmt.corpus.of_model import held_out_text
 from nmt.errors import NmtError, as_flag
-from nmt.evaluation.held_out import held_out_text
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.outputs import translate_and_score
 from nmt.evaluation.systems import TestSet
@@ -29,7 +29,7 @@ from nmt.store import (
     load_model,
     save_model,
 )
-from nmt.store.model import DIRECTED_FACTS, StoredModel, by_direction
+from nmt.store.model import Measured, StoredModel
 from nmt.text import normalize
 from nmt.translation.options import SearchOptions
 from nmt.translation.scoring import perplexity_of
@@ -67,12 +67,12 @@ def export_model(
         model, steps = _averaged(source, average)
     else:
         model = load_model(source)
-        steps = [model.facts.step]
+        steps = [model.step]
     model.check_not_onnx()
     model = model.narrowed(src, tgt)
     if format != "safetensors" or len(model.directions) == 1:
         model = model.facing()
-    if model.facts.distilled and format != "ctranslate2":
+    if model.distilled and format != "ctranslate2":
         model = _halved(model)
     if format == "onnx":
         model = in_onnx(model)
@@ -120,47 +120,41 @@ def _averaged(run: Path, count: int) -> tuple[StoredModel, list[int]]:
     if len(names) < count:
         logger.warning("%s has kept only %d checkpoints to average (training.keep_best).", run, len(names))
     model, *others = (load_folder(checkpoint_folder(run, name)) for name in names)
-    steps = [each.facts.step for each in (model, *others)]
+    steps = [each.step for each in (model, *others)]
     weights = dict(model.weights)
     for key, first in weights.items():
         if first.dtype != bool:
             total = sum((other.weights[key] for other in others), first.astype(np.float64))
             weights[key] = (total / len(steps)).astype(first.dtype)
     # The checkpoints' scores are not those of their average.
-    facts = model.facts.model_copy(update={"step": max(steps), "scores": {}, "signatures": {}})
-    return replace(model, weights=weights, facts=facts), sorted(steps)
+    unscored = {each.languages: Measured(calibration=each.measured.calibration) for each in model.directions}
+    return replace(model.with_measured(unscored), weights=weights, step=max(steps)), sorted(steps)
 
 
 def _scored_in_each_direction(
     model: StoredModel, source: Path, device: str
 ) -> tuple[StoredModel, list[SplitScores]]:
-    if not model.parts:
-        return _scored(model, source, device)
-    facts, results = {}, []
-    for each in model.each_direction():
-        scored, own = _scored(each, source, device)
-        facts[each.direction] = scored.facts
-        results += [result._replace(split=f"{result.split}, {each.direction.name}") for result in own]
-    joined = {
-        name: by_direction({direction: getattr(own, name) for direction, own in facts.items()})
-        for name in DIRECTED_FACTS
-    }
-    return replace(model, facts=model.facts.model_copy(update=joined)), results
+    measured, results = {}, []
+    for languages in model.language_pairs:
+        measured[languages], own = _scored(model.facing(*languages), source, device)
+        name = f", {languages.name}" if len(model.directions) > 1 else ""
+        results += [result._replace(split=result.split + name) for result in own]
+    return model.with_measured(measured), results
 
 
-def _scored(model: StoredModel, source: Path, device: str) -> tuple[StoredModel, list[SplitScores]]:
+def _scored(model: StoredModel, source: Path, device: str) -> tuple[Measured, list[SplitScores]]:
     """Score these very weights on the held-out text, if there is any, with validation's BLEU tokenizer."""
     translator = Translator.load(model, device=device)
     splits = {split: held_out_text(source, model, split) for split in ("valid", "test")}
     if not any(splits.values()):
-        return model, []
+        return model.first.measured, []
     try:
         scorer = Scorer(model.direction.target, model.config.validation.tokenize)
     except NmtError as error:
         logger.warning("%s The export is not scored anew.", error.worded(as_flag))
-        return model, []
+        return model.first.measured, []
     options = SearchOptions()
-    results, calibration = [], model.facts.calibration
+    results, calibration = [], model.first.measured.calibration
     for split, pairs in splits.items():
         if pairs:
             output = translate_and_score(translator, TestSet.of_pairs(split, pairs), scorer, options, split)
@@ -176,6 +170,4 @@ def _scored(model: StoredModel, source: Path, device: str) -> tuple[StoredModel,
         scores["valid_bleu"] = results[0].bleu
     if whole := [pair for pair in splits["valid"] if all(map(normalize, pair))]:
         scores["valid_perplexity"] = perplexity_of(translator, whole)
-    measured = {"scores": scores, "signatures": scorer.signatures(), "calibration": calibration}
-    facts = model.facts.model_copy(update=measured)
-    return replace(model, facts=facts), results
+    return Measured(scores, scorer.signatures(), calibration), results

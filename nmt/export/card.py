@@ -22,10 +22,10 @@ class SplitScores(NamedTuple):
 
 def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[SplitScores], format: str) -> str:
     """In Markdown. Whatever a user wrote stands inside a code block, where it is only text."""
-    tokenizer, facts = model.tokenizer, model.facts
+    tokenizer, has_several = model.tokenizer, len(model.directions) > 1
     languages = {"source_language": model.direction.source, "target_language": model.direction.target}
     summary = {
-        **({"directions": [each.name for each in model.directions]} if model.parts else languages),
+        **({"directions": [each.name for each in model.language_pairs]} if has_several else languages),
         "tokenizer": tokenizer.kind,
         "vocabulary": {
             "source": len(tokenizer.source),
@@ -41,12 +41,12 @@ def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[Split
         *_usage(model, format),
         _block(summary),
         "## Data",
-        _block({"pairs": facts.pairs, "corpus_fingerprint": facts.corpus_fingerprint}),
+        _block({"pairs": model.pairs, "corpus_fingerprint": model.corpus_fingerprint}),
         "## Scores",
         *_scores(model, results),
         "## Limits",
         "The model translates a sentence at a time, and knows only the subjects and styles of its corpus. "
-        f"Its longest training source had {facts.longest_source} pieces; nmt splits longer lines.",
+        f"Its longest training source had {model.first.longest_source} pieces; nmt splits longer lines.",
         "## Config",
         _block(model.config.model_dump()),
     ]
@@ -54,7 +54,7 @@ def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[Split
 
 
 def _usage(model: StoredModel, format: str) -> list[str]:
-    choice = " --src LANG --tgt LANG" if model.parts else ""
+    choice = " --src LANG --tgt LANG" if len(model.directions) > 1 else ""
     usage = ["In this folder, run:", f"    nmt translate . input.txt -o output.txt{choice}"]
     if format == "onnx":
         usage.append(f"To run without torch, nmt needs only the packages of `{REQUIREMENTS_FILE}`.")
@@ -63,20 +63,20 @@ def _usage(model: StoredModel, format: str) -> list[str]:
             f"Load this folder with `ctranslate2.Translator`, and give it the pieces of the SentencePiece model in "
             f"`{TOKENIZER_FOLDER}`, with no end token. The scores below are nmt's, with its handling of real text."
         ]
-    if model.facts.distilled:
+    if model.distilled:
         usage.append("It was distilled from a teacher and needs no beam, so nmt searches it greedily.")
     return usage
 
 
 def _scores(model: StoredModel, results: Sequence[SplitScores]) -> list[str]:
-    facts = model.facts
+    signatures = {"signatures": model.by_direction("signatures")}
     if results:
         rows = [[r.split, f"{r.pairs:,}", str(r.beam), f"{r.bleu:.2f}", f"{r.chrf:.2f}"] for r in results]
         table = as_table([["split", "pairs", "beam", "BLEU", "chrF"], *rows], "markdown")
-        return ["Measured with these weights, by sacreBLEU.", table, _block({"signatures": facts.signatures})]
-    if facts.scores:
-        scores = {name: round(value, 2) for name, value in facts.scores.items()}
-        return ["As recorded with these weights.", _block(scores | {"signatures": facts.signatures})]
+        return ["Measured with these weights, by sacreBLEU.", table, _block(signatures)]
+    if model.scores:
+        scores = {name: round(value, 2) for name, value in model.scores.items()}
+        return ["As recorded with these weights.", _block(scores | signatures)]
     return ["These weights were not scored."]
 
 

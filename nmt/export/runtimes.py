@@ -10,7 +10,7 @@ import numpy as np
 
 from nmt.decoding.searcher import Searcher
 from nmt.errors import NmtError, import_extra
-from nmt.store.model import StoredModel
+from nmt.store.model import PREDICTABLE, StoredModel
 from nmt.tokenizer import EOS
 
 _MOST_ONNX_WEIGHTS = 500_000_000
@@ -25,7 +25,7 @@ def in_onnx(model: StoredModel) -> StoredModel:
 
     if model.parameter_count > _MOST_ONNX_WEIGHTS:
         raise NmtError(f"ONNX holds 2 GB, or {_MOST_ONNX_WEIGHTS:,} weights.", "Leave out `format=onnx`.")
-    exported = replace(model, weights={"output.predictable": model.predictable}, graphs=trace(model))
+    exported = replace(model, weights={PREDICTABLE: model.first.predictable}, graphs=trace(model))
     sources, targets = _random_pairs(model, range(EOS + 1, len(model.tokenizer.target)))
     _check_scores(model, sources, targets, _scores(Searcher([exported]), sources, targets), "ONNX")
     return exported

@@ -40,5 +40,5 @@ def _features(
     encoded = encode(encoder, Embedded(network.embed(batch.source, "source", rng)), batch.source_lengths, rng)
     if is_fast:
         return decode(decoder, Embedded(network.embed(batch.previous, "target", rng)), encoded, rng)
-    steps = network.force(batch, rng, teacher_forcing, (decoder.remember(encoded), decoder.start(encoded)))
+    steps = network.force(batch, rng, teacher_forcing, (decoder.annotate(encoded), decoder.start(encoded)))
     return torch.stack([step.features for step in steps])

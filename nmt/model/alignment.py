@@ -12,7 +12,7 @@ from nmt.model import Seq2Seq
 from nmt.model.decoders import BahdanauDecoder
 from nmt.model.dropout import EVAL
 from nmt.model.seq2seq import Batch, Ids
-from nmt.model.state import DecoderState, Memory, Step
+from nmt.model.state import Annotations, DecoderState, Step
 from nmt.model.transformer import TransformerDecoder
 from nmt.tokenizer import PAD
 
@@ -53,7 +53,7 @@ def attention_along(
 @torch.inference_mode()
 def _force_batch(network: Seq2Seq, batch: Batch, method: str) -> tuple[np.ndarray, np.ndarray | None]:
     """Weights [T, B, S] and p_t [T, B]."""
-    memory, state = start = network.start(batch.source, batch.source_lengths)
+    annotations, state = start = network.start(batch.source, batch.source_lengths)
     weights, positions = [], []
     for t, step in enumerate(network.force(batch, start=start)):
         assert step.attended is not None
@@ -62,9 +62,9 @@ def _force_batch(network: Seq2Seq, batch: Batch, method: str) -> tuple[np.ndarra
         elif t + 1 < len(batch.previous):
             # The end token, and the padding after it, need no link.
             unfinished = batch.target[t + 1, :, None] != PAD
-            prior = _prior(network, state, step, memory) * unfinished
+            prior = _prior(network, state, step, annotations) * unfinished
             embedded = network.embed(batch.previous[t], "target", EVAL)
-            weights.append(_posterior(network, prior, batch.target[t], embedded, state, step, memory))
+            weights.append(_posterior(network, prior, batch.target[t], embedded, state, step, annotations))
         if step.attended.position is not None:
             positions.append(step.attended.position)
         state = step.state
@@ -75,7 +75,7 @@ def _force_batch(network: Seq2Seq, batch: Batch, method: str) -> tuple[np.ndarra
     )
 
 
-def _prior(network: Seq2Seq, before: DecoderState, step: Step, memory: Memory) -> Tensor:
+def _prior(network: Seq2Seq, before: DecoderState, step: Step, annotations: Annotations) -> Tensor:
     """a_t; but for hard attention the softmax that it samples from: one word leaves nothing to weigh."""
     decoder = network.decoder
     assert step.attended is not None
@@ -83,8 +83,8 @@ def _prior(network: Seq2Seq, before: DecoderState, step: Step, memory: Memory) -
         return step.attended.weights
     assert decoder.attention is not None
     query = (before if isinstance(decoder, BahdanauDecoder) else step.state).layers[-1][0]
-    scores = decoder.attention.score(query[:, None], memory.keys, memory.padding)
-    return scores.masked_fill(memory.padding, -torch.inf)[:, 0].softmax(dim=1)
+    scores = decoder.attention.score(query[:, None], annotations.keys, annotations.padding)
+    return scores.masked_fill(annotations.padding, -torch.inf)[:, 0].softmax(dim=1)
 
 
 def _posterior(
@@ -94,7 +94,7 @@ def _posterior(
     embedded: Tensor,
     before: DecoderState,
     step: Step,
-    memory: Memory,
+    annotations: Annotations,
 ) -> Tensor:
     """p(j | y_t) ∝ a_tj p(y_t | c_t = h_j), [B, S]. A position with no weight costs nothing."""
     if prior.shape[1] > CANDIDATES:
@@ -103,9 +103,11 @@ def _posterior(
     decoder, log_joint = network.decoder, prior.log()
     for cells in prior.nonzero().split(max(1, _LOGITS_AT_ONCE // len(network.output.pieces))):
         rows, columns = cells.unbind(dim=1)
-        context = memory.annotations[rows, columns]
+        context = annotations.vectors[rows, columns]
         if isinstance(decoder, TransformerDecoder):  # every layer reads h_j alone
-            alone = Memory(context[:, None], memory.keys[rows, columns, None], torch.ones_like(rows), context)
+            alone = Annotations(
+                context[:, None], annotations.keys[rows, columns, None], torch.ones_like(rows), context
+            )
             features = decoder.step(embedded[rows], before.select(rows), alone, EVAL).features
         elif isinstance(decoder, BahdanauDecoder):  # here s_t itself depends on the context
             inputs = torch.cat([embedded[rows], context], dim=1)

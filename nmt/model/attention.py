@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from nmt.config import ModelConfig
 from nmt.model.dropout import DropoutRng
-from nmt.model.state import Attended, Memory
+from nmt.model.state import Annotations, Attended
 
 Weights = tuple[Tensor, Tensor | None]  # a [B, N, S], and a local window's p_t [B, N, 1]
 
@@ -20,15 +20,15 @@ class Attention(nn.Module):
         self.score = SCORES[config.attention.score](config)
         self.window = WINDOWS[config.attention.window](config)
 
-    def forward(self, query: Tensor, memory: Memory, step: int, rng: DropoutRng) -> Attended:
-        query = query.reshape(memory.lengths.shape[0], -1, query.shape[1])  # [R, H] -> [B, N, H]
-        scores = self.score(query, memory.keys, memory.padding)
+    def forward(self, query: Tensor, annotations: Annotations, step: int, rng: DropoutRng) -> Attended:
+        query = query.reshape(annotations.lengths.shape[0], -1, query.shape[1])  # [R, H] -> [B, N, H]
+        scores = self.score(query, annotations.keys, annotations.padding)
         scores = scores.to(torch.promote_types(scores.dtype, torch.float32)).masked_fill(
-            memory.padding, -torch.inf
+            annotations.padding, -torch.inf
         )
-        lengths = memory.lengths.to(scores.dtype)[:, None, None]
+        lengths = annotations.lengths.to(scores.dtype)[:, None, None]
         weights, position = self.window(scores, query, lengths, step, rng)
-        context = weights @ memory.annotations  # c_t = sum_j a_tj h_j, Bahdanau (5)
+        context = weights @ annotations.vectors  # c_t = sum_j a_tj h_j, Bahdanau (5)
         return Attended(
             context.flatten(0, 1), weights.flatten(0, 1), None if position is None else position.flatten()
         )

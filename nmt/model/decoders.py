@@ -7,7 +7,7 @@ from nmt.config import ModelConfig
 from nmt.model.attention import Attention
 from nmt.model.dropout import DropoutRng
 from nmt.model.encoder import resize
-from nmt.model.state import DecoderState, Encoded, LayerState, Memory, Step
+from nmt.model.state import Annotations, DecoderState, Encoded, LayerState, Step
 
 
 class Decoder(nn.Module):
@@ -21,15 +21,15 @@ class Decoder(nn.Module):
         self.cells = nn.ModuleList(cell(width, config.hidden_size) for width in inputs)
         self.attention = Attention(config) if config.attends else None
 
-    def remember(self, encoded: Encoded) -> Memory:
+    def annotate(self, encoded: Encoded) -> Annotations:
         annotations = encoded.annotations
         keys = self.attention.score.keys(annotations) if self.attention else annotations
-        return Memory(annotations, keys, encoded.lengths, summary=encoded.last_states[-1][0])
+        return Annotations(annotations, keys, encoded.lengths, summary=encoded.last_states[-1][0])
 
     def start(self, encoded: Encoded) -> DecoderState:
         raise NotImplementedError
 
-    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng) -> Step:
+    def step(self, embedded: Tensor, state: DecoderState, annotations: Annotations, rng: DropoutRng) -> Step:
         """`embedded` is E y_{t-1}, [R, E]."""
         raise NotImplementedError
 
@@ -66,15 +66,15 @@ class BahdanauDecoder(Decoder):
         layers = tuple((s, torch.zeros_like(s)) if self.config.cell == "lstm" else (s,) for s in hidden)
         return DecoderState(layers, None, 0)
 
-    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng) -> Step:
+    def step(self, embedded: Tensor, state: DecoderState, annotations: Annotations, rng: DropoutRng) -> Step:
         if self.attention:
-            attended = self.attention(state.layers[-1][0], memory, state.step, rng)
+            attended = self.attention(state.layers[-1][0], annotations, state.step, rng)
             context = attended.context
         else:  # RNNencdec, Bahdanau (3): the same context at every step
             attended = None
             context = (
-                memory.summary[:, None]
-                .expand(-1, embedded.shape[0] // memory.summary.shape[0], -1)
+                annotations.summary[:, None]
+                .expand(-1, embedded.shape[0] // annotations.summary.shape[0], -1)
                 .flatten(0, 1)
             )
         # s_t = cell([E y_{t-1} ; c_t], s_{t-1}), Bahdanau section 3.1
@@ -108,7 +108,7 @@ class LuongDecoder(Decoder):
         )
         return DecoderState(layers, torch.zeros_like(layers[0][0]) if self.config.feeds_input else None, 0)
 
-    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng) -> Step:
+    def step(self, embedded: Tensor, state: DecoderState, annotations: Annotations, rng: DropoutRng) -> Step:
         # s_t = cells([E y_{t-1} ; s~_{t-1}], s_{t-1}), Luong (3) with the input feeding of section 3.3
         inputs = embedded
         if state.attentional is not None:
@@ -117,7 +117,7 @@ class LuongDecoder(Decoder):
         hidden = layers[-1][0]
         if not self.attention:
             return Step(hidden, DecoderState(layers, None, state.step + 1), None)
-        attended = self.attention(hidden, memory, state.step, rng)
+        attended = self.attention(hidden, annotations, state.step, rng)
         attentional = self.read_out(hidden, attended.context)
         fed = attentional if self.config.feeds_input else None
         return Step(attentional, DecoderState(layers, fed, state.step + 1), attended)

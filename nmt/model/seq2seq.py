@@ -13,7 +13,7 @@ from nmt.model.decoders import DECODERS
 from nmt.model.dropout import EVAL, DropoutRng
 from nmt.model.encoder import Encoder
 from nmt.model.output import OutputLayer
-from nmt.model.state import DecoderState, Memory, Step, is_card, moved
+from nmt.model.state import Annotations, DecoderState, Step, is_card, moved
 from nmt.model.transformer import TransformerDecoder, TransformerEncoder
 from nmt.tokenizer import BOS, EOS, PAD
 
@@ -106,46 +106,52 @@ class Seq2Seq(nn.Module):
         scale = self.embedding_scale if words is None else words * self.embedding_scale
         return rng.dropout(side, vectors * scale, self.config.dropout)
 
-    def start(self, source: Tensor, lengths: Tensor, rng: DropoutRng = EVAL) -> tuple[Memory, DecoderState]:
+    def start(
+        self, source: Tensor, lengths: Tensor, rng: DropoutRng = EVAL
+    ) -> tuple[Annotations, DecoderState]:
         encoded = self.encoder(self.embed(source, "source", rng), lengths, rng)
-        return self.decoder.remember(encoded), self.decoder.start(encoded)
+        return self.decoder.annotate(encoded), self.decoder.start(encoded)
 
-    def step(self, previous: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng = EVAL) -> Step:
+    def step(
+        self, previous: Tensor, state: DecoderState, annotations: Annotations, rng: DropoutRng = EVAL
+    ) -> Step:
         """`previous` is y_{t-1}, [R]. `output.log_probs(step.features)` is then log p(y_t)."""
         embedded = self.embed(previous, "target", rng)
-        return self.decoder.step(embedded, state, memory, rng)
+        return self.decoder.step(embedded, state, annotations, rng)
 
     def force(
         self,
         batch: Batch,
         rng: DropoutRng = EVAL,
         teacher_forcing: float = 1.0,
-        start: tuple[Memory, DecoderState] | None = None,
+        start: tuple[Annotations, DecoderState] | None = None,
     ) -> list[Step]:
         """Decode along the given targets.
 
         Below a `teacher_forcing` of 1, each token fed in is the true one with that probability and
         otherwise the model's own best guess (scheduled sampling).
         """
-        memory, state = start or self.start(batch.source, batch.source_lengths, rng)
+        annotations, state = start or self.start(batch.source, batch.source_lengths, rng)
         steps: list[Step] = []
         if teacher_forcing == 1:
             # One lookup for all steps: each lookup's gradient is as large as the whole table.
             for embedded in self.embed(batch.previous, "target", rng):
-                steps.append(self.decoder.step(embedded, steps[-1].state if steps else state, memory, rng))
+                steps.append(
+                    self.decoder.step(embedded, steps[-1].state if steps else state, annotations, rng)
+                )
             return steps
         for previous in batch.previous:
             if steps:
                 true = rng.uniform("teacher forcing", previous.shape, like=previous) < teacher_forcing
                 previous = torch.where(true, previous, self._best_guess(steps[-1]))
-            steps.append(self.step(previous, steps[-1].state if steps else state, memory, rng))
+            steps.append(self.step(previous, steps[-1].state if steps else state, annotations, rng))
         return steps
 
     def features(self, batch: Batch, rng: DropoutRng = EVAL, teacher_forcing: float = 1.0) -> Tensor:
         """What the output layer reads at every step of `force`, [T, B, any]."""
         if isinstance(self.decoder, TransformerDecoder) and teacher_forcing == 1:  # no step waits for another
-            memory, state = self.start(batch.source, batch.source_lengths, rng)
-            return self.decoder.run(self.embed(batch.previous, "target", rng), state, memory, rng)[0]
+            annotations, state = self.start(batch.source, batch.source_lengths, rng)
+            return self.decoder.run(self.embed(batch.previous, "target", rng), state, annotations, rng)[0]
         return torch.stack([step.features for step in self.force(batch, rng, teacher_forcing)])
 
     def log_probs(self, batch: Batch) -> Tensor:

@@ -17,10 +17,10 @@ class Encoded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Memory:
+class Annotations:
     """What the decoder reads of the source. It is held once for each sentence, never for each hypothesis."""
 
-    annotations: Tensor  # h_j, [B, S, A]
+    vectors: Tensor  # h_j, [B, S, A]
     keys: Tensor  # the part of the score that depends on h_j alone, [B, S, any]
     lengths: Tensor  # [B]
     summary: Tensor  # the encoder's last state, [B, A]
@@ -28,13 +28,11 @@ class Memory:
     @cached_property
     def padding(self) -> Tensor:
         """[B, 1, S] bool"""
-        return (
-            torch.arange(self.annotations.shape[1], device=self.lengths.device) >= self.lengths[:, None, None]
-        )
+        return torch.arange(self.vectors.shape[1], device=self.lengths.device) >= self.lengths[:, None, None]
 
-    def select(self, sentences: Tensor) -> "Memory":
-        parts = (self.annotations, self.keys, self.lengths, self.summary)
-        return Memory(*(part[sentences] for part in parts))
+    def select(self, sentences: Tensor) -> "Annotations":
+        parts = (self.vectors, self.keys, self.lengths, self.summary)
+        return Annotations(*(part[sentences] for part in parts))
 
 
 @dataclass(frozen=True)

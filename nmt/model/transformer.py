@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from nmt.config import ModelConfig
 from nmt.model.dropout import DropoutRng
 from nmt.model.encoder import SelfAttentionLayer
-from nmt.model.state import Attended, DecoderState, Encoded, LayerState, Memory, Step, moved
+from nmt.model.state import Annotations, Attended, DecoderState, Encoded, LayerState, Step, moved
 
 
 def position_encoding(first: int, like: Tensor) -> Tensor:
@@ -92,9 +92,11 @@ class TransformerDecoder(nn.Module):
             DecoderLayer(config, f"decoder {depth}") for depth in range(config.layers)
         )
 
-    def remember(self, encoded: Encoded) -> Memory:
+    def annotate(self, encoded: Encoded) -> Annotations:
         annotations = encoded.annotations
-        return Memory(annotations, self.source_key_value(annotations), encoded.lengths, annotations[:, 0])
+        return Annotations(
+            annotations, self.source_key_value(annotations), encoded.lengths, annotations[:, 0]
+        )
 
     def start(self, encoded: Encoded) -> DecoderState:
         empty = encoded.annotations.new_zeros(
@@ -102,13 +104,13 @@ class TransformerDecoder(nn.Module):
         )
         return DecoderState(((empty, empty),) * len(self.layers), None, 0)
 
-    def step(self, embedded: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng) -> Step:
-        features, after, weights = self.run(embedded[None], state, memory, rng)
+    def step(self, embedded: Tensor, state: DecoderState, annotations: Annotations, rng: DropoutRng) -> Step:
+        features, after, weights = self.run(embedded[None], state, annotations, rng)
         weights = weights.to(torch.promote_types(weights.dtype, torch.float32)).mean(dim=1).flatten(0, 1)
         return Step(features[0], after, Attended(features[0], weights, None))
 
     def run(
-        self, embedded: Tensor, state: DecoderState, memory: Memory, rng: DropoutRng
+        self, embedded: Tensor, state: DecoderState, annotations: Annotations, rng: DropoutRng
     ) -> tuple[Tensor, DecoderState, Tensor]:
         """One position, or in training all T from the start: [T, R, D] in and out."""
         states, caches, attention = (
@@ -117,9 +119,9 @@ class TransformerDecoder(nn.Module):
             [],
         )
         for layer, cache, source in zip(
-            self.layers, state.layers, memory.keys.chunk(len(self.layers), dim=2), strict=True
+            self.layers, state.layers, annotations.keys.chunk(len(self.layers), dim=2), strict=True
         ):
-            states, cache, weights = layer(states, cache, source, memory.padding, rng)
+            states, cache, weights = layer(states, cache, source, annotations.padding, rng)
             caches.append(cache)
             attention.append(weights)
         # The last layer but one is the most like a word alignment (Garg et al. 2019).

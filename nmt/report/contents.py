@@ -186,7 +186,7 @@ def _add_run(system: ReportedSystem, path: Path, direction: Direction | None, se
     translator = Translator.load(model, device=settings.device, workers=settings.workers)
     scorer = Scorer(model.direction.target, settings.tokenize, settings.lowercase)
     system.outputs.append(translate_and_score(translator, test, scorer, settings.search, system.name))
-    system.steps.append(model.facts.step)
+    system.steps.append(model.step)
 
 
 def _compare(systems: list[ReportedSystem], settings: Settings) -> Group:

@@ -1,7 +1,6 @@
 """The served models, and which of them a request means."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import TypedDict
@@ -9,11 +8,8 @@ from typing import TypedDict
 import numpy as np
 import regex
 
-from nmt.errors import NmtError
 from nmt.formats.documents.units import Unit
-from nmt.search.vocabulary import checked_tables
 from nmt.serving.languages import canonical, codes_of, fits
-from nmt.store.model import StoredModel
 from nmt.text import normalize
 from nmt.tokenizer import EOS, Vocabulary
 from nmt.translation.options import SearchOptions
@@ -30,8 +26,8 @@ class ServedModel:
         model = translator.model
         self.source, self.target = model.direction
         self.lexicons = [
-            Lexicon(self.source, model.tokenizer.source, _source_pieces(model)),
-            Lexicon(self.target, model.tokenizer.target, model.predictable),
+            Lexicon(self.source, model.tokenizer.source, model.first.read),
+            Lexicon(self.target, model.tokenizer.target, model.first.predictable),
         ]
         # Each is made once, since options compile their glossary.
         self._options = cache(lambda n_best, attention: replace(options, n_best=n_best, attention=attention))
@@ -62,19 +58,6 @@ class Lexicon:
         neighbours = sum(len(word.encode()) - 1 for word in words.split())
         joined = self._joins[self._vocabulary.encode(words)].sum()
         return round(100 * float(joined) / max(neighbours, 1), 1)
-
-
-def _source_pieces(model: StoredModel) -> np.ndarray:
-    if not model.tokenizer.joint:
-        return np.ones(len(model.tokenizer.source), bool)
-    if "read" in model.shortlist:  # a model that was trained in several directions has it
-        return model.shortlist["read"]
-    # A joint vocabulary holds the target language too. The shortlist, if any, knows which pieces were read.
-    is_read = ~model.predictable
-    with suppress(NmtError):
-        _, _, strengths = checked_tables(model.shortlist, model.tokenizer)
-        is_read |= strengths[:, 0] > 0
-    return is_read
 
 
 class Detection(TypedDict):

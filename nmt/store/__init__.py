@@ -6,7 +6,6 @@ docs/formats.md describes them.
 import hashlib
 import json
 import logging
-import os
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -14,17 +13,17 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
-from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError
 
 from nmt.config import parse_config
 from nmt.errors import NmtError
 from nmt.files import NewerFormatError, member, read_versioned, sha256, stored_kind
 from nmt.files.atomic import atomic_folder, write_json
-from nmt.store.model import Arrays, DirectionPart, Graphs, ModelFacts, StoredModel
-from nmt.text.conventions import Conventions
+from nmt.store import migrate
+from nmt.store.directions import ENTRIES, Facts, arrays_of, direction_from, entry_of, facts_of
+from nmt.store.model import Arrays, Graphs, ModelDirection, StoredModel
 from nmt.text.languages import Direction
-from nmt.tokenizer import STORED_NAMES, Tokenizer, stored_languages
+from nmt.tokenizer import STORED_NAMES, Tokenizer
 
 RUN_FILE, RUN_FORMAT, RUN_VERSION = "run.json", "nmt run", 1
 MODEL_FILE = "model.json"
@@ -34,12 +33,12 @@ CHECKPOINT_NAME = re.compile(r"step-[0-9]+(-[0-9]+)?")
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2  # for a model that was trained in several directions; any other is written as version 1
+FORMAT_VERSION = 2
 CHECKPOINT_FORMAT, EXPORT_FORMAT, ONNX_FORMAT = "nmt checkpoint", "nmt export", "nmt ONNX export"
 CTRANSLATE2_FORMAT = "nmt CTranslate2 export"
 WEIGHTS_FILE, SHORTLIST_FILE, TOKENIZER_FOLDER = "weights.safetensors", "shortlist.safetensors", "tokenizer"
 
-CONVENTIONS_FILE, DIRECTIONS_FILE = "conventions.json", "directions.json"
+DIRECTIONS_FILE = "directions.json"
 STATE_FILE, CARD_FILE, REQUIREMENTS_FILE = "training.pt", "README.md", "requirements.txt"
 GRAPH_FILES = ("encoder.onnx", "step.onnx")
 _CTRANSLATE2_FILES = [
@@ -47,14 +46,12 @@ _CTRANSLATE2_FILES = [
     "config.json",
     *(f"{side}_vocabulary.json" for side in ("shared", "source", "target")),
 ]
-_CONVENTIONS = TypeAdapter(tuple[Conventions, Conventions])
-_DIRECTIONS = TypeAdapter(list[DirectionPart])
 _IN_EVERY_MODEL = [
     MODEL_FILE,
     WEIGHTS_FILE,
     SHORTLIST_FILE,
-    CONVENTIONS_FILE,
     DIRECTIONS_FILE,
+    *migrate.EARLIER_FILES,
     *(f"{TOKENIZER_FOLDER}/{name}" for name in STORED_NAMES),
 ]
 MADE = {
@@ -118,13 +115,6 @@ def held_out_files(split: str, among_several: Direction | None) -> tuple[str, st
     return f"{stem}.src", f"{stem}.tgt"
 
 
-def corpus_of_run(model: Path) -> Path | None:
-    """Where the prepared corpus lay when a run, or a checkpoint's run, was last trained."""
-    run = model.parents[1] if model.parent.name == CHECKPOINTS else model
-    note = member(run, CORPUS_FILE)
-    return run / os.fsdecode(note.read_bytes().removesuffix(b"\n")) if note.is_file() else None
-
-
 def _read_arrays(folder: Path, name: str) -> Arrays:
     try:
         return safetensors.numpy.load(member(folder, name).read_bytes())
@@ -140,14 +130,11 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
 
     with atomic_folder(folder, MODEL_FILE, made_in) as scratch:
         if kind != CTRANSLATE2_FORMAT:
-            for name, arrays in ((WEIGHTS_FILE, model.weights), (SHORTLIST_FILE, model.shortlist)):
+            for name, arrays in ((WEIGHTS_FILE, model.weights), (SHORTLIST_FILE, arrays_of(model))):
                 # safetensors' own save_file would make the file readable by its owner alone.
                 (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
         model.tokenizer.save(scratch / TOKENIZER_FOLDER, model.direction)
-        if model.stored_conventions:
-            (scratch / CONVENTIONS_FILE).write_bytes(_CONVENTIONS.dump_json(model.stored_conventions))
-        if model.parts:
-            (scratch / DIRECTIONS_FILE).write_bytes(_DIRECTIONS.dump_json(list(model.parts)))
+        (scratch / DIRECTIONS_FILE).write_bytes(ENTRIES.dump_json(list(map(entry_of, model.directions))))
         for name, graph in zip(GRAPH_FILES, model.graphs or (), strict=False):
             (scratch / name).write_bytes(graph)  # type: ignore[arg-type]
         add_files(scratch)
@@ -155,9 +142,9 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
         files = sorted(path for path in scratch.rglob("*") if path.is_file() and path.name not in editable)
         description: dict[str, Any] = {
             "format": kind,
-            "format_version": FORMAT_VERSION if model.parts else 1,
+            "format_version": FORMAT_VERSION,
             "config": model.config.model_dump(),
-            "facts": model.facts.model_dump(),
+            "facts": facts_of(model).model_dump(),
             "sha256": {path.relative_to(scratch).as_posix(): sha256(path) for path in files},
         }
         if model.graphs:
@@ -168,7 +155,45 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
 def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
     """Load one checkpoint or export. Only `verify_all` checks the trainer's state, which translation does not need."""
     description = _read_description(folder)
-    stated = description.pop("checksum", None)  # a model from before it was stored has none
+    _verify(folder, description, verify_all)
+    config = parse_config(description.get("config"), str(folder / MODEL_FILE))
+    tokenizer = Tokenizer.load(member(folder, TOKENIZER_FOLDER))
+    weights, arrays = (_read_arrays(folder, name) for name in (WEIGHTS_FILE, SHORTLIST_FILE))
+    try:
+        facts = Facts.model_validate(description.get("facts"))
+        if earlier := migrate.model_directions(folder, description, tokenizer, weights, arrays):
+            entries, arrays = earlier
+        else:
+            entries = ENTRIES.validate_json(member(folder, DIRECTIONS_FILE).read_bytes())
+        directions = [direction_from(entry, arrays, facts) for entry in entries]
+    except (ValueError, LookupError, TypeError):
+        raise NmtError(f"{folder} is damaged: its facts or its directions cannot be read.") from None
+    if not directions or not all(_fits(each, tokenizer) for each in directions):
+        raise NmtError(f"{folder}: the weights do not fit the model's tokenizer.")
+    graphs = None
+    if description["format"] == ONNX_FORMAT:
+        encoder, step = (member(folder, name).read_bytes() for name in GRAPH_FILES)
+        graphs = Graphs(encoder, step, description.get("parameters", 0))
+    return StoredModel(
+        config,
+        tokenizer,
+        weights,
+        directions,
+        facts.corpus_fingerprint,
+        facts.step,
+        facts.distilled,
+        graphs,
+        folder,
+    )
+
+
+def _fits(direction: ModelDirection, tokenizer: Tokenizer) -> bool:
+    pieces = len(tokenizer.target)
+    return direction.predictable.shape == (pieces,) and direction.start_token in range(pieces)
+
+
+def _verify(folder: Path, description: dict[str, Any], verify_all: bool) -> None:
+    stated = description.pop("checksum", None)  # it is optional
     if stated not in (None, _checksum(description)):
         raise NmtError(f"{folder / MODEL_FILE} is damaged, or was edited.")
     checksums = description.get("sha256")
@@ -179,28 +204,6 @@ def load_folder(folder: Path, *, verify_all: bool = False) -> StoredModel:
             path = member(folder, name)
             if not path.is_file() or sha256(path) != checksum:
                 raise NmtError(f"{path} is {'damaged' if path.exists() else 'missing'}.")
-
-    config = parse_config(description.get("config"), str(folder / MODEL_FILE))
-    try:
-        facts = ModelFacts.model_validate(description.get("facts"))
-        conventions = None
-        if CONVENTIONS_FILE in checksums:
-            conventions = _CONVENTIONS.validate_json(member(folder, CONVENTIONS_FILE).read_bytes())
-        parts = []
-        if DIRECTIONS_FILE in checksums:
-            parts = _DIRECTIONS.validate_json(member(folder, DIRECTIONS_FILE).read_bytes())
-    except ValidationError:
-        raise NmtError(f"{folder / MODEL_FILE} is damaged: its facts cannot be read.") from None
-    tokenizer = Tokenizer.load(member(folder, TOKENIZER_FOLDER))
-    direction = Direction(*stored_languages(folder / TOKENIZER_FOLDER))
-    weights, shortlist = (_read_arrays(folder, name) for name in (WEIGHTS_FILE, SHORTLIST_FILE))
-    graphs = None
-    if description["format"] == ONNX_FORMAT:
-        encoder, step = (member(folder, name).read_bytes() for name in GRAPH_FILES)
-        graphs = Graphs(encoder, step, description.get("parameters", 0))
-    return StoredModel(
-        config, weights, tokenizer, direction, facts, shortlist, folder, conventions, graphs, parts
-    )
 
 
 def load_model(model: Path) -> StoredModel:

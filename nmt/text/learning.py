@@ -1,4 +1,4 @@
-"""Learning a language's conventions from its side of a corpus, or guessing them from a vocabulary."""
+"""Learning a language's conventions from its side of a corpus."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,7 +8,7 @@ from itertools import chain
 import regex
 
 from nmt.text.conventions import MOST_WORDS, WORD, Conventions
-from nmt.text.languages import capitalises_nouns, count_scripts, is_chinese_or_japanese, lower, scripts_of
+from nmt.text.languages import capitalises_nouns, count_scripts, lower
 from nmt.text.punctuation import Ending, enclosures, ending_of, folded, mark_of
 from nmt.text.tokens import find_tokens, joints
 
@@ -18,7 +18,6 @@ Marks = Counter[tuple[str, str]]  # how often a line and its translation end wit
 _SAMPLE = 50_000  # pairs, for all but the words
 _LEARNED = 3  # times that a name, a sign or a habit must occur for the model to know it
 _COMMON = 0.005  # of the lines
-_STOP = regex.compile(r" ?\p{Sentence_Terminal}")
 # A sign of spelling touches a letter, and is none of a placeholder's.
 _MAY_SPELL = regex.compile(r"'|(?=.*a)[^\s%{}<>\\$`]+")
 _SIGN, _DIGITS = regex.compile(r"\p{P}"), regex.compile(r"\d+")
@@ -43,7 +42,7 @@ def learn_conventions(lines: Sequence[str], translations: Sequence[str], languag
         language=language,
         # An export hands these on, so a word that was seen once, which may be a secret, stays out.
         words=[word for word, count in counts.most_common(MOST_WORDS) if count >= _least_count(word)],
-        scripts=_main_scripts(lines[:: len(lines) // 5000 + 1]),
+        scripts=main_scripts(lines[:: len(lines) // 5000 + 1]),
         capitalises=capitalises,
         stop=_usual_stop(marks),
         capitals_vary=starts_vary or titles > 0.1 * len(lines),
@@ -83,7 +82,7 @@ def _count_words(
     return counts, homes
 
 
-def _main_scripts(texts: Sequence[str]) -> list[str]:
+def main_scripts(texts: Sequence[str]) -> list[str]:
     scripts = count_scripts(texts)
     return sorted(script for script, count in scripts.items() if count > 0.05 * scripts.total())
 
@@ -201,40 +200,3 @@ def _lines_with(words: set[str], pairs: Pairs) -> Counter[str]:
 
 def numeral_words(text: str) -> set[str]:
     return set(_NUMERAL.findall(text.lower()))
-
-
-def guess_conventions(pieces: Sequence[str], commonest: Sequence[str], language: str) -> Conventions:
-    """For a model that stored none, from its vocabulary and its commonest target pieces."""
-    words = [word for piece in pieces if WORD.fullmatch(word := piece.strip()) and piece != word.lower()]
-    if not capitalises_nouns(language):
-        words.sort(key=lambda word: not word.islower())
-    scripts = _main_scripts(pieces)
-    scripts = sorted(scripts_of(language).intersection(scripts)) or scripts
-    has_case = not {"LATIN", "CYRILLIC", "GREEK", "ARMENIAN"}.isdisjoint(scripts)
-    stop = next((piece for piece in commonest if _STOP.fullmatch(piece)), "")
-    if stop:  # it is the target's, and may be of another script
-        stop = stop[:-1] + ("。" if is_chinese_or_japanese(language) else "." if has_case else "")
-    return Conventions(
-        language=language,
-        words=words,
-        scripts=scripts,
-        capitalises=has_case and any(map(str.istitle, words)),
-        stop=stop,
-        complete=False,
-    )
-
-
-def with_guessed_signs(conventions: Conventions, pieces: Sequence[str]) -> Conventions:
-    """For conventions that were stored without their signs. The vocabulary may be that of both languages."""
-    present = set("".join(pieces))
-    own = "，。？！：；（）“”、" if is_chinese_or_japanese(conventions.language) else ""
-    own += "،؛؟" if "ARABIC" in conventions.scripts else ""
-    usual = ",.'\"-?!:()"
-    signs = "".join(sign for sign in own + usual + conventions.stop.strip() if sign in present)
-    letters = [
-        word for word in conventions.function_words if conventions.complete and regex.match(r"\p{S}", word)
-    ]
-    if "apos" in conventions.forms:  # Moses' tokenizer escapes the apostrophe
-        letters.append("&apos;")
-    spelling = [shape.format(sign) for sign in letters for shape in ("a{}", "{}a", "a{}a")]
-    return conventions.model_copy(update={"signs": signs, "spelling": spelling})

@@ -14,9 +14,9 @@ from nmt.tokenizer.vocabulary import (
     EOS,
     PAD,
     UNK,
-    Lexicon,
     SubwordVocabulary,
     Vocabulary,
+    WordCache,
     WordVocabulary,
 )
 
@@ -51,7 +51,7 @@ class Tokenizer:
     @cached_property
     def encode_source(self) -> Callable[[str], list[int]]:
         """`source.encode`, made faster for many lines that have single spaces."""
-        return Lexicon(self.source).encode if self.kind == "bpe" else self.source.encode
+        return WordCache(self.source).encode if self.kind == "bpe" else self.source.encode
 
     def _checksums(self) -> list[str]:
         return [hashlib.sha256(side.to_bytes()).hexdigest() for side in (self.source, self.target)]

@@ -11,7 +11,7 @@ from struct import pack
 
 import numpy as np
 
-from nmt.progress import progress
+from nmt.bars import progress_bar
 from nmt.tokenizer import Vocabulary
 
 ID_TYPE = np.dtype("<i4")
@@ -19,6 +19,7 @@ OFFSET_TYPE = np.dtype("<i8")
 SIDES = ("source", "target")
 
 BLOCK_BYTES = 1 << 20
+_IDS_AT_ONCE = 1 << 18
 LEXICON_CHARS = 5_000_000
 
 
@@ -47,6 +48,13 @@ class Sequences:
         at = np.arange(offsets[-1]) + np.repeat(self.offsets[indices] - offsets[:-1], lengths)
         return Sequences(self.ids[at], offsets)
 
+    def counts(self, vocabulary: int) -> np.ndarray:
+        """How often each id occurs. They are counted in blocks, since bincount copies what it is given."""
+        counts = np.zeros(vocabulary, np.int64)
+        for start in range(0, len(self.ids), _IDS_AT_ONCE):
+            counts += np.bincount(self.ids[start : start + _IDS_AT_ONCE], minlength=vocabulary)
+        return counts
+
     @classmethod
     def from_lists(cls, sentences: list[list[int]]) -> "Sequences":
         offsets = np.cumsum([0, *map(len, sentences)], dtype=OFFSET_TYPE)
@@ -60,9 +68,6 @@ class EncodedPairs:
 
     def __len__(self) -> int:
         return len(self.source)
-
-
-NO_PAIRS = EncodedPairs(Sequences.from_lists([]), Sequences.from_lists([]))
 
 
 def sequence_files(stem: Path) -> tuple[Path, Path]:
@@ -102,7 +107,7 @@ def encode_file(path: Path, vocabulary: Vocabulary, kind: str, threads: int) -> 
 
 def _line_blocks(path: Path) -> Iterator[list[str]]:
     size, label = path.stat().st_size, f"encoding {path.name}"
-    with path.open("rb") as file, progress(total=size, desc=label, unit="B", unit_scale=True) as bar:
+    with path.open("rb") as file, progress_bar(total=size, desc=label, unit="B", unit_scale=True) as bar:
         while block := file.read(BLOCK_BYTES) + file.readline():
             yield block.decode().split("\n")[:-1]
             bar.update(len(block))

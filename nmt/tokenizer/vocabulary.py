@@ -32,7 +32,7 @@ class Vocabulary(ABC):
         self._spellings = [*_SPECIAL_SPELLINGS, *spellings]
         self.symbols: list[int] = []  # the ids of SYMBOLS, where there are any
         self.byte_ids: list[int] = []  # the id of each byte, likewise
-        self.starts = [BOS]  # the decoder's first input, for each target language in turn
+        self.start_tokens = [BOS]  # the decoder's first input, for each target language in turn
 
     def __len__(self) -> int:
         return len(self._pieces)
@@ -86,7 +86,7 @@ class Vocabulary(ABC):
         """What the constructor takes."""
 
 
-class Lexicon(dict[str, list[int]]):
+class WordCache(dict[str, list[int]]):
     """Encodes a text word by word, and remembers short words. That is right where no piece spans a space."""
 
     _MOST_WORDS, _LONGEST_WORD = 50_000, 24
@@ -135,7 +135,7 @@ class SubwordVocabulary(Vocabulary):
         super().__init__(pieces, spellings)
         self.byte_ids = byte_ids
         self.symbols = [self.byte_ids[ord(symbol)] for symbol in SYMBOLS]
-        self.starts += [self.byte_ids[byte] for byte in _START_BYTES]
+        self.start_tokens += [self.byte_ids[byte] for byte in _START_BYTES]
 
     def byte_value(self, token: int) -> int | None:
         return self._byte_values.get(int(token))

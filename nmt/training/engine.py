@@ -16,7 +16,7 @@ from nmt.model import loss as plain
 from nmt.model.dropout import EVAL, DropoutRng
 from nmt.model.seq2seq import Batch
 from nmt.model.state import is_card
-from nmt.training.softmax import SoftmaxSampler
+from nmt.training.data.softmax import SoftmaxSampler
 
 
 class Engine(NamedTuple):

@@ -4,9 +4,9 @@ import logging
 
 from tqdm import tqdm
 
+from nmt.bars import progress_bar
 from nmt.config import Config
 from nmt.errors import import_extra
-from nmt.progress import progress as progress_bar
 from nmt.training.progress import Place, Progress
 from nmt.training.run_folder import TENSORBOARD, RunFolder
 
@@ -33,15 +33,25 @@ class MetricsLog:
         if self.board:
             self.board.close()
 
-    def show(self, progress: Progress) -> None:
-        where = [f"step {progress.step}", f"epoch {progress.place[0] + 1}", self.phase]
+    def enter_phase(self, name: str) -> None:
+        self.phase = name
+        if name:
+            logger.info(name)
+
+    def after_step(self, progress: Progress, learning_rate: float, logs: bool) -> dict[str, float] | None:
+        """Move the bar on. If the step `logs`, give the figures of those since the last line."""
+        self._show(progress)
+        return self._take_recent(progress, learning_rate) if logs else None
+
+    def _show(self, progress: Progress) -> None:
+        where = [f"step {progress.step}", f"epoch {progress.place[0] + 1}", self.phase.partition(": ")[2]]
         self.bar.set_description_str(", ".join(filter(None, where)), refresh=False)
         if progress.recent_tokens:
             self.bar.set_postfix_str(_loss_and_speed(progress), refresh=False)
         self.bar.update(min(1.0, progress.spent(self.config)) - self.bar.n)
 
-    def take_recent(self, progress: Progress, learning_rate: float) -> dict[str, float]:
-        """The figures of the steps since the last line. `progress` then starts to count afresh."""
+    def _take_recent(self, progress: Progress, learning_rate: float) -> dict[str, float]:
+        """`progress` then starts to count afresh."""
         figures = {}
         if progress.recent_tokens:  # none, if every update was skipped
             figures = {

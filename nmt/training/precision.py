@@ -1,7 +1,5 @@
 """The precision that a run trains in. It goes by the hardware's features and never by a clock, so runs repeat."""
 
-from typing import Any
-
 import torch
 
 from nmt.errors import NmtError
@@ -22,13 +20,6 @@ def choose_precision(asked: str, network: Seq2Seq, is_fast: bool, earlier: str |
     if network.device.type == "cpu" and not (is_fast and _gains_on_cpu(network)):
         return "float32"
     return native[0]
-
-
-def precision_of(state: dict[str, Any] | None, device: torch.device) -> str | None:
-    """Of a trainer's stored state. One that does not say was in float32, if it trained on a CPU."""
-    if state is None:
-        return None
-    return state.get("precision", "float32" if device.type == "cpu" else None)
 
 
 def _native_precisions(device: torch.device) -> list[str]:

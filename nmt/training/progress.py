@@ -37,6 +37,14 @@ class Progress:
     def spent(self, config: Config) -> float:
         return budget_spent(config.training, self.step, Place(*self.place).epochs_done, self.seconds)
 
+    def advance(self, place: Place, target_tokens: int) -> None:
+        self.step += 1
+        self.place = (*place,)
+        self.target_tokens += target_tokens
+
+    def is_over(self, config: Config) -> bool:
+        return self.spent(config) >= 1 or self.out_of_patience(config)
+
     def out_of_patience(self, config: Config) -> bool:
         patience = config.validation.patience
         return patience is not None and self.validations_since_best >= patience

@@ -1,17 +1,22 @@
 """The processes that torchrun started, or the only one. Rank 0 is the main one: it alone reads and writes the run."""
 
+import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 import torch.distributed as dist
 
-from nmt.backends.devices import choose_device
-from nmt.errors import NmtError
+from nmt.backends.devices import choose_device, rnn_precision
+from nmt.config import Config
+from nmt.config.loading import differences
+from nmt.corpus.prepared import PreparedCorpus
+from nmt.errors import NmtError, explaining_lack_of_memory
+from nmt.model.dropout import keeping_generator
 
 T = TypeVar("T")
 PATIENCE = timedelta(hours=1)  # the others wait while rank 0 validates and saves
@@ -49,11 +54,35 @@ class Ranks:
         for tensor, total in zip(tensors, joined.split([each.numel() for each in tensors]), strict=True):
             tensor.copy_(total.view_as(tensor))
 
-    def from_main(self, value: T) -> T:
-        box = [value]
+    def on_main(self, work: Callable[[], T]) -> T:
+        """Rank 0 does it, and every rank gets the result."""
+        box = [work() if self.is_main else None]
         if self.count > 1:
             dist.broadcast_object_list(box, src=0, group=self.decisions, device=torch.device("cpu"))
-        return box[0]
+        return cast(T, box[0])
+
+    def check_same(self, config: Config, corpus: PreparedCorpus) -> None:
+        mains_config, mains_corpus = self.on_main(lambda: (config, corpus.fingerprint))
+        if mains_corpus != corpus.fingerprint:
+            cause = f"rank {self.rank} has another corpus in {corpus.folder} than rank 0."
+            raise NmtError(cause, "Copy the same one.")
+        if changes := differences(mains_config, config):
+            raise NmtError(f"rank {self.rank} has another config than rank 0: {'; '.join(changes.values())}.")
+
+
+@contextmanager
+def computing_on(name: str, config: Config) -> Iterator[torch.device]:
+    """The device, with what training needs of torch's settings. They are the caller's, so each is put back."""
+    with (
+        own_device(name) as device,
+        explaining_lack_of_memory(
+            "too little memory for this model. Lower model.hidden_size or model.layers."
+        ),
+        torch.enable_grad(),
+        rnn_precision(tf32=config.training.precision != "float32"),
+        keeping_generator(device),
+    ):
+        yield device
 
 
 @contextmanager
@@ -80,7 +109,9 @@ def join_ranks(device: torch.device) -> Iterator[Ranks]:
         decisions = dist.new_group(backend="gloo", timeout=PATIENCE)
     except (RuntimeError, ValueError) as error:
         raise NmtError(f"the ranks cannot reach each other: {error}", _NETWORK_ADVICE) from None
-    rank = dist.get_rank()
+    rank, log = dist.get_rank(), logging.getLogger("nmt")
+    level = log.level
+    log.setLevel(logging.ERROR if rank else level)  # rank 0 speaks for all
     try:
         yield Ranks(device, rank, count, decisions)
     except RuntimeError as error:
@@ -88,6 +119,8 @@ def join_ranks(device: torch.device) -> Iterator[Ranks]:
             fix = f"If another rank has failed, its log says why: fix that, then add `resume`. {_NETWORK_ADVICE}"
             raise NmtError(f"rank {rank} has lost the others: {error}", fix) from None
         raise
+    finally:
+        log.setLevel(level)
     dist.destroy_process_group()  # not after a failure: under NCCL it would wait for ranks that wait for this one
 
 

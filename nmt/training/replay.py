@@ -17,10 +17,10 @@ from nmt.config import Config
 from nmt.model import Seq2Seq
 from nmt.model.dropout import DeviceRng
 from nmt.model.state import is_card
+from nmt.training.data.packing import MicroBatch
+from nmt.training.data.shapes import Shape
 from nmt.training.engine import Engine, choose_engine
-from nmt.training.packing import MicroBatch
 from nmt.training.ranks import Ranks
-from nmt.training.shapes import Shape
 from nmt.training.update import Update
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ import pickle
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import count, product
 from pathlib import Path
 from typing import Any
@@ -39,10 +39,10 @@ from nmt.store import (
     load_folder,
     save_model,
 )
+from nmt.store.migrate import training_state
 from nmt.store.model import StoredModel
 from nmt.text.languages import Direction
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.training.data import Synthetic
 from nmt.training.progress import Progress
 
 logger = logging.getLogger(__name__)
@@ -53,13 +53,23 @@ KEEP_LAST = 2  # the newest, and one to fall back on
 _ELSEWHERE = "Name another `out`."
 
 
+PairsByDirection = dict[Direction, EncodedPairs]
+
+
+@dataclass(frozen=True)
+class ModelPairs:
+    """Pairs of which a model wrote one side. A checkpoint holds them, since that model may be gone."""
+
+    back_translated: PairsByDirection = field(default_factory=dict)  # in the current phase
+    distilled: PairsByDirection = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     model: StoredModel
-    trainer: dict[str, Any]
+    update_state: dict[str, Any]
     progress: Progress
-    back_translated: Synthetic  # those of the phase that it is in
-    distilled: Synthetic
+    written: ModelPairs
 
 
 class RunFolder:
@@ -87,6 +97,11 @@ class RunFolder:
                     fix = "Add `resume` to carry it on or `force` to replace it, or name another `out`."
                     raise NmtError(f"{self.path} already holds a run.", fix)
                 yield
+        except OSError as error:
+            if error.filename and not Path(error.filename).resolve().is_relative_to(self.path.resolve()):
+                raise
+            fix = "Its checkpoints from before are whole. Fix that, then add `resume`."
+            raise NmtError(f"could not write to {self.path}: {error.strerror or error}.", fix) from None
         finally:
             if is_new and held is not False and is_blank(self.path, LOCK_FILE):
                 shutil.rmtree(self.path, ignore_errors=True)
@@ -122,12 +137,14 @@ class RunFolder:
         self._write(CONFIG_FILE, yaml.safe_dump(config.model_dump(), sort_keys=False))
         with suppress(ValueError):  # no relative path leads to another of Windows' drives
             self._write(CORPUS_FILE, os.path.relpath(corpus.folder.resolve(), self.path.resolve()) + "\n")
+        has_several = len(corpus.layout.directions) > 1
         for split, faced in product(("valid", "test"), corpus.each_direction()):
             pairs = faced.text(split)
-            for side, name in enumerate(
-                held_out_files(split, None if corpus.layout.is_plain else faced.direction)
-            ):
+            for side, name in enumerate(held_out_files(split, faced.direction if has_several else None)):
                 self._write(name, "".join(f"{pair[side]}\n" for pair in pairs))
+            if not has_several:  # those of a run that this one replaces would be read first
+                for name in held_out_files(split, faced.direction):
+                    member(self.path, name).unlink(missing_ok=True)
         self._write(METRICS_FILE, "".join(self._metrics_until(progress.step)) if progress.step else "")
 
     def append_metrics(self, line: dict[str, Any]) -> None:
@@ -142,9 +159,9 @@ class RunFolder:
     def save(self, name: str, checkpoint: Checkpoint) -> None:
         """The checkpoint is written whole, then run.json names it, and only then do old ones go."""
         state = io.BytesIO()  # torch.save straight to a full disk would hide the cause
-        values: dict[str, Any] = {"learner": checkpoint.trainer, "progress": asdict(checkpoint.progress)}
-        values["back_translated"] = _as_tensors(checkpoint.back_translated)
-        values["distilled"] = _as_tensors(checkpoint.distilled)
+        values: dict[str, Any] = {"learner": checkpoint.update_state, "progress": asdict(checkpoint.progress)}
+        values["back_translated"] = _as_tensors(checkpoint.written.back_translated)
+        values["distilled"] = _as_tensors(checkpoint.written.distilled)
         torch.save(values, state)
 
         def add_state(folder: Path) -> None:
@@ -190,26 +207,24 @@ def step_of(name: str) -> int:
 def _load_checkpoint(folder: Path) -> Checkpoint:
     model = load_folder(folder, verify_all=True)
     try:
-        state = torch.load(member(folder, STATE_FILE), map_location="cpu", weights_only=True)
-        back_translated, distilled = (
-            _from_tensors(state.get(key, {})) for key in ("back_translated", "distilled")
-        )
-        return Checkpoint(model, state["learner"], Progress(**state["progress"]), back_translated, distilled)
+        state = training_state(torch.load(member(folder, STATE_FILE), map_location="cpu", weights_only=True))
+        written = ModelPairs(_from_tensors(state["back_translated"]), _from_tensors(state["distilled"]))
+        return Checkpoint(model, state["learner"], Progress(**state["progress"]), written)
     except (pickle.UnpicklingError, RuntimeError, EOFError, FileNotFoundError, KeyError, TypeError):
         raise NmtError(f"{folder / STATE_FILE} is damaged, or holds more than tensors and numbers.") from None
 
 
-def _as_tensors(synthetic: Synthetic) -> dict[tuple[str, ...], Any]:
+def _as_tensors(written: PairsByDirection) -> dict[tuple[str, ...], Any]:
     return {
         tuple(direction): [
             (torch.from_numpy(side.ids), torch.from_numpy(side.offsets))
             for side in (pairs.source, pairs.target)
         ]
-        for direction, pairs in synthetic.items()
+        for direction, pairs in written.items()
     }
 
 
-def _from_tensors(stored: dict[tuple[str, str], Any]) -> Synthetic:
+def _from_tensors(stored: dict[tuple[str, str], Any]) -> PairsByDirection:
     return {
         Direction(*languages): EncodedPairs(
             *(Sequences(ids.numpy(), offsets.numpy()) for ids, offsets in sides)

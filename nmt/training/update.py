@@ -18,11 +18,11 @@ from nmt.errors import explaining_lack_of_memory
 from nmt.model import Seq2Seq
 from nmt.model.dropout import DeviceRng, DropoutRng
 from nmt.model.state import is_card
-from nmt.training.data import StepBatches
+from nmt.training.data.epochs import StepBatches
+from nmt.training.data.packing import MicroBatch
 from nmt.training.engine import Engine
 from nmt.training.optimizer import build_optimizer
-from nmt.training.packing import MicroBatch
-from nmt.training.precision import choose_precision, precision_of
+from nmt.training.precision import choose_precision
 from nmt.training.ranks import Ranks
 
 # float16 needs its loss scaled up. The scale is halved at an overflow, and doubled after so many steps without one.
@@ -45,9 +45,10 @@ class Update:
         self.network, self.config, self.engine, self.ranks = network, config, engine, ranks
         device = self.device = network.device
         self.parameters = list(network.parameters())
+        self.weight_count = sum(parameter.numel() for parameter in self.parameters)
         self.optimizer: Any = build_optimizer(network, config.optimizer)
         self.is_fused = bool(self.optimizer.defaults.get("fused"))
-        earlier = precision_of(state, device)
+        earlier = state["precision"] if state else None
         self.precision = choose_precision(config.training.precision, network, engine.is_fast, earlier)
         self.scales_loss = self.precision == "float16"
         # The weights that are validated and saved for translation: a moving average, or the network itself.

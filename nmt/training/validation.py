@@ -3,8 +3,7 @@
 import logging
 import math
 from collections import Counter
-from dataclasses import dataclass
-from statistics import fmean
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from nmt.errors import NmtError
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.outputs import translate_and_score
 from nmt.evaluation.systems import TestSet
-from nmt.store.model import StoredModel, by_direction
+from nmt.store.model import Measured, StoredModel
 from nmt.text import normalize
-from nmt.training.batches import usable_pairs
+from nmt.training.data.batches import plan_epoch, usable_pairs
+from nmt.training.data.direction import DirectionData
 from nmt.translation.options import SearchOptions
 from nmt.translation.scoring import perplexity_of
 from nmt.translation.translator import Translator
@@ -25,48 +25,65 @@ logger = logging.getLogger(__name__)
 
 LONGEST_SCORED = 1000  # pieces; the validation split is never filtered, so it can hold anything
 LEAST_TELLING_BLEU = 10.0  # below it, a few chance matches of four words decide BLEU
+FEWEST_STEPS_BETWEEN, MOST_STEPS_BETWEEN = 250, 5000
+TRAINED_FOR_A_VALIDATED_PAIR = 25  # at least, or a small corpus would spend its time on validation
 DIVERGENCE_ADVICE = (
     "Lower optimizer.learning_rate, set optimizer.clip_norm or schedule.warmup_steps, or use "
     "training.precision=float32. The checkpoints from before are untouched; `resume` starts from the last."
 )
 
 
-@dataclass(frozen=True)
-class Validated:
-    scores: dict[str, float]
-    signatures: dict[str, str]
-    calibration: dict[str, float]
-    merit: tuple[float, ...]  # higher is better; the later numbers break ties
-
-
 class Validator:
-    """A model of several directions is ranked by the means of their scores."""
-
     def __init__(self, corpus: PreparedCorpus, config: ValidationConfig, device: str) -> None:
-        self.metric = config.metric
+        self.config = config
         sets = [ValidationSet(each, config, device) for each in corpus.each_direction()]
-        self.sets = {each.direction: each for each in sets if each.scored}
+        self.sets = [each for each in sets if each.scored]
 
-    def validate(self, model: StoredModel) -> Validated:
-        scores, calibrations = {}, {}
-        for direction, own in self.sets.items():
-            facing = model.facing(*direction) if model.parts else model
-            scores[direction], calibrations[direction] = own.scores_and_calibration(facing)
-        means = {name: fmean(each[name] for each in scores.values()) for name in next(iter(scores.values()))}
-        bleu, chrf, perplexity = means["valid_bleu"], means["valid_chrf"], means["valid_perplexity"]
+    def validate(self, model: StoredModel) -> StoredModel:
+        """The same model, with each direction's scores."""
+        return model.with_measured(
+            {own.direction: own.measure(model.facing(*own.direction)) for own in self.sets}
+        )
+
+    def merit(self, scores: dict[str, float]) -> tuple[float, ...]:
+        """What checkpoints are ranked by. Higher is better, and the later numbers break ties."""
+        bleu, chrf, perplexity = scores["valid_bleu"], scores["valid_chrf"], scores["valid_perplexity"]
         merits = {
             "bleu": (bleu, -perplexity),
             "bleu_or_chrf": (max(bleu, LEAST_TELLING_BLEU), chrf, -perplexity),
             "perplexity": (-perplexity, bleu),
         }
-        signatures = {direction: own.scorer.signatures() for direction, own in self.sets.items()}
-        if len(model.parts) > 1:
-            all_scores = means | by_direction(scores)
-            return Validated(
-                all_scores, by_direction(signatures), by_direction(calibrations), merits[self.metric]
-            )
-        (only,) = self.sets
-        return Validated(means, signatures[only], calibrations[only], merits[self.metric])
+        return merits[self.config.metric]
+
+
+def validator_for(corpus: PreparedCorpus, config: ValidationConfig, device: str) -> Validator | None:
+    if not config.enabled:
+        return None
+    validator = Validator(corpus, config, device)
+    if not validator.sets:
+        logger.warning(
+            "%s has no validation pairs, so the last checkpoint will stand for the best", corpus.folder
+        )
+        return None
+    return validator
+
+
+def steps_between_validations(
+    validator: Validator | None, directions: Sequence[DirectionData], ranks: int
+) -> int | None:
+    """By default an epoch's worth. Added pairs are not counted, since their number differs from epoch to epoch."""
+    if not validator or validator.config.every:
+        return validator.config.every if validator else None
+    training = directions[0].config
+    validated = sum(len(each.pairs) for each in validator.sets)
+    epochs = max(1, TRAINED_FOR_A_VALIDATED_PAIR * validated / sum(len(each.usable) for each in directions))
+    batches = 0
+    for each in directions:
+        batches += len(
+            plan_epoch(each.pairs.source.lengths, each.pairs.target.lengths, each.usable, training, 0)
+        )
+    steps = math.ceil(epochs * batches / (ranks * training.accumulate))
+    return min(max(steps, FEWEST_STEPS_BETWEEN), MOST_STEPS_BETWEEN)
 
 
 class ValidationSet:
@@ -84,8 +101,8 @@ class ValidationSet:
         usable = usable_pairs(encoded.source.lengths, encoded.target.lengths, LONGEST_SCORED)
         self.scored = [text[index] for index in np.intersect1d(chosen, usable)]
 
-    def scores_and_calibration(self, model: StoredModel) -> tuple[dict[str, float], dict[str, float]]:
-        step = model.facts.step
+    def measure(self, model: StoredModel) -> Measured:
+        step = model.step
         translator = Translator.load(model, device=self.device)
         perplexity = perplexity_of(translator, self.scored)
         if math.isnan(perplexity):
@@ -107,4 +124,4 @@ class ValidationSet:
             texts = *self.pairs[index], best[index].text
             logger.info("  source     %s\n  reference  %s\n  model      %s", *map(normalize, texts))
         scores = {"valid_bleu": output.bleu, "valid_chrf": output.chrf, "valid_perplexity": perplexity}
-        return scores, output.calibration
+        return Measured(scores, self.scorer.signatures(), output.calibration)

@@ -11,6 +11,7 @@ from nmt.text.languages import Direction, has_cjk
 from nmt.text.learning import numeral_words
 from nmt.text.numbers import times_written
 from nmt.text.punctuation import ENCLOSING, count_enclosing, count_lone
+from nmt.text.repeats import repeats
 from nmt.text.tokens import MASK
 from nmt.text.words import group_words
 from nmt.translation.protect import NEEDS_SPACE, Prompt
@@ -116,12 +117,13 @@ def first_repeat(prompt: Prompt, pieces: list[str], traits: Traits) -> int:
         return 0
     words, owners = group_words(pieces)
     words = [word.strip().lower() for word in words]
-    for at, word in enumerate(words):
-        if not word.isalnum() or word not in words[:at]:
+    for at, distance in repeats(words).items():
+        word = words[at]
+        if not word.isalnum():
             continue
         # A model that has learnt phrases may mean it, as in "nous nous lavons", or a doubled Chinese character.
         goes_on = any(later.isalnum() and later not in words[:at] for later in words[at + 1 : at + 2])
-        is_meant = word != words[at - 1] or goes_on or has_cjk(word)
+        is_meant = distance > 1 or goes_on or has_cjk(word)
         if not (traits.knows_phrases and is_meant):
             return owners.index(at)
     return 0

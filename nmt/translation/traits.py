@@ -45,21 +45,21 @@ class Traits:
 
     @classmethod
     def of(cls, models: Sequence[StoredModel], taught_symbols: Sequence[int]) -> "Traits":
-        first = models[0]
+        first, own = models[0], models[0].first
         trainings = [model.config.training for model in models]
         has_marks = bool(first.tokenizer.source.byte_ids)
         return cls(
             first.tokenizer,
             first.direction,
-            *first.conventions,
+            *own.conventions,
             longest_source=min(model.longest_source for model in models),
-            length_ratio=first.facts.length_ratio,
+            length_ratio=own.length_ratio,
             knows_phrases=all(each.made_pairs for each in trainings),
             symbols=list(map(Symbol, first.tokenizer.source.symbols, taught_symbols)),
             stand_ins=[] if taught_symbols else _stand_ins(first),
             reads_terms=has_marks and all(each.term_hints and each.made_pairs for each in trainings),
             reads_matches=has_marks and all(each.match_hints for each in trainings),
-            calibration=first.facts.calibration,
+            calibration=own.measured.calibration,
         )
 
     def symbols_for(self, text: str) -> list[Symbol]:
@@ -102,8 +102,8 @@ def _stand_ins(model: StoredModel) -> list[Symbol]:
     )
     by_partner: dict[int, Symbol] = {}
     with suppress(NmtError):  # the model may have no shortlist
-        _, partners, strengths = checked_tables(model.shortlist, tokenizer)
-        sure = is_source_word & (is_target_word & model.predictable)[partners[:, 0]]
+        _, partners, strengths = checked_tables(model.first.shortlist, tokenizer)
+        sure = is_source_word & (is_target_word & model.first.predictable)[partners[:, 0]]
         sure &= strengths[:, 0] > _SURE_PARTNER * strengths[:, 1]
         for piece in sorted(np.flatnonzero(sure).tolist(), key=lambda piece: -strengths[piece, 0])[:50]:
             by_partner[partners[piece, 0]] = Symbol(piece, int(partners[piece, 0]))

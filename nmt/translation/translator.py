@@ -60,10 +60,9 @@ class Translator:
             each if isinstance(each, StoredModel) else load_model(Path(each)) for each in (model, *others)
         )
         first = first.facing(src, tgt)
-        models = [first, *(each.facing(*first.direction) if each.parts else each for each in rest)]
+        models = [first, *(each.facing(*first.direction) for each in rest)]
         searcher = Searcher(models, str(device), precision, shortlist, engine, workers, fast)
-        facts = replace(models[0], weights={"output.predictable": models[0].predictable}, graphs=None)
-        return cls(facts, searcher, Traits.of(models, searcher.symbols))
+        return cls(replace(first, weights={}, graphs=None), searcher, Traits.of(models, searcher.symbols))
 
     def __repr__(self) -> str:
         return f"<Translator {self.model.direction.label}>"

@@ -10,16 +10,12 @@ import torch
 from benchmarking.measuring import print_table, say
 from benchmarking.workspace import Workspace
 from nmt.backends.devices import tune_process
-from nmt.backends.weights import build_network, set_weights
 from nmt.config import load_config
 from nmt.corpus.prepared import PreparedCorpus
-from nmt.training.data import TrainingData
-from nmt.training.packing import Packer
+from nmt.training.origin import Origin
 from nmt.training.progress import Place
 from nmt.training.ranks import Ranks
-from nmt.training.replay import make_update
-from nmt.training.softmax import SoftmaxSampler
-from nmt.training.start import fresh_start
+from nmt.training.run import set_up
 
 WARM_UP_STEPS, LEARNING_RATE = 2, 1e-4
 
@@ -27,12 +23,9 @@ WARM_UP_STEPS, LEARNING_RATE = 2, 1e-4
 class Contestant:
     def __init__(self, name: str, corpus: PreparedCorpus, engine: str) -> None:
         config = load_config(name, [f"training.engine={engine}"])
-        data = TrainingData(corpus, config.training)
-        network = build_network(config, corpus.tokenizer)
-        set_weights(network, fresh_start(config, data).weights)
-        sampler = SoftmaxSampler(network.output, data.piece_counts, config.training.sampled_softmax)
-        self.update = make_update(network, config, Ranks(torch.device("cpu")))
-        self.steps = data.steps(Place(), Packer(config.training, sampler), rank=0, ranks=1)
+        run = set_up(Origin(config), corpus, Ranks(torch.device("cpu")))
+        self.update = run.update
+        self.steps = run.curriculum.epochs(run.curriculum.phases[0]).steps(Place(), run.packer)
 
     def timed_step(self) -> tuple[int, float]:
         """Tokens and seconds, with the batching and the optimiser."""

@@ -56,12 +56,14 @@ def batches(data: str, batch_tokens: str) -> float:
     """Target tokens a second, in a GPU's padded batches, from the second epoch to the end of the twentieth."""
     from nmt.config import load_config
     from nmt.corpus.prepared import PreparedCorpus
-    from nmt.training.data import TrainingData
-    from nmt.training.packing import Packer
+    from nmt.training.curriculum import Curriculum
+    from nmt.training.data.packing import Packer
     from nmt.training.progress import Place
+    from nmt.training.run_folder import ModelPairs
 
     config = load_config("luong_general", [f"training.batch_tokens={batch_tokens}"]).training
-    training = TrainingData(PreparedCorpus.open(Path(data)), config)
+    curriculum = Curriculum(PreparedCorpus.open(Path(data)), config, ModelPairs())
+    training = curriculum.epochs(curriculum.phases[0])
     training.epoch(0)
     began = time.perf_counter()
     steps = training.steps(Place(epoch=1), Packer(config, None), 0, 1)

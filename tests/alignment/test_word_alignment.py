@@ -24,15 +24,15 @@ SOURCES, TARGETS = random_ids((4, 9, 1), 1), random_ids((3, 2, 4), 2)
 @torch.no_grad()
 def slow_posterior(network, source, target):
     """The model's own step, once for each j, with the context swapped for h_j."""
-    memory, state = network.start(torch.tensor(source)[:, None], torch.tensor([len(source)]))
+    annotations, state = network.start(torch.tensor(source)[:, None], torch.tensor([len(source)]))
     attention, rows = network.decoder.attention, []
     for previous, piece in zip([BOS, *target], target, strict=False):
-        arguments = (torch.tensor([previous]), state, memory)
+        arguments = (torch.tensor([previous]), state, annotations)
         step, likelihoods, window = network.step(*arguments), [], attention.window
         if network.config.attention.window == "hard":
             attention.window = Global(network.config)
         prior, attention.window = network.step(*arguments).attended.weights[0], window
-        for h_j in memory.annotations[0]:
+        for h_j in annotations.vectors[0]:
             swapped = Attended(h_j[None], prior[None], None)
             with attention.register_forward_hook(lambda *_, result=swapped: result):
                 likelihoods.append(

@@ -67,7 +67,7 @@ def test_an_interrupt_saves_and_is_then_raised(tmp_path, monkeypatch):
     monkeypatch.setattr(logging.getLogger("nmt.training.job"), "filters", [interrupt])
     with pytest.raises(KeyboardInterrupt):
         api.train("no_attention", out=tmp_path, **SHARED)
-    assert api.Translator.load(tmp_path).model.facts.step == 1
+    assert api.Translator.load(tmp_path).model.step == 1
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_train_only_pairs_are_never_held_out(tmp_path):
 
 
 def test_a_dry_run_counts_what_the_real_one_does_and_writes_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("nmt.training.job.TIMED_SECONDS", 0)
+    monkeypatch.setattr("nmt.training.estimate.TIMED_SECONDS", 0)
     budget = {"training.max_steps": None, "training.epochs": 1, "training.batch_tokens": 2000}
     flags = SHARED | {"set": TINY | budget | {"training.accumulate": 2}, "out": tmp_path / "run"}
     estimate = api.train("luong_general", dry_run=True, **flags)

@@ -20,6 +20,7 @@ from nmt.export import export_model
 from nmt.export.card import model_card
 from nmt.files.lines import MAX_DOCUMENT_BYTES
 from nmt.store import RunIndex, checkpoint_folder, load_model
+from nmt.store.directions import facts_of
 from nmt.translation.results import FAULT_MESSAGES, Fault
 
 
@@ -175,7 +176,7 @@ def test_export_averages_and_scores_the_average(stored_run, sentences, tmp_path)
     for name, weight in weights_of(network_of(model)).items():
         assert torch.allclose(weight.float(), (best[0][name].float() + best[1][name].float()) / 2)
     bleu = Scorer("de").bleu([each.text for each in Translator.load(moved).translate(sources)], [references])
-    assert model.facts.scores["valid_bleu"] == pytest.approx(bleu)
+    assert model.scores["valid_bleu"] == pytest.approx(bleu)
     card = (moved / "README.md").read_text(encoding="utf-8")
     assert f"{bleu:.2f}" in card and "tok:13a" in card and "target_language: de" in card
 
@@ -186,7 +187,7 @@ def test_export_replaces_only_another_export(stored_run, tmp_path):
 
     export(stored_run, tmp_path / "first")
     export(tmp_path / "first", tmp_path / "second")
-    assert load_model(tmp_path / "second").facts == load_model(tmp_path / "first").facts
+    assert facts_of(load_model(tmp_path / "second")) == facts_of(load_model(tmp_path / "first"))
     for source, out, options, message in (
         (stored_run, tmp_path / "first", {}, "force"),
         (stored_run, tmp_path, {"force": True}, "will not replace"),

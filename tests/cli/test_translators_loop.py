@@ -195,7 +195,7 @@ def test_the_command_that_prepare_prints_learns_corrections_and_forgets_little()
         "validation.max_sentences": 100,
     }
     train_here(Path("first"), settings, data=data.folder)
-    assert load_model(Path("first")).facts.calibration
+    assert load_model(Path("first")).first.measured.calibration
     sources = [data.text("valid")[0][0], *word_for_word("en", range(1000, 1003))]
     corrections = dict(zip(sources, word_for_word("ru", range(50, 54)), strict=True))
     Path("fixes.tsv").write_text(

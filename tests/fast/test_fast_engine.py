@@ -9,7 +9,7 @@ from nmt.fast import attention as fast_attention
 from nmt.fast import loss as fast
 from nmt.model import loss as plain
 from nmt.model.dropout import EVAL, DropoutRng
-from nmt.training.softmax import SoftmaxSampler
+from nmt.training.data.softmax import SoftmaxSampler
 
 NOISY = {"dropout": 0.3, "word_dropout": 0.2}
 TUNED = [c for c in COMBINATIONS if c[1] != "aoa" and not (c[1] == "location" and c[2].startswith("local"))]

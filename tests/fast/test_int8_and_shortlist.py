@@ -1,10 +1,9 @@
 """The two inexact ways to go faster."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
+from networks import with_direction
 from runs import translator_of
 
 from nmt import NmtError, Translator
@@ -129,7 +128,7 @@ def test_the_shortlist_finds_partners_and_copies(untrained, monkeypatch):
 def test_a_shortlist_is_each_sentences_own(stored_run, sentences, trained, monkeypatch):
     share_only(40, monkeypatch)
     model, pairs = load_model(stored_run), PreparedCorpus.open(stored_run.parent / "corpus").encoded("train")
-    model = replace(model, shortlist=shortlist.build_shortlist(pairs, model.tokenizer))
+    model = with_direction(model, shortlist=shortlist.build_shortlist(pairs, model.tokenizer))
 
     def translate(engine, batch_size):
         translator = translator_of(model, model, shortlist=True, engine=engine)
@@ -138,7 +137,7 @@ def test_a_shortlist_is_each_sentences_own(stored_run, sentences, trained, monke
     assert translate("fast", 8) == translate("fast", 1) == translate("reference", 5)
     assert translate("fast", 8) != [each.text for each in trained.translate(sentences[:8])]
     with pytest.raises(NmtError, match="no shortlist"):
-        translator_of(replace(model, shortlist={}), shortlist=True)
+        translator_of(with_direction(model, shortlist={}), shortlist=True)
 
 
 def test_fast_searches_fewer_rows_whatever_the_batch(stored_run, trained, sentences, monkeypatch):
@@ -153,6 +152,6 @@ def test_fast_searches_fewer_rows_whatever_the_batch(stored_run, trained, senten
 
 
 def test_fast_takes_what_a_model_has_without_a_word(untrained, caplog):
-    model = replace(untrained(decoder="transformer", hidden_size=16), shortlist={})
+    model = with_direction(untrained(decoder="transformer", hidden_size=16), shortlist={})
     translator = translator_of(model, fast=True)
     assert not caplog.text and translator.translate(["A dog."], max_length=3)[0].text

@@ -168,10 +168,10 @@ def test_wide_local_m_is_global_and_a_narrow_one_stays_on_the_last_word(combinat
 def test_step_by_step_equals_teacher_forcing(combination):
     """With two hypotheses for each sentence, as search has them."""
     network = tiny_network(*combination)
-    memory, state = network.start(*pad(SOURCES))
+    annotations, state = network.start(*pad(SOURCES))
     state = state.select(torch.tensor([0, 0, 1, 1, 2, 2]))
     for previous, expected in zip(pad(TARGETS, first=BOS)[0], distributions(network), strict=True):
-        features, state, _ = network.step(previous.repeat_interleave(2), state, memory)
+        features, state, _ = network.step(previous.repeat_interleave(2), state, annotations)
         assert_close(network.output.log_probs(features), expected.repeat_interleave(2, dim=0))
 
 

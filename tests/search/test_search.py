@@ -82,10 +82,10 @@ def assert_fast_equals_reference(network, sources=SOURCES):
 
 
 def step_by_step(network, source, limit):
-    memory, state = network.start(*pad([source]))
+    annotations, state = network.start(*pad([source]))
     pieces = [BOS]
     while len(pieces) <= limit and pieces[-1] != EOS:
-        features, state, _ = network.step(torch.tensor(pieces[-1:]), state, memory)
+        features, state, _ = network.step(torch.tensor(pieces[-1:]), state, annotations)
         pieces.append(EOS + int(network.output.log_probs(features)[0, EOS:].argmax()))
     return [piece for piece in pieces if piece > EOS]
 

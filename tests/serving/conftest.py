@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from networks import with_direction
 from runs import STORED
 from servers import served_model, serving
 
@@ -29,9 +30,8 @@ def chinese(untrained):
     weights = arrays_of(build_network(model.config, tokenizer).requires_grad_(False))
     written = [EOS, *(piece for line in english for piece in tokenizer.target.encode(line))]
     weights["output.predictable"] = np.isin(np.arange(len(tokenizer.target)), written)
-    return replace(
-        model, tokenizer=tokenizer, weights=weights, direction=model.direction.opposite, shortlist={}
-    )
+    turned = replace(model, tokenizer=tokenizer, weights=weights)
+    return with_direction(turned, languages=model.direction.opposite, shortlist={})
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,8 @@ from nmt.config.loading import automatic_keys
 from nmt.model.attention import Dot
 from nmt.store import load_model
 from nmt.training import replay
-from nmt.training.job import Job, train
+from nmt.training.job import Job
+from nmt.training.run import train
 from nmt.training.update import Update
 from nmt.translation.scoring import perplexity_of
 
@@ -153,11 +154,10 @@ def test_a_run_keeps_its_batch_and_rate_on_another_device(tmp_path, monkeypatch)
         train_on(first, tmp_path / first, "luong_general", settings)
         train_on(then, tmp_path / first, "luong_general", settings | {"training.max_steps": 2}, resume=True)
         model = load_model(tmp_path / first)
-        assert (
-            model.facts.step,
-            model.config.training.batch_tokens,
-            model.config.optimizer.learning_rate,
-        ) == (2, *chosen)
+        assert (model.step, model.config.training.batch_tokens, model.config.optimizer.learning_rate) == (
+            2,
+            *chosen,
+        )
 
 
 def test_a_lack_of_memory_in_a_capture_shows_before_the_first_step(tmp_path, monkeypatch):

@@ -12,8 +12,8 @@ from runs import assert_same_weights, metrics, train_here, untimed_metrics
 from nmt import Translator
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.store import load_model
-from nmt.training import phases
-from nmt.training.back_translation import MARK, is_sound
+from nmt.training import curriculum
+from nmt.training.augment.soundness import is_sound
 from nmt.training.run_folder import RunFolder
 from nmt.training.update import Update
 
@@ -38,7 +38,7 @@ def data(tmp_path_factory):
     ).folder
 
 
-def test_one_direction_learns_from_marked_back_translations_and_ends_on_real_pairs(
+def test_one_direction_learns_from_back_translations_and_ends_on_real_pairs(
     data, tmp_path, monkeypatch, caplog
 ):
     caplog.set_level(logging.INFO, "nmt")
@@ -51,22 +51,24 @@ def test_one_direction_learns_from_marked_back_translations_and_ends_on_real_pai
     monkeypatch.setattr(Update, "__call__", noted)
     train_here(tmp_path, SETTINGS | {"training.max_steps": 300, "training.checkpoint_every": 1000}, data=data)
 
-    is_marked = [bool((batch.source[0] == MARK).any()) for batch in batches]
-    assert not any(is_marked[:75]) and any(is_marked[75:270]) and not any(is_marked[270:])
-    assert all(len(set(batch.previous[0].tolist())) == 1 for batch in batches[270:])
     decode = PreparedCorpus.open(data).tokenizer.source.decode
-    late = [
-        (decode(source[1:].tolist()), decode(target.tolist()))
-        for batch in batches[200:270]
-        for source, target in zip(batch.source.T, batch.target.T, strict=True)
-        if source[0] == MARK
-    ]
-    true = set(zip(word_for_word("en", range(300, 700)), word_for_word("ru", range(300, 700)), strict=True))
+    real, mono = range(300), range(300, 700)
+    only_mono = set(word_for_word("ru", mono)) - set(word_for_word("ru", real))
+
+    def made_pairs(batch):
+        columns = zip(batch.source.T.tolist(), batch.target.T.tolist(), strict=True)
+        return [(decode(source), decode(target)) for source, target in columns if decode(target) in only_mono]
+
+    has_made = [bool(made_pairs(batch)) for batch in batches]
+    assert not any(has_made[:75]) and any(has_made[75:270]) and not any(has_made[270:])
+    assert all(len(set(batch.previous[0].tolist())) == 1 for batch in batches[270:])
+    late = [pair for batch in batches[200:270] for pair in made_pairs(batch)]
+    true = set(zip(word_for_word("en", mono), word_for_word("ru", mono), strict=True))
     assert sum(pair in true for pair in late) > 0.8 * len(late) > 0
 
     assert "phase 3 of 4: back-translation 2 of 2" in caplog.text
     assert sorted({line["phase"] for line in metrics(tmp_path)}) == [0, 1, 2, 3]
-    assert load_model(tmp_path).directions == [("en", "ru")]
+    assert load_model(tmp_path).language_pairs == [("en", "ru")]
     assert Translator.load(tmp_path).translate(["dog water bird"])[0].text == "собака вода птица"
 
 
@@ -82,9 +84,13 @@ def test_a_run_resumes_bit_for_bit_from_any_checkpoint(data, tmp_path, monkeypat
             copies.append((copy.deepcopy(checkpoint), shutil.copytree(self.path, tmp_path / name)))
 
     monkeypatch.setattr(RunFolder, "save", copied)
-    monkeypatch.setattr("nmt.training.back_translation.is_sound", lambda *_: True)  # this model is too young
+    monkeypatch.setattr(
+        "nmt.training.augment.back_translation.is_sound", lambda *_: True
+    )  # this model is too young
     train_here(tmp_path / "whole", SETTINGS | budget, data=data)
-    assert any(len(pairs) for checkpoint, _ in copies for pairs in checkpoint.back_translated.values())
+    assert any(
+        len(pairs) for checkpoint, _ in copies for pairs in checkpoint.written.back_translated.values()
+    )
     ends = {
         checkpoint.progress.phase: run for checkpoint, run in copies if checkpoint.progress.phase in (0, 2)
     }
@@ -97,16 +103,16 @@ def test_a_run_resumes_bit_for_bit_from_any_checkpoint(data, tmp_path, monkeypat
 
 def test_a_signal_during_back_translation_loses_nothing(data, tmp_path, monkeypatch):
     train_here(tmp_path / "whole", SETTINGS, data=data)
-    back_translate = phases.back_translate
+    back_translate = curriculum.back_translate
 
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
         return back_translate(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(phases, "back_translate", interrupted)
+        patch.setattr(curriculum, "back_translate", interrupted)
         assert train_here(tmp_path / "parts", SETTINGS, data=data) == signal.SIGINT
-    assert load_model(tmp_path / "parts").facts.step == 10
+    assert load_model(tmp_path / "parts").step == 10
     train_here(tmp_path / "parts", SETTINGS, data=data, resume=True)
     assert_same_weights(tmp_path / "parts", tmp_path / "whole")
 

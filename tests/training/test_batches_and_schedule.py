@@ -2,19 +2,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import small_corpus
+from runs import curriculum_of, small_corpus
 
 from nmt.backends.weights import build_network
 from nmt.config import load_config
 from nmt.config.schema import TrainingConfig
-from nmt.corpus.prepared import PreparedCorpus
 from nmt.training import optimizer as schedule
-from nmt.training.batches import SOURCE_ALLOWANCE, plan_epoch
-from nmt.training.data import TrainingData
-from nmt.training.packing import Packer
+from nmt.training.data.batches import SOURCE_ALLOWANCE, plan_epoch
+from nmt.training.data.packing import Packer
+from nmt.training.data.softmax import SoftmaxSampler
+from nmt.training.origin import Origin, first_model
 from nmt.training.progress import Place
-from nmt.training.softmax import SoftmaxSampler
-from nmt.training.start import fresh_start
 
 LENGTHS = st.lists(st.tuples(st.integers(1, 60), st.integers(0, 60)), min_size=1, max_size=80)
 
@@ -36,8 +34,10 @@ def data_and_packer(*settings):
         "luong_general",
         ["model.hidden_size=4", "training.made_pairs=0", "training.batch_tokens=100", *settings],
     )
-    data = TrainingData(PreparedCorpus.open(small_corpus()), config.training)
-    sampler = SoftmaxSampler(build_network(config, data.corpus.tokenizer).output, data.piece_counts, 0)
+    curriculum, data = curriculum_of(small_corpus(), config.training)
+    sampler = SoftmaxSampler(
+        build_network(config, curriculum.corpus.tokenizer).output, curriculum.target_counts, 0
+    )
     return data, Packer(config.training, sampler)
 
 
@@ -56,7 +56,7 @@ def test_order_depends_on_the_seed_and_the_epoch_alone():
 def test_subwords_are_drawn_afresh_each_epoch():
     data, _ = data_and_packer("training.subword_sampling=0.1")
     first, second, again = (data.epoch(epoch).target.sets[0].ids.tolist() for epoch in (0, 1, 0))
-    assert first == again and first != second and len(first) > len(data.offered[0].pairs.target.ids)
+    assert first == again and first != second and len(first) > len(next(iter(data.sources)).pairs.target.ids)
 
 
 def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary():
@@ -67,13 +67,14 @@ def test_sampling_the_source_alone_leaves_the_targets_and_the_output_vocabulary(
     assert (
         first.target.sets[0].ids.tolist()
         == second.target.sets[0].ids.tolist()
-        == data.offered[0].pairs.target.ids.tolist()
+        == next(iter(data.sources)).pairs.target.ids.tolist()
     )
+    curriculum, _ = curriculum_of(small_corpus(), data.config)
     plain, source, both = (
-        fresh_start(load_config("luong_general", sets), data).weights["output.predictable"]
+        first_model(Origin(load_config("luong_general", sets)), curriculum).first.predictable
         for sets in ([], settings, settings[:1])
     )
-    assert source.equal(plain) and both.all() and not plain.all()
+    assert (source == plain).all() and both.all() and not plain.all()
 
 
 def test_the_dry_run_takes_the_largest_batch():

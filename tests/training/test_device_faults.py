@@ -13,7 +13,7 @@ import pytest
 import torch
 from commands import nmt
 from networks import tiny_network
-from runs import in_fork, overrides, small_corpus, train_small
+from runs import curriculum_of, in_fork, overrides, small_corpus, train_small
 
 from nmt import NmtError, cli
 from nmt.backends.devices import choose_device
@@ -21,12 +21,11 @@ from nmt.config.schema import TrainingConfig
 from nmt.corpus import prepared
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.model import Seq2Seq
-from nmt.training.data import TrainingData
+from nmt.training.data.packing import Packer
+from nmt.training.data.softmax import SoftmaxSampler
 from nmt.training.engine import choose_engine
-from nmt.training.packing import Packer
 from nmt.training.progress import Place
 from nmt.training.ranks import own_device
-from nmt.training.softmax import SoftmaxSampler
 from nmt.training.update import Update
 from nmt.training.validation import Validator
 
@@ -94,7 +93,7 @@ def test_float32_means_no_tf32_in_cudnn_for_as_long_as_the_run_lasts(
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="it reads /proc")
 def test_a_resampled_epoch_leaves_no_folder_where_a_mapped_file_cannot_be_deleted(tmp_path, monkeypatch):
-    data = TrainingData(PreparedCorpus.open(small_corpus()), TrainingConfig(subword_sampling=0.2))
+    curriculum, data = curriculum_of(small_corpus(), TrainingConfig(subword_sampling=0.2))
     unlink = os.unlink
 
     def unlink_as_windows_does(path, **options):
@@ -105,7 +104,7 @@ def test_a_resampled_epoch_leaves_no_folder_where_a_mapped_file_cannot_be_delete
     monkeypatch.setattr(prepared, "CAN_DELETE_MAPPED", False)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(os, "unlink", unlink_as_windows_does)
-    assert len(data.epoch(0).source.sets[0].ids) > len(data.offered[0].pairs.source.ids)
+    assert len(data.epoch(0).source.sets[0].ids) > len(curriculum.offered[0].pairs.source.ids)
     assert not list(tmp_path.iterdir())
 
 
@@ -130,10 +129,13 @@ def test_epochs_made_ahead_are_the_same():
     )
     output = tiny_network(vocabulary=len(corpus.tokenizer.target)).output
     found = []
-    for data in (TrainingData(corpus, config, ahead) for ahead in (False, True)):
+    for curriculum, data in (curriculum_of(corpus.folder, config, ahead) for ahead in (False, True)):
         steps = list(
             islice(
-                data.steps(Place(), Packer(config, SoftmaxSampler(output, data.piece_counts, 0)), 0, 1), 16
+                data.steps(
+                    Place(), Packer(config, SoftmaxSampler(output, curriculum.target_counts, 0)), 0, 1
+                ),
+                16,
             )
         )
         found.append([step.micro_batches[0].batch.source.tolist() for step in steps])

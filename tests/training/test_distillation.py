@@ -15,7 +15,7 @@ from nmt.corpus.prepared import PreparedCorpus
 from nmt.store import load_model
 from nmt.tokenizer.sequences import Sequences
 from nmt.tokenizer.training import train_tokenizer
-from nmt.training.distillation import distil, spliced
+from nmt.training.augment.distillation import distil, spliced
 from nmt.training.update import Update
 
 LEARNING = {
@@ -146,7 +146,7 @@ def test_a_student_resumes_bit_for_bit_without_its_teacher(teacher, data, tmp_pa
         raise SystemExit(train_here(tmp_path / "parts", settings, "student", data, teachers=[teacher]))
     train_here(tmp_path / "parts", settings, "student", data, resume=True)
     assert_same_weights(tmp_path / "parts", tmp_path / "whole")
-    assert load_model(tmp_path / "parts").facts.distilled
+    assert load_model(tmp_path / "parts").distilled
 
 
 def test_a_teacher_that_will_not_do_is_refused_with_nothing_lost(teacher, data, tmp_path):

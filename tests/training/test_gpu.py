@@ -15,9 +15,10 @@ from nmt.model import loss as plain
 from nmt.model.attention import Dot
 from nmt.model.dropout import EVAL
 from nmt.training import replay
+from nmt.training.data.softmax import SoftmaxSampler
 from nmt.training.engine import choose_engine
-from nmt.training.job import Job, train
-from nmt.training.softmax import SoftmaxSampler
+from nmt.training.job import Job
+from nmt.training.run import train
 
 DEVICE = torch.device(os.environ.get("NMT_TEST_DEVICE", "cuda" if torch.cuda.is_available() else "cpu"))
 ON_CUDA = DEVICE.type == "cuda"

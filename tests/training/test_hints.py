@@ -5,14 +5,12 @@ import random
 import numpy as np
 import pytest
 from corpora import WORDS, prepare, word_for_word, write_words
-from runs import small_corpus, train_here
+from runs import curriculum_of, small_corpus, train_here
 
 from nmt import Translator
 from nmt.config.schema import TrainingConfig
-from nmt.corpus.prepared import PreparedCorpus
 from nmt.text.conventions import Conventions
 from nmt.text.glossary import count_forms
-from nmt.training.direction import DirectionData
 
 LEARNS = {
     "model.hidden_size": 48,
@@ -92,7 +90,8 @@ def test_a_new_memory_guides_a_model_with_no_retraining(tmp_path):
 def test_term_pairs_follow_from_the_seed_and_the_epoch():
     def drawn(epoch):
         config = TrainingConfig(made_pairs=0.5, term_hints=True)
-        (pairs,) = DirectionData(PreparedCorpus.open(small_corpus()), config, 2, None).hinted_pairs(epoch)
+        [added] = curriculum_of(small_corpus(), config)[1].sources.values()
+        pairs = added[-1].pairs_of(epoch)
         return pairs.source.ids.tolist()
 
     assert drawn(0) and drawn(0) == drawn(0) != drawn(1)

@@ -15,14 +15,14 @@ from nmt.model.dropout import EVAL
 from nmt.model.seq2seq import Batch
 from nmt.tokenizer import BOS
 from nmt.tokenizer.sequences import Sequences
-from nmt.training.batches import plan_epoch
-from nmt.training.data import StepBatches
+from nmt.training.data.batches import plan_epoch
+from nmt.training.data.epochs import StepBatches
+from nmt.training.data.packing import Epoch, Joined, Packer
+from nmt.training.data.shapes import rung_of
+from nmt.training.data.softmax import SoftmaxSampler
 from nmt.training.engine import Engine
-from nmt.training.packing import Epoch, Joined, Packer
 from nmt.training.progress import Place
 from nmt.training.ranks import Ranks
-from nmt.training.shapes import rung_of
-from nmt.training.softmax import SoftmaxSampler
 from nmt.training.update import Update
 
 TRANSFORMER = {"decoder": "transformer", "embedding_size": 8, "hidden_size": 8, "layers": 2}

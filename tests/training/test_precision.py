@@ -6,6 +6,7 @@ import pytest
 import torch
 from runs import train_small
 
+from nmt.store.migrate import training_state
 from nmt.training import precision
 
 BRIEF = {"training.max_steps": 1, "validation.enabled": False}
@@ -52,4 +53,4 @@ def test_a_resumed_run_keeps_its_precision_where_it_can(trains_in, before, after
 
 
 def test_a_checkpoint_that_names_no_precision_goes_on_in_float32():
-    assert precision.precision_of({}, torch.device("cpu")) == "float32"
+    assert training_state({"learner": {"scaler": {}}})["learner"]["precision"] == "float32"

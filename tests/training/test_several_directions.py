@@ -7,14 +7,12 @@ import pytest
 import requests
 from commands import Forked, nmt
 from corpora import prepare, refused, word_for_word, write_words
-from runs import metrics, train_here
+from runs import curriculum_of, metrics, train_here
 from servers import wait_until
 
 from nmt import Translator
 from nmt.config.schema import TrainingConfig
-from nmt.corpus.prepared import PreparedCorpus
 from nmt.store import load_model
-from nmt.training.data import TrainingData
 
 DIRECTIONS = [("en", "ru"), ("en", "el"), ("ru", "en"), ("el", "en")]
 UNSEEN = range(1000, 1010)
@@ -105,7 +103,7 @@ def check_scores(run, tmp_path):
 
 def check_exports(run, tmp_path):
     nmt("export", run, "-o", tmp_path / "all", "--average", 2)
-    assert load_model(tmp_path / "all").directions == DIRECTIONS
+    assert load_model(tmp_path / "all").language_pairs == DIRECTIONS
     assert "| test, el-en | 5 |" in (tmp_path / "all/README.md").read_text("utf-8")
     nmt("export", run, "-o", tmp_path / "some", "--src", "en")
     assert_translates(tmp_path / "some", "en", "el", tgt="el")
@@ -165,7 +163,7 @@ def test_each_design_trains_on_several_directions_as_the_reference_does(folder, 
 
 
 def test_an_epoch_samples_the_small_language_up(folder):
-    data = TrainingData(PreparedCorpus.open(folder / "data"), TrainingConfig())
+    _, data = curriculum_of(folder / "data", TrainingConfig())
     epoch = data.epoch(0)
     parts = epoch.target.set_of(epoch.plan.pairs).tolist()
     assert [parts.count(part) for part in range(4)] == [390, round((390 * 90) ** 0.5)] * 2

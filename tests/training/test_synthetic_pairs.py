@@ -1,19 +1,21 @@
 from itertools import islice
 
 from corpora import prepare, write
-from runs import CORPUS, small_corpus
+from runs import CORPUS, curriculum_of, small_corpus
 
 from nmt.config import load_config
 from nmt.corpus.demo import demo_pairs
-from nmt.corpus.prepared import PreparedCorpus
 from nmt.tokenizer.sequences import Sequences
 from nmt.tokenizer.vocabulary import SYMBOLS
-from nmt.training.data import TrainingData
-from nmt.training.word_links import align
+from nmt.training.augment.word_links import align
 
 
-def data_of(corpus):
-    return TrainingData(corpus, load_config("luong_general", ["training.made_pairs=1"]).training)
+def sources_of(data):
+    """The corpus's one direction, its synthetic pairs, its term hints and their epochs."""
+    config = load_config("luong_general", ["training.made_pairs=1", "training.term_hints=true"])
+    _, epochs = curriculum_of(data, config.training)
+    [(own, added)] = epochs.sources.items()
+    return own, *added, epochs
 
 
 def test_words_are_linked_across_the_diagonal():
@@ -24,8 +26,8 @@ def test_words_are_linked_across_the_diagonal():
 
 
 def test_synthetic_pairs_are_true_translations():
-    data = data_of(PreparedCorpus.open(CORPUS))
-    synthetic, decode = data.offered[0].synthetic_pairs(0), data.corpus.tokenizer.source.decode
+    own, made, *_ = sources_of(CORPUS)
+    synthetic, decode = made.pairs_of(0), own.corpus.tokenizer.source.decode
     pairs = [(decode(synthetic.source[i]), decode(synthetic.target[i])) for i in range(len(synthetic))]
     symbols = [[sorted(c for c in side if c in SYMBOLS) for side in pair] for pair in pairs]
     assert all(source == target == sorted(set(source)) for source, target in symbols)
@@ -43,19 +45,18 @@ def test_synthetic_pairs_are_true_translations():
 
 
 def test_an_epoch_has_the_corpus_and_synthetic_pairs_of_its_own():
-    data = data_of(PreparedCorpus.open(small_corpus()))
-    first, second, again = (data.offered[0].synthetic_pairs(epoch).target.ids.tolist() for epoch in (0, 1, 0))
+    own, made, terms, epochs = sources_of(small_corpus())
+    first, second, again = (made.pairs_of(epoch).target.ids.tolist() for epoch in (0, 1, 0))
     assert first == again != second
-    (own,) = data.offered
-    parts = [own.pairs, own.synthetic_pairs(1), *own.hinted_pairs(1)]
-    assert sorted(data.epoch(1).plan.pairs) == list(range(sum(map(len, parts))))
+    sets = [each.pairs_of(1) for each in (own, made, terms)]
+    assert all(sets) and sorted(epochs.epoch(1).plan.pairs) == list(range(sum(map(len, sets))))
 
 
 def test_a_corpuss_own_placeholders_become_symbols(in_tmp_path):
     corpus = prepare(
         write("c", [(f"{en} {{0}}", f"{{0}} {de}") for en, de, *_ in islice(demo_pairs("train"), 200)])
     )
-    synthetic = data_of(corpus).offered[0].synthetic_pairs(0)
+    synthetic = sources_of(corpus.folder)[1].pairs_of(0)
     pairs = [
         [corpus.tokenizer.source.decode(side[i]) for side in (synthetic.source, synthetic.target)]
         for i in range(len(synthetic))

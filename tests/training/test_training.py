@@ -37,9 +37,9 @@ from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.model.seq2seq import Batch
 from nmt.store import RunIndex, load_model
-from nmt.training import job
+from nmt.store.model import Measured
 from nmt.training.update import Update
-from nmt.training.validation import Validated, Validator
+from nmt.training.validation import Validator
 
 NINE = ["no_attention", "bahdanau"] + [
     f"luong_{n}" for n in ("dot", "general", "concat", "location", "local_m", "local_p", "hard")
@@ -183,7 +183,7 @@ def test_it_trains_in_any_thread_and_leaves_the_process_as_it_was(tmp_path):
 
 def test_validation_counts_the_faults_of_its_translations(untrained, log):
     validator = Validator(PreparedCorpus.open(small_corpus()), ValidationConfig(max_sentences=2), "cpu")
-    validator.validate(untrained(favour=[300]))  # it writes that piece for ever
+    validator.sets[0].measure(untrained(favour=[300]))  # it writes that piece for ever
     assert re.search(r"faults in 2 translations: .*2 (repeats|cut_off)", log.text)
     log.clear()
     validator.validate(load_model(STORED / "run"))
@@ -214,16 +214,16 @@ def test_budgets_in_epochs_and_minutes(tmp_path):
 
 def test_early_stopping_keeps_the_best_beside_the_last_and_remembers_its_patience(tmp_path, monkeypatch, log):
     def scripted(self, model):
-        bleu = 9.0 if model.facts.step == 4 else 1.0
-        return Validated({"valid_bleu": bleu, "valid_perplexity": 2.0}, {}, {}, (bleu, -2.0))
+        bleu = 9.0 if model.step == 4 else 1.0
+        return Measured({"valid_bleu": bleu, "valid_chrf": bleu, "valid_perplexity": 2.0})
 
-    monkeypatch.setattr(Validator, "validate", scripted)
+    monkeypatch.setattr("nmt.training.validation.ValidationSet.measure", scripted)
     settings = {"validation.every": 2, "validation.patience": 4, "training.keep_best": 1}
     train_small(tmp_path, settings)
     train_small(tmp_path, settings | {"training.max_steps": 100}, resume=True)
     assert RunIndex.read(tmp_path) == RunIndex(["step-00000004"], ["step-00000012", "step-00000010"])
     assert len(list((tmp_path / "checkpoints").iterdir())) == 3
-    assert load_model(tmp_path).facts.step == 4
+    assert load_model(tmp_path).step == 4
     train_small(tmp_path, settings | {"training.max_steps": 100}, resume=True)
     assert "Nothing left to do" in log.text and metrics(tmp_path)[-1]["step"] == 12
 
@@ -298,25 +298,23 @@ def test_fine_tuning_hands_on_the_model_that_it_began_with_unless_it_does_better
     train_here(run, RUINOUS | {"training.max_steps": 6}, data=data, resume=True)
     handed_on = load_model(run)
     assert log.text.count("No checkpoint validated better") == 2
-    assert (handed_on.config, handed_on.conventions) == (origin.config, origin.conventions)
+    assert (handed_on.config, handed_on.first.conventions) == (origin.config, origin.first.conventions)
     assert all((handed_on.weights[name] == weights).all() for name, weights in origin.weights.items())
-    assert (
-        handed_on.facts.scores["valid_bleu"] == metrics(run)[0]["valid_bleu"] > metrics(run)[-1]["valid_bleu"]
-    )
+    assert handed_on.scores["valid_bleu"] == metrics(run)[0]["valid_bleu"] > metrics(run)[-1]["valid_bleu"]
 
     train_small(
         tmp_path / "better", {"validation.metric": "perplexity"}, init_from=finished_run(tmp_path / "young")
     )
-    assert load_model(tmp_path / "better").facts.step == 8
+    assert load_model(tmp_path / "better").step == 8
 
 
 def test_new_settings_cannot_lose_a_checkpoint_that_was_never_validated(tmp_path, monkeypatch):
     settings = {"validation.metric": "perplexity", "training.checkpoint_every": 1}
     with monkeypatch.context() as patch:
-        patch.setattr(job, "stop_requests", lambda: nullcontext(lambda: signal.SIGINT))
+        patch.setattr("nmt.training.run.stop_requests", lambda: nullcontext(lambda: signal.SIGINT))
         assert train_small(tmp_path, settings) == signal.SIGINT
     train_small(tmp_path, settings | {"optimizer.learning_rate": 30, "training.max_steps": 4}, resume=True)
-    assert load_model(tmp_path).facts.step == 1 and [line["step"] for line in metrics(tmp_path)] == [2, 4]
+    assert load_model(tmp_path).step == 1 and [line["step"] for line in metrics(tmp_path)] == [2, 4]
 
 
 def test_a_fine_tuning_that_died_before_its_first_step_resumes_from_its_model(tmp_path, monkeypatch):
@@ -423,9 +421,9 @@ def test_fine_tuning_takes_the_model_from_the_model(tmp_path, flags, out, dropou
 @pytest.mark.parametrize(("bleus", "best"), [((3.0, 1.0), 8), ((12.0, 11.0), 4), ((9.0, 10.5), 8)])
 def test_chrf_ranks_checkpoints_only_while_bleu_is_too_low(tmp_path, monkeypatch, bleus, best):
     def scripted(self, model):
-        late = model.facts.step == 8
-        return {"valid_bleu": bleus[late], "valid_chrf": 20.0 + late, "valid_perplexity": 2.0}, {}
+        late = model.step == 8
+        return Measured({"valid_bleu": bleus[late], "valid_chrf": 20.0 + late, "valid_perplexity": 2.0})
 
-    monkeypatch.setattr("nmt.training.validation.ValidationSet.scores_and_calibration", scripted)
+    monkeypatch.setattr("nmt.training.validation.ValidationSet.measure", scripted)
     train_small(tmp_path, {"validation.every": 4})
-    assert load_model(tmp_path).facts.step == best
+    assert load_model(tmp_path).step == best

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from networks import with_direction
 
 from nmt import Translator
 from nmt.search.ranking import Finished
@@ -81,8 +82,8 @@ def scripted(untrained):
             learn_conventions(sources, targets, direction.source),
             learn_conventions(targets, sources, direction.target),
         )
-        model = replace(
-            taught(untrained(longest_source=200)), direction=direction, stored_conventions=conventions
+        model = with_direction(
+            taught(untrained(longest_source=200)), languages=direction, conventions=conventions
         )
         return Translator.load(model, device="cpu")
 

@@ -12,6 +12,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from networks import with_direction
 from runs import translator_of
 
 from nmt import NmtError, SearchOptions, Translator
@@ -78,9 +79,7 @@ def test_the_length_limit_follows_the_corpus(untrained):
     model = untrained("char")
     model.weights["output.bias"][EOS] = -50
     for ratio, limit in ((0.3, 18), (4, 42)):
-        translator = translator_of(
-            replace(model, facts=model.facts.model_copy(update={"length_ratio": ratio}))
-        )
+        translator = translator_of(with_direction(model, length_ratio=ratio))
         [translation] = translator.translate(["dog"], attention=True, verbatim=True)
         assert len(translation.hypotheses[0].attention.target_pieces) == limit
 

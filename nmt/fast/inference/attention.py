@@ -80,7 +80,7 @@ class FastAttention:
         if type(self.window) in (LocalMonotonic, LocalPredictive) and type(self.score) in GATHER_FROM:
             self.gather_from = GATHER_FROM[type(self.score)] * (2 * self.window.half_width + 1)
 
-    def remember(self, annotations: Tensor, values: Tensor, lengths: Tensor) -> Source:
+    def annotate(self, annotations: Tensor, values: Tensor, lengths: Tensor) -> Source:
         lengths = lengths.to(annotations.dtype)[:, None, None]
         beyond = torch.arange(annotations.shape[1], device=lengths.device) >= lengths
         if self.from_annotation:

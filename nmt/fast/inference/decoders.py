@@ -36,9 +36,9 @@ class FastDecoder:
         self.dtype = embedding.dtype
         self.attention = FastAttention(decoder.attention, kernels, self.dtype) if decoder.attention else None
 
-    def remember(self, encoded: Encoded) -> Source:
+    def annotate(self, encoded: Encoded) -> Source:
         if self.attention:
-            return self.attention.remember(
+            return self.attention.annotate(
                 encoded.annotations, self.values(encoded.annotations), encoded.lengths
             )
         summary = encoded.last_states[-1][0].to(self.dtype)

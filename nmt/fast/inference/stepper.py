@@ -72,7 +72,7 @@ class FastStepper:
         own = None if own_pieces is None else self.output.own_columns(own_pieces)
         held = np.arange(len(lengths))
         grid = Grid(torch.arange(len(held), device=self.device), len(held), 1)
-        return _State(self.decoder.remember(encoded), own, held, decoder, Family(grid, grid, None))
+        return _State(self.decoder.annotate(encoded), own, held, decoder, Family(grid, grid, None))
 
     def step(self, state: _State, previous: Tensor) -> tuple[Prediction, _State]:
         features, decoder, attended = self.decoder.step(previous, state.decoder, state.source, state.family)

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from nmt.bars import progress_bar
 from nmt.corpus.cleaning import sentence_key
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
-from nmt.progress import progress
 from nmt.store import load_model
 from nmt.text import normalize
 from nmt.text.languages import Direction
 from nmt.tokenizer import UNK, Vocabulary
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.training.back_translation import is_sound
+from nmt.training.augment.soundness import is_sound
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def _teach(teacher: Translator, corpus: PreparedCorpus) -> EncodedPairs:
     lines = _sources(corpus)
     sources, targets = [], []
     translations = teacher.stream(lines, verbatim=True)
-    for translation in progress(translations, total=len(lines), desc="the teacher", unit=" lines"):
+    for translation in progress_bar(translations, total=len(lines), desc="the teacher", unit=" lines"):
         source = tokenizer.source.encode(translation.source)
         target = tokenizer.target.encode(translation.text)
         if is_sound(target, source, length_ratio):

@@ -3,17 +3,14 @@
 import random
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from itertools import accumulate
 
-import numpy as np
-
+from nmt.corpus.prepared import PreparedCorpus
 from nmt.text.casing import in_usual_case
 from nmt.text.near_matches import NearMatches
-from nmt.tokenizer import Tokenizer
 from nmt.tokenizer.hints import match_hint, term_hints, with_hints
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.training.synthetic import Phrase, SyntheticPairs, overlap
+from nmt.training.augment.synthetic import Phrase, SyntheticPairs, overlap
 
 _TERM_COUNTS = (1, 1, 1, 2, 2, 3)
 # A corpus's own term is the one that the model would write anyway, so most are changed.
@@ -21,8 +18,10 @@ _NEW_TERMS, _OTHER_SOURCES = 0.5, 0.25
 _LONGEST_ENDING = 3  # letters
 
 
-def near_match_pairs(sources: Sequence[str], targets: Sequence[str], tokenizer: Tokenizer) -> EncodedPairs:
+def near_match_pairs(corpus: PreparedCorpus) -> EncodedPairs:
     """Each pair that has a near match among the others, with that match's translation."""
+    sources, targets = corpus.train_sample()
+    tokenizer = corpus.tokenizer
     index = NearMatches(sources)
     hinted, wanted = [], []
     for source, target in zip(sources, targets, strict=True):
@@ -47,10 +46,10 @@ class TermPairs:
                 self.forms[source][target] += 1
         self.terms = [(source, next(iter(forms))) for source, forms in self.forms.items()]
 
-    def draw(self, count: int, seed: Sequence[int], seen: np.ndarray) -> EncodedPairs:
-        """About `count` pairs, whose targets have only the pieces marked as `seen`."""
-        rng = random.Random(f"terms {seed}")
-        chosen = self.aligned.symbol_weights.choose_pairs(count, rng) if self.terms else []
+    def pairs_of(self, epoch: int) -> EncodedPairs:
+        """As many as there are synthetic ones."""
+        rng, seen = random.Random(f"terms {self.aligned.seed, epoch}"), self.aligned.seen
+        chosen = self.aligned.symbol_weights.choose_pairs(self.aligned.count, rng) if self.terms else []
         drawn = [self._pair(index, rng) for index in chosen]
         kept = [pair for pair in drawn if pair and seen[pair[1]].all()]
         return EncodedPairs(*(Sequences.from_lists([pair[side] for pair in kept]) for side in (0, 1)))
@@ -63,9 +62,7 @@ class TermPairs:
             term = self._usual_form(*self._texts(index, phrase))
             other_source, other_target = rng.choice(self.terms)
             chance = rng.random()
-            if (
-                chance < _NEW_TERMS
-            ):  # a word that has to be copied, with the gender and endings of a known one
+            if chance < _NEW_TERMS:  # a word that has to be copied, with a known one's gender and endings
                 start = other_target[: rng.randint(1, 6)].split()[0]
                 term = _with_start(start, term)
                 target[in_target.start] = _with_start(start, target[in_target.start])

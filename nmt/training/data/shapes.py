@@ -4,7 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 from nmt.config.schema import DEFAULT_BATCH_TOKENS, TrainingConfig
-from nmt.training.batches import width_of
+from nmt.training.data.batches import width_of
 
 _LEAST_STRIDE = 4
 _ALIGNED_FROM = 32  # sentences. Rounding fewer up to a multiple of 8 would waste too much

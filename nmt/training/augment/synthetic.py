@@ -6,6 +6,7 @@ In two thirds of them phrases are swapped for symbols on both sides, so that the
 
 import random
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -15,15 +16,16 @@ from nmt.text.casing import in_usual_case
 from nmt.text.conventions import Conventions
 from nmt.text.languages import UNSPACED_LETTER, capitalises_nouns
 from nmt.text.tokens import find_tokens
-from nmt.tokenizer import Tokenizer, Vocabulary
+from nmt.tokenizer import Vocabulary
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
 from nmt.tokenizer.vocabulary import SYMBOLS
-from nmt.training.word_links import Links, align
+from nmt.training.augment.word_links import Links, align
+from nmt.training.data.direction import DirectionData
 
 # A letter of a script without spaces, a run of other letters with its apostrophes and hyphens, or one sign.
 _WORD = regex.compile(rf"{UNSPACED_LETTER}\p{{M}}*|[[\w--{UNSPACED_LETTER}]'’\-]+|\S", regex.V1)
 _MOST_CELLS = 6_000_000  # source words times target words, over the pairs that are aligned
-MOST_PAIRS = 100_000  # drawn for one epoch
+_MOST_PAIRS = 100_000  # drawn for one epoch
 _LONGEST_SENTENCE = 60  # words
 _SYMBOL_COUNTS = (1, 1, 1, 1, 1, 2, 2, 2, 3, 4)
 _PHRASE_WORDS = (1, 1, 1, 1, 1, 2, 2, 2, 3)
@@ -66,16 +68,17 @@ class Weights:
 
 
 class SyntheticPairs:
-    def __init__(
-        self,
-        sources: Sequence[str],
-        targets: Sequence[str],
-        tokenizer: Tokenizer,
-        conventions: Sequence[Conventions],
-    ) -> None:
-        self.tokenizer, self.conventions = tokenizer, conventions
+    def __init__(self, data: DirectionData) -> None:
+        self.tokenizer, self.conventions, self.seed = (
+            data.corpus.tokenizer,
+            data.conventions,
+            data.config.seed,
+        )
+        self.count = min(int(data.config.made_pairs * len(data.usable)), _MOST_PAIRS)  # about, in each epoch
+        self.seen = data.target_counts > 0  # a pair whose target has any other piece is left out
+        self.pairs_of = lru_cache(maxsize=1)(self._draw)
         words = _Words(), _Words()
-        self.pairs, source, target = _sample(sources, targets, words)
+        self.pairs, source, target = _sample(data.corpus.train_sample(), words)
         links = align(source, target)
         self.linked = links.linked
 
@@ -84,13 +87,11 @@ class SyntheticPairs:
         worth = words[0].marks(_is_word) * counts.clip(min=1) ** -0.3
         weights = links.sure * worth[source.ids]
         self.label_weights = Weights(weights, source.offsets)
-        likeness = _likeness((source, target), words, links, _names(conventions))
+        likeness = _likeness((source, target), words, links, _names(self.conventions))
         self.symbol_weights = Weights(weights * likeness, source.offsets)
 
-    def draw(self, count: int, seed: Sequence[int], seen: np.ndarray) -> EncodedPairs:
-        """About `count` pairs, whose targets have only symbols and the pieces marked as `seen`."""
-        rng = random.Random(str(seed))
-        count = min(count, MOST_PAIRS)
+    def _draw(self, epoch: int) -> EncodedPairs:
+        rng, count = random.Random(str((self.seed, epoch))), self.count
         drawn = []
         if self.tokenizer.source.symbols:  # a word vocabulary has none
             drawn += [
@@ -100,7 +101,7 @@ class SyntheticPairs:
 
         sources = _encode([pair[0] for pair in drawn if pair], self.tokenizer.source)
         targets = _encode([pair[1] for pair in drawn if pair], self.tokenizer.target)
-        is_new = ~seen
+        is_new = ~self.seen
         is_new[self.tokenizer.target.symbols] = False
         new_pieces = np.diff(np.append(0, is_new[targets.ids].cumsum())[targets.offsets])
         kept = np.flatnonzero(new_pieces == 0)
@@ -168,9 +169,10 @@ def _is_word(text: str) -> bool:
 
 
 def _sample(
-    sources: Sequence[str], targets: Sequence[str], words: tuple[_Words, _Words]
+    texts: list[list[str]], words: tuple[_Words, _Words]
 ) -> tuple[list[tuple[str, str]], Sequences, Sequences]:
     """As many pairs as can be aligned in a second or two, and their words."""
+    sources, targets = texts
     pairs, source_words, target_words, cells = [], [], [], 0
     for index in np.random.default_rng(0).permutation(len(sources)).tolist():
         source, target = words[0].of(sources[index]), words[1].of(targets[index])

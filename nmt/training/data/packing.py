@@ -14,9 +14,9 @@ from nmt.model.seq2seq import Batch
 from nmt.model.state import moved
 from nmt.tokenizer import EOS, PAD
 from nmt.tokenizer.sequences import Sequences
-from nmt.training.batches import EpochPlan
-from nmt.training.shapes import Shape, padded
-from nmt.training.softmax import SoftmaxSampler
+from nmt.training.data.batches import EpochPlan
+from nmt.training.data.shapes import Shape, padded
+from nmt.training.data.softmax import SoftmaxSampler
 
 
 class Joined:
