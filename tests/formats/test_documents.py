@@ -18,17 +18,17 @@ STRUCTURED = {
     '{\n  "a": "The dog."\n}': "input_format=json",
     '["a", "b"]': "input_format=json",
     '<?xml version="1.0"?>\n<xliff version="1.2">': "input_format=xliff",
-    '{"a": "The dog."}\n{"a": "The cat."}': "JSON Lines",
-    '<?xml version="1.0"?>\n<a/>': "XML",
-    '<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS version="2.1">': "Qt Linguist",
-    "[Script Info]\nScriptType: v4.00+": "SubStation Alpha",
-    "[ar:A dog]\n[00:12.00]A dog runs": "timed text",
-    "{0}{25}A dog runs\n{30}{55}A cat sits": "MicroDVD",
-    "{\\rtf1\\ansi A dog runs.}": "RTF",
-    "% A paper\n\\documentclass{article}": "LaTeX",
-    "#+TITLE: Dogs": "Org",
-    '.\\" A page\n.TH DOG 1': "roff",
-    "#!/usr/bin/perl\nprint 1;": "source code",
+    '{"a": "The dog."}\n{"a": "The cat."}': "jsonl.*Copy",
+    '<?xml version="1.0"?>\n<a/>': "xml.*po4a",
+    '<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS version="2.1">': "ts.*translate-toolkit",
+    "[Script Info]\nScriptType: v4.00+": "ass.*SRT",
+    "[ar:A dog]\n[00:12.00]A dog runs": "lrc.*SRT",
+    "{0}{25}A dog runs\n{30}{55}A cat sits": "sub.*SRT",
+    "{\\rtf1\\ansi A dog runs.}": "rtf.*pandoc",
+    "% A paper\n\\documentclass{article}": "tex.*po4a",
+    "#+TITLE: Dogs": "org.*pandoc",
+    '.\\" A page\n.TH DOG 1': "man.*po4a",
+    "#!/usr/bin/perl\nprint 1;": "xgettext",
 }
 OTHER_SUFFIXES = [
     *("yml", "toml", "ini", "properties", "strings", "ass", "csv", "tsv"),
@@ -72,7 +72,23 @@ def test_a_structure_is_known_by_its_suffix(suffix):
 
 @pytest.mark.parametrize("text", PLAIN)
 def test_plain_text_passes_whatever_its_language(text):
-    for suffix in ("", "txt", "pl", "ts", "cs", "sv", "ps", "sh", "ml", "el", "cc", "lua", "lrc"):
+    for suffix in (
+        "",
+        "txt",
+        "pl",
+        "ts",
+        "cs",
+        "sv",
+        "ps",
+        "sh",
+        "ml",
+        "el",
+        "cc",
+        "lua",
+        "lrc",
+        "org",
+        "sub",
+    ):
         assert check_plain_text(text.splitlines(), "d", suffix) is None
 
 
@@ -95,7 +111,7 @@ def test_the_command_writes_each_document_in_its_own_format(stored_run, trained,
     (tmp_path / "b.json").write_text('{"a": "The dog sleeps."}')
     (tmp_path / "c.yml").write_text("a: The dog sleeps.\n")
     failed = nmt("translate", stored_run, "a.srt", "b.json", "c.yml", "-o", "out", cwd=tmp_path, code=2)
-    assert "yaml2po" in failed.stderr and not (tmp_path / "out/c.yml").exists()
+    assert "translate-toolkit" in failed.stderr and not (tmp_path / "out/c.yml").exists()
     expected = trained.translate(["The dog sleeps."])[0].text
     assert (tmp_path / "out/a.srt").read_text("utf-8") == SRT.replace("The dog sleeps.", expected)
     assert json.loads((tmp_path / "out/b.json").read_bytes()) == {"a": expected}
