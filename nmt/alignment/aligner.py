@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from nmt.alignment.links import SYMMETRISERS, Link, choose_links, merge_pieces
+from nmt.alignment.links import Link, choose_links, merge_pieces
 from nmt.backends.weights import network_of
 from nmt.batching import chunks
-from nmt.errors import NmtError, did_you_mean
+from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import Pair
 from nmt.model import Seq2Seq
-from nmt.model.alignment import MAX_PIECES, METHODS, attention_along
+from nmt.model.alignment import MAX_PIECES, attention_along
 from nmt.store.model import StoredModel
 from nmt.text import normalize
 from nmt.text.words import word_numbers
@@ -46,11 +46,6 @@ def require_attention(model: StoredModel, name: str) -> None:
         )
 
 
-def check_choice(option: str, name: str, valid: Iterable[str]) -> None:
-    if name not in valid:
-        raise NmtError(f"{name} is not known.", did_you_mean(name, valid), option=option)
-
-
 @dataclass(frozen=True)
 class Aligner:
     model: StoredModel
@@ -61,14 +56,9 @@ class Aligner:
     device: torch.device | str = "cpu"
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, METHODS)
-        check_choice("symmetrize", self.symmetrize, SYMMETRISERS)
         require_attention(self.model, "The model")
         if self.reverse:
             require_attention(self.reverse, "The reverse model")
-            wanted, found = self.model.direction.opposite.label, self.reverse.direction.label
-            if found != wanted:
-                raise NmtError(f"this must translate {wanted}, not {found}.", option="reverse")
 
     @cached_property
     def _networks(self) -> list[Seq2Seq]:

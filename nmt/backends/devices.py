@@ -4,9 +4,6 @@ import ctypes
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 import torch
 
@@ -38,18 +35,6 @@ def choose_device(name: str = "auto") -> torch.device:
     return device
 
 
-@contextmanager
-def rnn_precision(tf32: bool) -> Iterator[None]:
-    """Unless it is told otherwise, cuDNN's RNN multiplies float32 in TF32, which keeps 10 of the 23 bits."""
-    rnn: Any = torch.backends.cudnn.rnn
-    before = rnn.fp32_precision
-    rnn.fp32_precision = before if tf32 else "ieee"
-    try:
-        yield
-    finally:
-        rnn.fp32_precision = before
-
-
 def keep_memory_flat() -> None:
     """For a process that lasts. oneDNN keeps a kernel for each shape that it meets, up to a thousand."""
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
@@ -59,14 +44,10 @@ def tune_process(threads: int, mixed_precision: bool = False) -> None:
     """Call before any tensor work, and never from library code: these settings hold for the whole process."""
     # Worker threads inherit this when they start. Arithmetic on denormals is many times slower.
     torch.set_flush_denormal(True)
-    # Tensor cores for what autocast leaves in float32: the decoder's loop, and cuDNN's RNN.
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = mixed_precision
     if mixed_precision:
         # Each batch brings new shapes. Keeping a bfloat16 kernel for the last thousand takes gigabytes.
         for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(variable, str(_KERNELS_KEPT))
-    torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each new shape
-    torch.set_num_threads(threads)
     if sys.platform == "linux" and threads > 1:
         give_way_when_busy(threads)
     if sys.platform == "linux" and "CS_GNU_LIBC_VERSION" in os.confstr_names:

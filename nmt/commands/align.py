@@ -37,9 +37,7 @@ def _aligner_and_pairs(options: AlignFlags, process: Process) -> tuple[Aligner, 
     process.use_threads(options.threads)
     device = choose_device(options.device)
     model = load_model(options.model).facing(options.src, options.tgt)
-    reverse = load_model(options.reverse) if options.reverse else None
-    if reverse and len(reverse.directions) > 1:
-        reverse = reverse.facing(*model.direction.opposite)
+    reverse = load_model(options.reverse).facing(*model.direction.opposite) if options.reverse else None
     aligner = Aligner(model, reverse, options.method, options.symmetrize or "path", options.threshold, device)
     pairs = read_corpus(
         options.corpus, *model.direction, columns=options.columns, encoding=options.encoding, split="test"

@@ -84,6 +84,8 @@ class Translating(Languages, Decoding, Hardware, CorpusReading):
     engine: Literal["fast", "reference"] = option("fast", "", "reference runs the plain model, slowly.")
 
 
+Method = Literal["posterior", "attention", "attention-next"]
+
 # The commands
 
 
@@ -177,13 +179,13 @@ class AlignFlags(Languages, CorpusReading, Hardware):
     corpus: str = argument("CORPUS", CORPUS)
     reverse: Path | None = option(None, "MODEL", "A model of the other direction, to symmetrise with.")
     gold: Path | None = option(None, "FILE", "People's links: print AER, precision and recall instead.")
-    method: str = option(
+    method: Method = option(
         "posterior",
-        "NAME",
-        "posterior; attention, of the step that predicts a word; or attention-next, of the step that reads it.",
+        "",
+        "attention is of the step that predicts a word, and attention-next of the step that reads it.",
     )
-    symmetrize: str | None = option(
-        None, "RULE", "With --reverse: path, mutual, intersect, union or grow. Default: path."
+    symmetrize: Literal["path", "mutual", "intersect", "union", "grow"] | None = option(
+        None, "", "With --reverse. Default: path."
     )
     threshold: float = option(0.0, "X", "Drop links that weigh no more than X.", ge=0, lt=1)
 
@@ -194,7 +196,7 @@ class PlotFlags(Languages, Hardware):
     output: Path = option(Path("attention.png"), "FILE", "A .png, .svg or .pdf file.")
     translation: str | None = option(None, "TEXT", "Follow this translation, not the model's own.")
     pieces: bool = switch("Show the model's pieces, not words.")
-    method: str = option("attention", "NAME", "attention, attention-next or posterior, as for align.")
+    method: Method = option("attention", "", "As for align.")
     beam: int | None = _BEAM
     glossary: Path | None = _GLOSSARY
     verbatim: bool = _VERBATIM

@@ -37,16 +37,16 @@ class Process(ExitStack):
         """Call before any tensor work."""
         import torch
 
-        threads = threads or self.default_threads
-        if threads != torch.get_num_threads():
-            self.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(threads)
         cuda: Any = torch.backends.cuda
+        cudnn: Any = torch.backends.cudnn
+        self.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(threads or self.default_threads)
         self.callback(cuda.enable_cudnn_sdp, cuda.cudnn_sdp_enabled())
-        cuda.enable_cudnn_sdp(False)
-        if mixed_precision and torch.cuda.is_available() and not cuda.matmul.allow_tf32:
-            self.callback(setattr, cuda.matmul, "allow_tf32", False)
-            cuda.matmul.allow_tf32 = True
+        cuda.enable_cudnn_sdp(False)  # cuDNN's attention builds a plan for each new shape
+        # TF32 keeps 10 of float32's 23 bits. It is for what autocast leaves in float32, such as the decoder's loop.
+        for library in (cuda.matmul, cudnn):
+            self.callback(setattr, library, "allow_tf32", library.allow_tf32)
+            library.allow_tf32 = mixed_precision
 
     @cached_property  # asked before the number is changed
     def default_threads(self) -> int:
@@ -81,6 +81,7 @@ class OwnProcess(Process):
         from nmt.backends.devices import tune_process
 
         tune_process(threads or self.default_threads, mixed_precision)
+        super().use_threads(threads, mixed_precision)
 
     @cached_property
     def default_threads(self) -> int:

@@ -108,7 +108,7 @@ def as_text(corpus: PreparedCorpus, borrowed_from: Path | None = None) -> str:
         rows.append(("", f"{facts['replayed']:,} of train, and the held-out sets, are the model's own"))
     if len(bitexts) > 1:
         rows += [("", f"{each.name}: {_describe_splits(corpus.facing(each).pairs)}") for each in bitexts]
-    for language, mono in facts.get("mono", {}).items():
+    for language, mono in facts["mono"].items():
         left_out = ", ".join(f"{count:,} {reason}" for reason, count in mono["dropped"].items())
         rows.append(("Monolingual", f"{language}: {mono['sentences']:,} sentences; dropped: {left_out or 0}"))
     rows.append(("Vocabulary", _describe_vocabulary(corpus)))

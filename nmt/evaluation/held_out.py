@@ -100,15 +100,8 @@ def _shared_by(
     test = None
     corpora: set[str] = set()  # the fingerprints of those that are known to have it
     for path in paths:
-        model = load_model(path)
-        model = model.facing(src, tgt) if len(model.directions) > 1 else model
-        own = model.direction
-        src = src or own.source
-        tgt = tgt or own.target
-        if own.label != Direction(src, tgt).label:
-            raise NmtError(
-                f"{path} translates {own.label}, not {Direction(src, tgt).label}.", "Evaluate it by itself."
-            )
+        model = load_model(path).facing(src, tgt)
+        src, tgt = src or model.direction.source, tgt or model.direction.target
         if choice is None or (choice.corpus and test):
             continue
         if (found := choice.for_model(path, model)) is None:

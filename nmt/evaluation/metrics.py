@@ -36,9 +36,6 @@ class Scorer:
     def bleu(self, hypotheses: Sequence[str], references: References) -> float:
         return self.score("bleu", self.statistics("bleu", hypotheses, references))
 
-    def chrf(self, hypotheses: Sequence[str], references: References) -> float:
-        return self.score("chrf", self.statistics("chrf", hypotheses, references))
-
     def statistics(self, metric: str, hypotheses: Sequence[str], references: References) -> np.ndarray:
         """A row of counts for each sentence. Any choice of rows can be scored without tokenising again."""
         if not hypotheses or not references:

@@ -22,10 +22,9 @@ class SplitScores(NamedTuple):
 
 def model_card(model: StoredModel, steps: Sequence[int], results: Sequence[SplitScores], format: str) -> str:
     """In Markdown. Whatever a user wrote stands inside a code block, where it is only text."""
-    tokenizer, has_several = model.tokenizer, len(model.directions) > 1
-    languages = {"source_language": model.direction.source, "target_language": model.direction.target}
+    tokenizer = model.tokenizer
     summary = {
-        **({"directions": [each.name for each in model.language_pairs]} if has_several else languages),
+        "directions": [each.name for each in model.language_pairs],
         "tokenizer": tokenizer.kind,
         "vocabulary": {
             "source": len(tokenizer.source),

@@ -16,10 +16,10 @@ from nmt.model.state import Annotations, DecoderState, Step
 from nmt.model.transformer import TransformerDecoder
 from nmt.tokenizer import PAD
 
+# The methods:
 # posterior: a_tj p(y_t | h_j), normalised over j
 # attention: a_t, of the step that predicts y_t
 # attention-next: a_{t+1}, of the step that reads y_t
-METHODS = ("posterior", "attention", "attention-next")
 
 MAX_PIECES = 1024  # on either side of a pair
 CANDIDATES = 64  # the posterior weighs this many source positions for each y_t: those with the most attention

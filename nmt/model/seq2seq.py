@@ -33,8 +33,7 @@ class Batch(NamedTuple):
         return cls(source, lengths, pad(targets, first=starts)[0], pad(targets, last=EOS)[0])
 
     def to(self, device: torch.device) -> "Batch":
-        source, previous, target = (moved(ids, device) for ids in (self.source, self.previous, self.target))
-        return Batch(source, self.source_lengths, previous, target)
+        return Batch(*(moved(part, device) for part in self))
 
 
 def pad(

@@ -1,10 +1,9 @@
 """Getting one sentence's attention out of a model."""
 
-from nmt.alignment.aligner import check_choice
 from nmt.backends.devices import choose_device
 from nmt.backends.weights import network_of
 from nmt.errors import NmtError
-from nmt.model.alignment import METHODS, attention_along
+from nmt.model.alignment import attention_along
 from nmt.report.maps import MAX_PLOT_PIECES, AttentionMap, map_of
 from nmt.store.model import StoredModel
 from nmt.text import normalize
@@ -23,7 +22,6 @@ def attention_of(
     device: str = "cpu",
 ) -> AttentionMap:
     """By pieces: along the given translation, or else along the one that search finds."""
-    check_choice("method", method, METHODS)
     source, target = model.tokenizer.source, model.tokenizer.target
     sentence = _drawable(sentence, "The sentence", source)
     if translation is None:

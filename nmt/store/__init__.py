@@ -20,7 +20,7 @@ from nmt.errors import NmtError
 from nmt.files import NewerFormatError, member, read_versioned, sha256, stored_kind
 from nmt.files.atomic import atomic_folder, write_json
 from nmt.store import migrate
-from nmt.store.directions import ENTRIES, Facts, arrays_of, direction_from, entry_of, facts_of
+from nmt.store.directions import ENTRIES, Facts, arrays_of, direction_from, facts_of
 from nmt.store.model import Arrays, Graphs, ModelDirection, StoredModel
 from nmt.text.languages import Direction
 from nmt.tokenizer import STORED_NAMES, Tokenizer
@@ -134,7 +134,8 @@ def save_model(folder: Path, model: StoredModel, kind: str, add_files: Callable[
                 # safetensors' own save_file would make the file readable by its owner alone.
                 (scratch / name).write_bytes(safetensors.numpy.save(dict(arrays)))
         model.tokenizer.save(scratch / TOKENIZER_FOLDER, model.direction)
-        (scratch / DIRECTIONS_FILE).write_bytes(ENTRIES.dump_json(list(map(entry_of, model.directions))))
+        entries = ENTRIES.validate_python(model.directions)
+        (scratch / DIRECTIONS_FILE).write_bytes(ENTRIES.dump_json(entries, by_alias=True))
         for name, graph in zip(GRAPH_FILES, model.graphs or (), strict=False):
             (scratch / name).write_bytes(graph)  # type: ignore[arg-type]
         add_files(scratch)

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 from nmt.store.model import Arrays, Measured, ModelDirection, StoredModel
 from nmt.text.conventions import Conventions
@@ -15,9 +15,9 @@ T = TypeVar("T")
 _MEASURED = [each.name for each in fields(Measured)]
 
 
-class Entry(BaseModel):
-    direction: Direction
-    start: int
+class Entry(BaseModel, from_attributes=True, populate_by_name=True):
+    languages: Direction = Field(alias="direction")
+    start_token: int = Field(alias="start")
     pairs: dict[str, int]
     longest_source: int
     length_ratio: float
@@ -48,17 +48,6 @@ def facts_of(model: StoredModel) -> Facts:
     return Facts.model_validate(whole | own | measured)
 
 
-def entry_of(own: ModelDirection) -> Entry:
-    return Entry(
-        direction=own.languages,
-        start=own.start_token,
-        pairs=own.pairs,
-        longest_source=own.longest_source,
-        length_ratio=own.length_ratio,
-        conventions=own.conventions,
-    )
-
-
 def arrays_of(model: StoredModel) -> dict[str, np.ndarray]:
     arrays: dict[str, np.ndarray] = {}
     for own in model.directions:
@@ -73,22 +62,13 @@ def with_suffix(arrays: Arrays, languages: Direction) -> dict[str, np.ndarray]:
 
 
 def direction_from(entry: Entry, arrays: Arrays, facts: Facts) -> ModelDirection:
-    shortlist = _of_direction(arrays, entry.direction)
+    shortlist = _of_direction(arrays, entry.languages)
     read, predictable = shortlist.pop("read"), shortlist.pop("predictable")
     measured: dict[str, Any] = {
-        name: _of_direction(getattr(facts, name), entry.direction) for name in _MEASURED
+        name: _of_direction(getattr(facts, name), entry.languages) for name in _MEASURED
     }
     return ModelDirection(
-        entry.direction,
-        entry.start,
-        entry.pairs,
-        entry.longest_source,
-        entry.length_ratio,
-        entry.conventions,
-        read,
-        predictable,
-        shortlist,
-        Measured(**measured),
+        **dict(entry), read=read, predictable=predictable, shortlist=shortlist, measured=Measured(**measured)
     )
 
 

@@ -3,6 +3,7 @@
 Version 1 of a corpus or a model has one direction, and no list of them.
 """
 
+import json
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
@@ -18,7 +19,7 @@ from nmt.store.model import PREDICTABLE, Arrays
 from nmt.text.conventions import WORD, Conventions
 from nmt.text.languages import Direction, capitalises_nouns, is_chinese_or_japanese, scripts_of
 from nmt.text.learning import main_scripts
-from nmt.tokenizer import BOS, Tokenizer, stored_languages
+from nmt.tokenizer import BOS, DESCRIPTION, Tokenizer
 
 _CONVENTIONS_FILE = "conventions.json"
 EARLIER_FILES = [_CONVENTIONS_FILE]  # that nmt made in a model's folder, and so may delete
@@ -48,14 +49,18 @@ def model_directions(
     """The entries and the arrays that the folder would have today. None if it has them."""
     if description["format_version"] > 1:
         return None
-    languages, predictable = Direction(*stored_languages(folder / "tokenizer")), weights[PREDICTABLE]
+    saved = json.loads(member(folder, f"tokenizer/{DESCRIPTION}").read_bytes())
+    languages, predictable = (
+        Direction(saved["source_language"], saved["target_language"]),
+        weights[PREDICTABLE],
+    )
     stored = None
     if _CONVENTIONS_FILE in description["sha256"]:
         content = member(folder, _CONVENTIONS_FILE).read_bytes()
         stored = TypeAdapter(tuple[Conventions, Conventions]).validate_json(content)
     entry = Entry(
-        direction=languages,
-        start=BOS,
+        languages=languages,
+        start_token=BOS,
         conventions=whole_conventions(stored, languages, tokenizer, predictable, shortlist),
         **Facts.model_validate(description["facts"]).model_dump(
             include={"pairs", "longest_source", "length_ratio"}

@@ -51,7 +51,7 @@ class Tokenizer:
     @cached_property
     def encode_source(self) -> Callable[[str], list[int]]:
         """`source.encode`, made faster for many lines that have single spaces."""
-        return WordCache(self.source).encode if self.kind == "bpe" else self.source.encode
+        return WordCache(self.source.encode).encode if self.kind == "bpe" else self.source.encode
 
     def _checksums(self) -> list[str]:
         return [hashlib.sha256(side.to_bytes()).hexdigest() for side in (self.source, self.target)]
@@ -90,16 +90,6 @@ class Tokenizer:
                 f"{folder} is damaged: its vocabulary is not the one that {DESCRIPTION} describes."
             )
         return tokenizer
-
-
-def stored_languages(folder: Path) -> tuple[str, str]:
-    """Those that a tokenizer was saved with."""
-    path = member(folder, DESCRIPTION)
-    stored = read_versioned(path, FORMAT, FORMAT_VERSION)
-    source, target = stored.get("source_language"), stored.get("target_language")
-    if not isinstance(source, str) or not isinstance(target, str):
-        raise NmtError(f"{path} is damaged: it lacks a language.")
-    return source, target
 
 
 def _file_names(kind: str, joint: bool) -> list[str]:

@@ -91,14 +91,14 @@ class WordCache(dict[str, list[int]]):
 
     _MOST_WORDS, _LONGEST_WORD = 50_000, 24
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+    def __init__(self, encode_word: Callable[[str], list[int]]) -> None:
+        self.encode_word = encode_word
 
     def encode(self, text: str) -> list[int]:
         return list(chain.from_iterable(map(self.__getitem__, text.split(" "))))
 
     def __missing__(self, word: str) -> list[int]:
-        ids = self.vocabulary.encode(word)
+        ids = self.encode_word(word)
         if len(self) >= self._MOST_WORDS:
             self.clear()
         if len(word) <= self._LONGEST_WORD:

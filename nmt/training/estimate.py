@@ -19,7 +19,7 @@ TIMED_SECONDS, FEWEST_STEPS, MOST_STEPS = 3.0, 4, 100
 
 def estimate(job: Job) -> dict[str, float]:
     corpus = PreparedCorpus.open(job.data)
-    with computing_on(job.device, job.config) as device:
+    with computing_on(job.device) as device:
         origin = find_origin(replace(job, resume=False, teachers=()), corpus, RunFolder(job.out), device)
         show_chosen(job, origin.config)
         run = set_up(origin, corpus, Ranks(device))

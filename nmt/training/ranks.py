@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import torch
 import torch.distributed as dist
 
-from nmt.backends.devices import choose_device, rnn_precision
+from nmt.backends.devices import choose_device
 from nmt.config import Config
 from nmt.config.loading import differences
 from nmt.corpus.prepared import PreparedCorpus
@@ -71,7 +71,7 @@ class Ranks:
 
 
 @contextmanager
-def computing_on(name: str, config: Config) -> Iterator[torch.device]:
+def computing_on(name: str) -> Iterator[torch.device]:
     """The device, with what training needs of torch's settings. They are the caller's, so each is put back."""
     with (
         own_device(name) as device,
@@ -79,7 +79,6 @@ def computing_on(name: str, config: Config) -> Iterator[torch.device]:
             "too little memory for this model. Lower model.hidden_size or model.layers."
         ),
         torch.enable_grad(),
-        rnn_precision(tf32=config.training.precision != "float32"),
         keeping_generator(device),
     ):
         yield device

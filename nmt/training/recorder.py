@@ -24,7 +24,7 @@ class Recorder:
         config: Config,
         corpus: PreparedCorpus,
         progress: Progress,
-        validator: Validator | None,
+        validator: Validator,
     ) -> None:
         """This replaces any earlier run in the folder, or cuts a resumed one back to its checkpoint."""
         self.folder, self.config, self.progress, self.validator = folder, config, progress, validator
@@ -49,7 +49,7 @@ class Recorder:
         if not all(parameter.abs().max() < LARGEST_WEIGHT for parameter in update.parameters):
             raise NmtError(f"the weights have blown up at step {progress.step}.", DIVERGENCE_ADVICE)
         name, scores = self.folder.unused_name(progress.step), {}
-        if validates and self.validator:
+        if validates and self.validator.sets:
             with explaining_lack_of_memory(_TOO_MUCH_TO_VALIDATE):
                 model = self.validator.validate(model)
             scores = model.scores

@@ -25,7 +25,7 @@ from nmt.training.replay import make_update
 from nmt.training.run_folder import RunFolder
 from nmt.training.signals import stop_requests
 from nmt.training.update import Update
-from nmt.training.validation import DIVERGENCE_ADVICE, steps_between_validations, validator_for
+from nmt.training.validation import DIVERGENCE_ADVICE, Validator
 
 logger = logging.getLogger(__name__)
 
@@ -51,11 +51,7 @@ class Run:
 
 def train(job: Job) -> int:
     """Gives 0 when the run is finished, or the number of the signal that paused it."""
-    with (
-        computing_on(job.device, job.config) as device,
-        join_ranks(device) as ranks,
-        ExitStack() as resources,
-    ):
+    with computing_on(job.device) as device, join_ranks(device) as ranks, ExitStack() as resources:
         corpus = PreparedCorpus.open(job.data)
         ranks.check_same(job.config, corpus)
         folder = RunFolder(job.out)
@@ -67,8 +63,8 @@ def train(job: Job) -> int:
             messages.nothing_left(job, origin.config, origin.progress)
             return 0
         run = set_up(origin, corpus, ranks)
-        validator = validator_for(corpus, run.config.validation, str(device))
-        validate_every = steps_between_validations(validator, run.curriculum.directions, ranks.count)
+        validator = Validator(corpus, run.config.validation, str(device))
+        validate_every = validator.steps_between(run.curriculum.directions, ranks.count)
 
         stop_signal = resources.enter_context(stop_requests())
         recorder = None
@@ -189,15 +185,10 @@ def _begin(phase: Phase, run: Run, stop_signal: Callable[[], int]) -> int:
 
 def _record_origin(origin: Origin, run: Run, recorder: Recorder) -> None:
     """Save what must not be lost, whatever the steps to come do."""
-    written = run.curriculum.written
+    written, resumed = run.curriculum.written, origin.resumed
     if origin.parent:  # it competes as it is, so that the run never hands on a worse one
         recorder.save(as_parent(origin.parent, run.curriculum), run.update, written, {}, validates=True)
-    elif (
-        origin.resumed
-        and origin.resumed.config != run.config
-        and not origin.resumed.scores
-        and recorder.validator
-    ):
+    elif resumed and resumed.config != run.config and not resumed.scores and recorder.validator.sets:
         recorder.save(run.model, run.update, written, None, validates=True)  # the new settings may ruin it
     if run.blank.distilled and not run.progress.step:  # so that a killed run need not ask its teacher again
         recorder.save(run.model, run.update, written, None, validates=False)

@@ -36,8 +36,12 @@ DIVERGENCE_ADVICE = (
 class Validator:
     def __init__(self, corpus: PreparedCorpus, config: ValidationConfig, device: str) -> None:
         self.config = config
-        sets = [ValidationSet(each, config, device) for each in corpus.each_direction()]
+        sets = [ValidationSet(each, config, device) for each in corpus.each_direction() if config.enabled]
         self.sets = [each for each in sets if each.scored]
+        if config.enabled and not self.sets:
+            logger.warning(
+                "%s has no validation pairs, so the last checkpoint will stand for the best", corpus.folder
+            )
 
     def validate(self, model: StoredModel) -> StoredModel:
         """The same model, with each direction's scores."""
@@ -55,35 +59,21 @@ class Validator:
         }
         return merits[self.config.metric]
 
-
-def validator_for(corpus: PreparedCorpus, config: ValidationConfig, device: str) -> Validator | None:
-    if not config.enabled:
-        return None
-    validator = Validator(corpus, config, device)
-    if not validator.sets:
-        logger.warning(
-            "%s has no validation pairs, so the last checkpoint will stand for the best", corpus.folder
+    def steps_between(self, directions: Sequence[DirectionData], ranks: int) -> int | None:
+        """By default an epoch's worth. Added pairs are not counted, since their number differs between epochs."""
+        if not self.sets or self.config.every:
+            return self.config.every if self.sets else None
+        training = directions[0].config
+        validated = sum(len(each.pairs) for each in self.sets)
+        epochs = max(
+            1, TRAINED_FOR_A_VALIDATED_PAIR * validated / sum(len(each.usable) for each in directions)
         )
-        return None
-    return validator
-
-
-def steps_between_validations(
-    validator: Validator | None, directions: Sequence[DirectionData], ranks: int
-) -> int | None:
-    """By default an epoch's worth. Added pairs are not counted, since their number differs from epoch to epoch."""
-    if not validator or validator.config.every:
-        return validator.config.every if validator else None
-    training = directions[0].config
-    validated = sum(len(each.pairs) for each in validator.sets)
-    epochs = max(1, TRAINED_FOR_A_VALIDATED_PAIR * validated / sum(len(each.usable) for each in directions))
-    batches = 0
-    for each in directions:
-        batches += len(
-            plan_epoch(each.pairs.source.lengths, each.pairs.target.lengths, each.usable, training, 0)
-        )
-    steps = math.ceil(epochs * batches / (ranks * training.accumulate))
-    return min(max(steps, FEWEST_STEPS_BETWEEN), MOST_STEPS_BETWEEN)
+        batches = 0
+        for each in directions:
+            sources, targets = each.pairs.source.lengths, each.pairs.target.lengths
+            batches += len(plan_epoch(sources, targets, each.usable, training, 0))
+        steps = math.ceil(epochs * batches / (ranks * training.accumulate))
+        return min(max(steps, FEWEST_STEPS_BETWEEN), MOST_STEPS_BETWEEN)
 
 
 class ValidationSet:

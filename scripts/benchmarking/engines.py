@@ -58,6 +58,7 @@ def compare_on(names: Sequence[str], corpus: PreparedCorpus, steps: int, rounds:
 
 def compare(work: Workspace, corpora: Sequence[Path], configs: Sequence[str], steps: int) -> None:
     tune_process(work.threads)
+    torch.set_num_threads(work.threads)
     for data in corpora:
         corpus = PreparedCorpus.open(data)
         print_table(

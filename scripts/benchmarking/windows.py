@@ -39,6 +39,7 @@ def seconds_per_token(network: Seq2Seq, source_length: int, steps: int) -> float
 
 def compare(work: Workspace) -> None:
     tune_process(work.threads)
+    torch.set_num_threads(work.threads)
     table = []
     for name in CONFIGS:
         network = Seq2Seq(load_config(name).model, VOCABULARY, VOCABULARY, joint=True)

@@ -56,7 +56,8 @@ def test_the_batched_posterior_is_its_definition(combination, monkeypatch):
 def test_a_long_source_has_only_its_best_candidates_weighed(monkeypatch):
     network = tiny_network()
     whole, prior = (
-        forced.attention_along(network, SOURCES, TARGETS, name)[1].weights for name in forced.METHODS[:2]
+        forced.attention_along(network, SOURCES, TARGETS, name)[1].weights
+        for name in ("posterior", "attention")
     )
     monkeypatch.setattr(forced, "CANDIDATES", 3)
     expected = whole * (prior >= np.sort(prior)[:, [-3]])
@@ -66,7 +67,9 @@ def test_a_long_source_has_only_its_best_candidates_weighed(monkeypatch):
 
 def test_the_two_offsets_are_one_step_apart():
     network = tiny_network(window="local_p")
-    now, later = (forced.attention_along(network, SOURCES, TARGETS, name)[0] for name in forced.METHODS[1:])
+    now, later = (
+        forced.attention_along(network, SOURCES, TARGETS, name)[0] for name in ("attention", "attention-next")
+    )
     assert now.weights.shape == later.weights.shape == (3, 4)
     np.testing.assert_array_equal(now.weights[1:], later.weights[:-1])
     np.testing.assert_array_equal(now.positions[1:], later.positions[:-1])
@@ -118,8 +121,8 @@ def test_empty_and_very_long_pairs_keep_their_place(stored_model, random_model, 
 def test_models_that_cannot_align_are_refused(stored_model, random_model):
     with pytest.raises(NmtError, match="no attention"):
         Aligner(random_model("luong", "none"))
-    with pytest.raises(NmtError, match="de → en, not en → de"):
-        Aligner(stored_model, stored_model)
+    refusal = nmt("align", stored_model.folder, "unread", "--reverse", stored_model.folder, code=2)
+    assert "en → de, not de → en" in refusal.stderr
 
 
 def test_error_rate_by_hand(tmp_path):

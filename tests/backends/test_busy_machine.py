@@ -10,7 +10,8 @@ import pytest
 import torch
 from runs import assert_same_weights, nmt_after, small_arguments
 
-from nmt.backends import busy, devices
+from nmt.backends import busy
+from nmt.commands.process import Process
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
@@ -76,4 +77,4 @@ def test_two_threads_are_crowded_when_other_programs_take_a_core(
 def test_the_default_threads_keep_within_a_containers_quota(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 64)
     monkeypatch.setattr(loky, "cpu_count", lambda: 3)
-    assert devices.default_threads.__wrapped__() == 3
+    assert Process().default_threads == 3

@@ -41,7 +41,9 @@ def test_a_call_shows_its_progress_uses_its_threads_and_leaves_no_setting(tmp_pa
     monkeypatch.setattr(logging.getLogger(), "handlers", [])  # as in a notebook
     seen = set()
     monkeypatch.setattr(
-        logging.getLogger("nmt.training.job"), "filters", [lambda _: not seen.add(torch.get_num_threads())]
+        logging.getLogger("nmt.training.messages"),
+        "filters",
+        [lambda _: not seen.add(torch.get_num_threads())],
     )
     before = process_settings()
     api.train(
@@ -64,7 +66,7 @@ def test_an_interrupt_saves_and_is_then_raised(tmp_path, monkeypatch):
         if record.getMessage().startswith("engine"):
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(logging.getLogger("nmt.training.job"), "filters", [interrupt])
+    monkeypatch.setattr(logging.getLogger("nmt.training.messages"), "filters", [interrupt])
     with pytest.raises(KeyboardInterrupt):
         api.train("no_attention", out=tmp_path, **SHARED)
     assert api.Translator.load(tmp_path).model.step == 1

@@ -5,12 +5,12 @@ import json
 import os
 import shutil
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 from commands import Forked, nmt
+from networks import with_direction
 
 from nmt import NmtError, Translator
 from nmt.backends.weights import network_of, weights_of
@@ -178,7 +178,7 @@ def test_export_averages_and_scores_the_average(stored_run, sentences, tmp_path)
     bleu = Scorer("de").bleu([each.text for each in Translator.load(moved).translate(sources)], [references])
     assert model.scores["valid_bleu"] == pytest.approx(bleu)
     card = (moved / "README.md").read_text(encoding="utf-8")
-    assert f"{bleu:.2f}" in card and "tok:13a" in card and "target_language: de" in card
+    assert f"{bleu:.2f}" in card and "tok:13a" in card and "- en-de" in card
 
 
 def test_export_replaces_only_another_export(stored_run, tmp_path):
@@ -200,7 +200,7 @@ def test_export_replaces_only_another_export(stored_run, tmp_path):
 
 def test_a_users_text_stays_inside_the_cards_code_blocks(untrained):
     model = untrained()
-    model = replace(model, direction=model.direction._replace(source="x\n```\n<b>y</b>"))
+    model = with_direction(model, languages=model.direction._replace(source="x\n```\n<b>y</b>"))
     outside, inside, _ = model_card(model, [1], [], "safetensors").split("````")
     assert "<b>" in inside and "<b>" not in outside
 

@@ -141,7 +141,9 @@ def test_a_missing_extra_shows_at_once_with_a_way_on(code, extra, module):
 def test_lowercase_ignores_case():
     scorer, shouted = Scorer("de", lowercase=True), ["DER HUND LÄUFT IM GARTEN"]
     assert scorer.bleu(shouted, [[shouted[0].lower()]]) == pytest.approx(100)
-    assert scorer.chrf(shouted, [[shouted[0].lower()]]) == pytest.approx(100)
+    assert scorer.score("chrf", scorer.statistics("chrf", shouted, [[shouted[0].lower()]])) == pytest.approx(
+        100
+    )
 
 
 @pytest.mark.parametrize("references", [[["a b"]], [["a b"], ["c d"]], ["ab", "cd"], []])

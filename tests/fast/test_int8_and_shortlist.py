@@ -26,7 +26,7 @@ LINES = [
 
 @pytest.fixture
 def int8():
-    if not any(map(kernels._suits_this_cpu, kernels.KERNELS.values())):
+    if not kernels._has_avx():
         pytest.skip("this CPU has no int8 instructions")
 
 
@@ -72,7 +72,7 @@ def test_int8_falls_back_with_a_message(fault, monkeypatch, caplog, stored_run, 
         return product
 
     monkeypatch.setattr(kernels, "KERNELS", {"kernel": kernel})
-    monkeypatch.setattr(kernels, "_suits_this_cpu", lambda kernel: fault != "lacks the instructions")
+    monkeypatch.setattr(kernels, "_has_avx", lambda: fault != "lacks the instructions")
     translator = Translator.load(stored_run, precision="int8")
     assert f"kernel {fault}" in caplog.text and "Using float32" in caplog.text
     assert translator.translate(sentences[:3]) == trained.translate(sentences[:3])

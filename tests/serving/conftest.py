@@ -29,9 +29,11 @@ def chinese(untrained):
     tokenizer = train_tokenizer(chinese * 3, english * 3, kind="bpe", vocab_size=330)
     weights = arrays_of(build_network(model.config, tokenizer).requires_grad_(False))
     written = [EOS, *(piece for line in english for piece in tokenizer.target.encode(line))]
-    weights["output.predictable"] = np.isin(np.arange(len(tokenizer.target)), written)
+    written = np.isin(np.arange(len(tokenizer.target)), written)
     turned = replace(model, tokenizer=tokenizer, weights=weights)
-    return with_direction(turned, languages=model.direction.opposite, shortlist={})
+    return with_direction(
+        turned, languages=model.direction.opposite, shortlist={}, predictable=written, read=~written
+    )
 
 
 @pytest.fixture(scope="session")

@@ -233,10 +233,10 @@ def test_work_stops_when_its_client_has_gone(stored_model, monkeypatch):
     searched, may_go_on, lanes = [], threading.Event(), []
     search, translate = model.translator.searcher._search_batch, Lane.translate
 
-    def held_search(queries, *rest):
+    def held_search(stepper, queries, *rest):
         searched.extend(model.translator.model.tokenizer.source.decode(query.ids) for query in queries)
         assert may_go_on.wait(60)
-        return search(queries, *rest)
+        return search(stepper, queries, *rest)
 
     def send(client, text):
         body = json.dumps(

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from nmt.errors import NmtError
 from nmt.files import NewerFormatError
 from nmt.text import normalize
-from nmt.tokenizer import BOS, EOS, KINDS, PAD, UNK, Tokenizer, stored_languages
+from nmt.tokenizer import BOS, EOS, KINDS, PAD, UNK, Tokenizer
 from nmt.tokenizer import training as tokenizer_training
 from nmt.tokenizer.training import sample_lines, train_tokenizer
 
@@ -110,7 +110,7 @@ def test_the_sample_is_bounded_seeded_and_keeps_pairs_together(tmp_path, monkeyp
 def test_a_saved_tokenizer_loads_the_same(tmp_path, kind, joint):
     learned(kind, joint).save(tmp_path / "tokenizer", ("en", "de"))
     loaded = Tokenizer.load(tmp_path / "tokenizer")
-    assert (loaded.kind, loaded.joint, *stored_languages(tmp_path / "tokenizer")) == (kind, joint, "en", "de")
+    assert (loaded.kind, loaded.joint) == (kind, joint)
     assert loaded.fingerprint == learned(kind, joint).fingerprint != learned(kind, not joint).fingerprint
     assert loaded.target.encode("Der Hund.") == learned(kind, joint).target.encode("Der Hund.")
 

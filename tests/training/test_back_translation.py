@@ -13,7 +13,7 @@ from nmt import Translator
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.store import load_model
 from nmt.training import curriculum
-from nmt.training.augment.soundness import is_sound
+from nmt.training.augment.back_translation import is_sound
 from nmt.training.run_folder import RunFolder
 from nmt.training.update import Update
 

@@ -15,6 +15,7 @@ from commands import nmt
 from networks import tiny_network
 from runs import curriculum_of, in_fork, overrides, small_corpus, train_small
 
+import nmt as api
 from nmt import NmtError, cli
 from nmt.backends.devices import choose_device
 from nmt.config.schema import TrainingConfig
@@ -75,20 +76,19 @@ def test_a_rank_opens_no_card_but_its_own(monkeypatch, name):
     assert not current
 
 
-@pytest.mark.parametrize(("precision", "in_rnn"), [("float32", "ieee"), ("auto", "tf32")])
-def test_float32_means_no_tf32_in_cudnn_for_as_long_as_the_run_lasts(
-    tmp_path, monkeypatch, precision, in_rnn
-):
-    rnn = torch.backends.cudnn.rnn
-    monkeypatch.setattr(rnn, "fp32_precision", "tf32")  # torch's default
+@pytest.mark.parametrize(("precision", "allowed"), [("float32", False), ("auto", True)])
+def test_float32_means_no_tf32_for_as_long_as_the_run_lasts(tmp_path, monkeypatch, precision, allowed):
+    def flags():
+        return torch.backends.cudnn.allow_tf32, torch.backends.cuda.matmul.allow_tf32
 
     def report(*_):
-        raise LookupError(rnn.fp32_precision)
+        raise LookupError(*flags())
 
+    before = flags()
     monkeypatch.setattr(Update, "summed_loss", report)
-    with pytest.raises(LookupError, match=in_rnn):
-        train_small(tmp_path, {"training.precision": precision})
-    assert rnn.fp32_precision == "tf32"
+    with pytest.raises(LookupError) as caught:
+        api.train("luong_general", data=small_corpus(), out=tmp_path, set={"training.precision": precision})
+    assert caught.value.args == (allowed, allowed) and flags() == before
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="it reads /proc")

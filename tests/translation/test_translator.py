@@ -162,8 +162,8 @@ def test_an_ensemble_needs_one_tokenizer_and_one_direction(untrained):
     model = untrained()
     with pytest.raises(NmtError, match="another tokenizer"):
         translator_of(model, untrained("char"))
-    with pytest.raises(NmtError, match="zh-en"):
-        translator_of(model, replace(model, direction=model.direction.opposite))
+    with pytest.raises(NmtError, match="zh → en, not en → zh"):
+        translator_of(model, with_direction(model, languages=model.direction.opposite))
 
 
 def test_weights_that_are_not_numbers_are_named(untrained):

@@ -98,20 +98,8 @@ def _onednn(weights: Tensor, scales: Tensor, bias: Tensor | None) -> Linear:
     )
 
 
-def _int_mm(weights: Tensor, scales: Tensor, bias: Tensor | None) -> Linear:
-    transposed, scales = weights.T.clone(memory_format=torch.contiguous_format), scales / _INPUT_LEVELS
-
-    def product(inputs: Tensor) -> Tensor:
-        # A fresh buffer: _int_mm misreads a single row that has odd strides.
-        rounded = torch.empty(inputs.shape, dtype=torch.int8).copy_((inputs * _INPUT_LEVELS).round_())
-        outputs = torch._int_mm(rounded, transposed) * scales
-        return outputs if bias is None else outputs.add_(bias)
-
-    return product
-
-
-# None is a public part of torch, so each is tried before it is trusted. The first good one is used.
-KERNELS: dict[str, Kernel] = {"fbgemm": _fbgemm, "onednn": _onednn, "int_mm": _int_mm}
+# Neither is a public part of torch, so each is tried before it is trusted. The first good one is used.
+KERNELS: dict[str, Kernel] = {"fbgemm": _fbgemm, "onednn": _onednn}
 
 
 def choose_kernels(precision: str, device: torch.device) -> FloatKernels:
@@ -135,20 +123,13 @@ def int8_pays() -> bool:
 @cache
 def _fault(kernel: Kernel) -> str | None:
     try:
-        if not _suits_this_cpu(kernel):
+        if not _has_avx():  # never by a clock, or the machine's load could change a translation
             return "lacks the instructions that make it fast"
         if not is_right(kernel):
             return "gives wrong results"
         return None if is_batch_invariant(kernel) else "rounds by the batch's size"
     except (AttributeError, RuntimeError, TypeError):
         return "is not available"
-
-
-def _suits_this_cpu(kernel: Kernel) -> bool:
-    """By its features and never by a clock, or the machine's load could change a translation."""
-    if kernel is _int_mm:  # 30 times slower than float32 without VNNI
-        return torch.cpu._is_vnni_supported()
-    return _has_avx()
 
 
 def _has_avx() -> bool:

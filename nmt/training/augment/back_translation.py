@@ -15,14 +15,16 @@ from nmt.bars import progress_bar
 from nmt.decoding.options import DecodingOptions
 from nmt.decoding.searcher import Query, Searcher
 from nmt.store.model import StoredModel
+from nmt.text.repeats import repeats
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.training.augment.soundness import is_sound
 from nmt.training.data.direction import DirectionData
 from nmt.training.progress import Progress
 
 logger = logging.getLogger(__name__)
 
 BEGIN, END = 0.25, 0.9  # shares of the budget. Before and after these, training is on real pairs alone
+_WIDEST_RATIO = 2.5  # between a translation's length and the usual one
+_RUN, _LEAST_NEW_RUNS = 4, 0.8  # a translation loops if a smaller share of its runs of so many pieces is new
 
 
 class Phase(NamedTuple):
@@ -75,6 +77,17 @@ def back_translate(
         yield EncodedPairs(
             Sequences.from_lists([sources[i] for i in kept]), Sequences.from_lists([targets[i] for i in kept])
         )
+
+
+def is_sound(translation: list[int], original: list[int], length_ratio: float) -> bool:
+    """Neither a copy, nor far too short or too long, nor a loop."""
+    usual = length_ratio * len(original) + 2  # a few pieces more or less mean nothing
+    runs = max(0, len(translation) - _RUN + 1)
+    return (
+        translation != original
+        and usual / _WIDEST_RATIO <= len(translation) + 2 <= usual * _WIDEST_RATIO
+        and runs - len(repeats(translation, _RUN)) >= _LEAST_NEW_RUNS * runs
+    )
 
 
 def _pool(data: DirectionData, random: np.random.Generator) -> Sequences:

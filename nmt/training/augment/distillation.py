@@ -15,7 +15,7 @@ from nmt.text import normalize
 from nmt.text.languages import Direction
 from nmt.tokenizer import UNK, Vocabulary
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.training.augment.soundness import is_sound
+from nmt.training.augment.back_translation import is_sound
 from nmt.translation.translator import Translator
 
 logger = logging.getLogger(__name__)

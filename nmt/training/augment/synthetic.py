@@ -7,7 +7,6 @@ In two thirds of them phrases are swapped for symbols on both sides, so that the
 import random
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 import regex
@@ -18,7 +17,7 @@ from nmt.text.languages import UNSPACED_LETTER, capitalises_nouns
 from nmt.text.tokens import find_tokens
 from nmt.tokenizer import Vocabulary
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
-from nmt.tokenizer.vocabulary import SYMBOLS
+from nmt.tokenizer.vocabulary import SYMBOLS, WordCache
 from nmt.training.augment.word_links import Links, align
 from nmt.training.data.direction import DirectionData
 
@@ -33,18 +32,15 @@ _PHRASE_WORDS = (1, 1, 1, 1, 1, 2, 2, 2, 3)
 Phrase = tuple[slice, slice]  # characters of the source and of the target
 
 
-class _Words(dict[str, list[int]]):
-    """One language's words, in lower case and numbered. It remembers those of each run of text between spaces."""
+class _Words:
+    """One language's words, in lower case and numbered."""
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
+        self.of = WordCache(self._numbered).encode
 
-    def of(self, text: str) -> list[int]:
-        return list(chain.from_iterable(map(self.__getitem__, text.split())))
-
-    def __missing__(self, run: str) -> list[int]:
-        self[run] = [self.numbers.setdefault(word.lower(), len(self.numbers)) for word in _WORD.findall(run)]
-        return self[run]
+    def _numbered(self, text: str) -> list[int]:
+        return [self.numbers.setdefault(word.lower(), len(self.numbers)) for word in _WORD.findall(text)]
 
     def marks(self, test: Callable[[str], bool]) -> np.ndarray:
         """For each number, whether its word passes the test."""
