@@ -1,10 +1,10 @@
-# What the shipped configs share: a small model that trains well on up to 200k pairs on a laptop.
+# What the shipped configs share: a model that suits itself to the corpus, the budget and the device.
 # docs/config.md explains every key.
 model:
   cell: lstm
-  embedding_size: auto  # 256, or 384 where the minutes allow
+  embedding_size: auto  # 256, or more for a larger corpus or budget
   hidden_size: auto
-  layers: 1
+  layers: auto
   encoder:
     direction: bidirectional
     add_embeddings: true
@@ -14,8 +14,8 @@ model:
   layer_norm: true
   dropout: auto  # 0.15 in ten minutes on Multi30k, where it gains 0.7 BLEU over 0.25
 training:
-  epochs: auto  # 12, or more for a small corpus
-  batch_tokens: auto  # 1,024, or up to 4,096 on a GPU
+  epochs: auto  # 12; more for a small corpus, and fewer for a huge one
+  batch_tokens: auto  # 1,024, or more on a GPU
   label_smoothing: 0.1
   sampled_softmax: 500
   ema_decay: auto  # only where the run back-translates

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import re
 import shutil
 import sys
 import time
@@ -132,7 +133,10 @@ def metrics(run):
 
 
 def untimed_metrics(run):
-    return [{key: value for key, value in line.items() if "second" not in key} for line in metrics(run)]
+    return [
+        {key: value for key, value in line.items() if not re.search("second|memory", key)}
+        for line in metrics(run)
+    ]
 
 
 def last_checkpoint(run):

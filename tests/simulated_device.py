@@ -164,6 +164,7 @@ def simulated():
         torch.autograd.set_multithreading_enabled(False),
         mock.patch("torch.nn.Module.to", to_keeping_ties),
         mock.patch("nmt.training.ranks.choose_device", choose),
+        mock.patch("nmt.training.origin.gpu_bytes", lambda device: (device == DEVICE) << 34),
         mock.patch("nmt.backends.pytorch.choose_device", choose),
     ):
         yield

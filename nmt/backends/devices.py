@@ -35,6 +35,22 @@ def choose_device(name: str = "auto") -> torch.device:
     return device
 
 
+def gpu_bytes(device: torch.device) -> int:
+    """A card's memory, or 0 for a device that has none of its own."""
+    return torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
+
+
+def peak_mebibytes(device: torch.device) -> int:
+    """The most memory that this process has held: a card's, or else the host's. 0 where the system does not say."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_reserved(device) >> 20
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+
+
 def keep_memory_flat() -> None:
     """For a process that lasts. oneDNN keeps a kernel for each shape that it meets, up to a thousand."""
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]

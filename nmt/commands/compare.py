@@ -15,7 +15,8 @@ from nmt.commands.process import Process
 from nmt.commands.report import write_report
 from nmt.commands.trainers import train_side_by_side
 from nmt.config import Config, load_config
-from nmt.config.loading import BUDGET_KEYS, automatic_keys, differences, fitted, given_keys
+from nmt.config.automatic import Chooser
+from nmt.config.loading import BUDGET_KEYS, automatic_keys, differences, given_keys, with_values
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.evaluation.held_out import TestChoice
@@ -34,9 +35,10 @@ class PlannedRun(NamedTuple):
     config_name: str
     overrides: list[str]
 
-    def config_for(self, corpus: PreparedCorpus, on_gpu: bool) -> Config:
+    def config_for(self, corpus: PreparedCorpus, gpu_memory: int) -> Config:
         config = load_config(self.config_name, self.overrides)
-        return fitted(config, automatic_keys(self.config_name, self.overrides), corpus.size, on_gpu)
+        automatic = automatic_keys(self.config_name, self.overrides)
+        return with_values(config, Chooser(config, automatic, corpus.size, gpu_memory).values())
 
 
 @dataclass
@@ -85,12 +87,11 @@ def compare(options: CompareFlags, process: Process) -> CompareResult:
         Scorer(direction.target, tokenize)  # a missing tokenizer shows before any training
     workers = process.share_threads(options.threads)
 
-    from nmt.backends.devices import choose_device  # with torch, so only after the quick checks
-    from nmt.model.state import is_card
+    from nmt.backends.devices import choose_device, gpu_bytes  # with torch, so only after the quick checks
 
     device = choose_device(options.device)
     for run in chain.from_iterable(systems.values()):
-        _check_reusable(run, corpus, is_card(device))
+        _check_reusable(run, corpus, gpu_bytes(device))
     settings = Settings(
         TestChoice(split=options.split), search, tokenize, device=str(device), workers=workers
     )
@@ -131,7 +132,7 @@ def _check_one_budget(runs: Iterable[PlannedRun], corpus: PreparedCorpus) -> Non
     """Among the runs that have the same varied values."""
     budgets = defaultdict(set)
     for run in runs:
-        training = run.config_for(corpus, on_gpu=False).training  # no budget follows the device
+        training = run.config_for(corpus, gpu_memory=0).training  # budgets that agree on a CPU do on a GPU
         *varied, _seed = run.overrides
         budgets[tuple(varied)].add(tuple(getattr(training, key) for key in BUDGET_KEYS))
     if any(len(found) > 1 for found in budgets.values()):
@@ -155,7 +156,7 @@ def _short_name(override: str) -> str:
     return re.sub(r"[^\w.=+-]", "", f"{key.rpartition('.')[2]}={value}")
 
 
-def _check_reusable(run: PlannedRun, corpus: PreparedCorpus, on_gpu: bool) -> None:
+def _check_reusable(run: PlannedRun, corpus: PreparedCorpus, gpu_memory: int) -> None:
     """A run from before is carried on only if it is the very run that was asked for.
 
     A shorter one is not extended, since its learning rate has already followed the schedule of its own budget.
@@ -169,7 +170,7 @@ def _check_reusable(run: PlannedRun, corpus: PreparedCorpus, on_gpu: bool) -> No
         raise NmtError(f"{run.folder} was trained on other data than {corpus.folder} holds.", fix)
     # The best checkpoint may be older than the settings that the run was last resumed with.
     for stored in (model.config, stored_config(run.folder) or model.config):
-        if changes := differences(stored, run.config_for(corpus, on_gpu)):
+        if changes := differences(stored, run.config_for(corpus, gpu_memory)):
             raise NmtError(
                 f"{run.folder} was trained with other settings: {'; '.join(changes.values())}.", fix
             )

@@ -1,6 +1,7 @@
 """`nmt train`."""
 
 import logging
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def train(options: TrainFlags, process: Process) -> TrainResult:
         raise NmtError("A run cannot be both carried on and replaced.", "Give `resume` or `force`.")
     source, out = _config_and_folder(options)
     config = load_config(source, options.set)
+    if os.environ.get("RANK", "0") == "0":  # before torch, whose import alone takes seconds
+        logger.info("starting %s on %s", out, options.data)
     process.use_threads(options.threads, mixed_precision=config.training.precision != "float32")
 
     from nmt.training import estimate, run  # with torch, so only after the quick checks

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from nmt.config.automatic import USUAL, CorpusSize, choose
+from nmt.config.automatic import USUAL
 from nmt.config.schema import Config, Section
 from nmt.errors import NmtError, did_you_mean
 from nmt.files import packaged
@@ -69,11 +69,6 @@ def automatic_keys(source: str | Config, overrides: Sequence[str] = ()) -> list[
     """Those that are `auto`, for a run to choose from its corpus and its budget."""
     _, raw = _read(source, overrides)
     return _automatic(raw)
-
-
-def fitted(config: Config, automatic: Sequence[str], size: CorpusSize, on_gpu: bool) -> Config:
-    """With the automatic keys chosen for a corpus of this size, on a GPU or a CPU."""
-    return with_values(config, choose(config, automatic, size, on_gpu))
 
 
 def _read(source: str | Config, overrides: Sequence[str]) -> tuple[str, dict[str, Any]]:

@@ -55,6 +55,7 @@ class ModelConfig(Section):
     layers: Depth = 1
     input_feeding: bool | None = None
     maxout_size: Size | None = None
+    feed_forward_size: Size | None = None
     encoder: EncoderConfig = EncoderConfig()
     attention: AttentionConfig = AttentionConfig()
     tie_embeddings: Literal["auto", "all", "target", "none"] = "auto"

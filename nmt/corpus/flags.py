@@ -35,7 +35,10 @@ class PrepareFlags(CorpusReading, Threads):
     )
     tokenizer: str = option("bpe", "KIND", "bpe, unigram, word or char.")
     vocab_size: int | None = option(
-        None, "N", "The most pieces in a vocabulary. Default: 8,000.", le=1_000_000
+        None,
+        "N",
+        "The most pieces in a vocabulary. Default: 8,000 to 32,000, by the number of pairs.",
+        le=1_000_000,
     )
     separate_vocab: bool = switch("One vocabulary for each language, not one for both.")
     tokenizer_from: Path | None = option(

@@ -177,7 +177,7 @@ def _learn_tokenizer(
     for bitext in bitexts:
         paths = [folder / name for name in layout.texts("train", bitext.languages)]
         samples[bitext.languages] = sample_lines(paths, bitext.train_size, request.seed, len(bitexts))
-    return learn_tokenizer(request, samples)
+    return learn_tokenizer(request, samples, sum(bitext.train_size for bitext in bitexts))
 
 
 def _write_ids(

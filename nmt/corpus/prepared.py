@@ -150,7 +150,7 @@ class PreparedCorpus:
             targets, text = each.encoded("train").target, each.mono()
             real += len(targets.ids) + len(targets)
             mono += (len(text.ids) + len(text)) * each.mono_in_a_round // max(len(text), 1)
-        return CorpusSize(real, mono)
+        return CorpusSize(real, mono, len(self.tokenizer.target))
 
     def encoded(self, split: str) -> EncodedPairs:
         """The ids of train or valid. Valid is unfiltered, so it may hold empty or very long sentences."""

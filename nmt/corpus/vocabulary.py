@@ -11,7 +11,7 @@ from nmt.tokenizer.training import train_tokenizer, without_private_pieces
 
 logger = logging.getLogger(__name__)
 
-USUAL_SIZE = 8000
+SIZES = {0: 8000, 200_000: 16_000, 2_000_000: 32_000}  # pieces, from so many training pairs on
 TEMPERATURE = 2
 
 
@@ -20,8 +20,10 @@ def sampling_factors(sizes: Sequence[int]) -> list[float]:
     return [(max(sizes) / size) ** (1 - 1 / TEMPERATURE) for size in sizes]
 
 
-def learn_tokenizer(request: PrepareOptions, samples: dict[Direction, list[list[str]]]) -> Tokenizer:
-    """From the sources and the targets of each pair of languages."""
+def learn_tokenizer(
+    request: PrepareOptions, samples: dict[Direction, list[list[str]]], train_pairs: int
+) -> Tokenizer:
+    """From a sample of the sources and the targets of each pair of languages."""
     pairs = sum(len(sources) for sources, _ in samples.values())
     logger.info("Learning a %s tokenizer from %s pairs.", request.tokenizer, f"{pairs:,}")
     if len(samples) == 1:
@@ -30,7 +32,7 @@ def learn_tokenizer(request: PrepareOptions, samples: dict[Direction, list[list[
     else:
         sources, targets = _merged(samples)
         learned_from = _sampled_up(samples), []
-    size = request.vocab_size or USUAL_SIZE
+    size = request.vocab_size or max(size for least, size in SIZES.items() if train_pairs >= least)
     tokenizer = train_tokenizer(*learned_from, kind=request.tokenizer, vocab_size=size, joint=request.joint)
     return without_private_pieces(tokenizer, sources, targets)
 

@@ -43,6 +43,7 @@ def miniature(config: ModelConfig) -> Seq2Seq:
         "embedding_size": _WIDTH,
         "hidden_size": _WIDTH,
         "maxout_size": None,
+        "feed_forward_size": None,
         "layers": min(config.layers, _MOST_LAYERS),
         "encoder": config.encoder.model_copy(update=encoder),
         "attention": config.attention.model_copy(update={"half_width": 1, "size": None}),

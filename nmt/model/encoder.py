@@ -60,7 +60,7 @@ class Encoder(nn.Module):
         )
         self.shortcut = resize(config.embedding_size, size) if config.encoder.add_embeddings else None
         self.self_attention = nn.ModuleList(
-            SelfAttentionLayer(size, config.encoder.self_attention_heads, config.dropout, f"self {depth}")
+            SelfAttentionLayer(size, config, f"self {depth}")
             for depth in range(config.encoder.self_attention_layers)
         )
         self.norm = nn.LayerNorm(size) if config.layer_norm else nn.Identity()
@@ -100,21 +100,24 @@ def resize(inputs: int, outputs: int) -> nn.Module:
     return nn.Identity() if inputs == outputs else nn.Linear(inputs, outputs, bias=False)
 
 
+def feed_forward(size: int, config: ModelConfig) -> nn.Sequential:
+    inner = config.feed_forward_size or 2 * size
+    return nn.Sequential(nn.LayerNorm(size), nn.Linear(size, inner), nn.ReLU(), nn.Linear(inner, size))
+
+
 class SelfAttentionLayer(nn.Module):
     """An option that neither paper has: a Transformer layer over the annotations.
 
     Pre-norm, with no position encoding: the recurrent layers below have supplied the order.
     """
 
-    def __init__(self, size: int, heads: int, dropout: float, name: str) -> None:
+    def __init__(self, size: int, config: ModelConfig, name: str) -> None:
         super().__init__()
-        self.heads, self.dropout, self.name = heads, dropout, name
+        self.heads, self.dropout, self.name = config.encoder.self_attention_heads, config.dropout, name
         self.attention_norm = nn.LayerNorm(size)
         self.query_key_value = nn.Linear(size, 3 * size)
         self.merge = nn.Linear(size, size)
-        self.feed_forward = nn.Sequential(
-            nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.ReLU(), nn.Linear(2 * size, size)
-        )
+        self.feed_forward = feed_forward(size, config)
 
     def forward(self, annotations: Tensor, lengths: Tensor, rng: DropoutRng) -> Tensor:
         real = torch.arange(annotations.shape[1], device=lengths.device) < lengths[:, None]

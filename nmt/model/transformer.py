@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from nmt.config import ModelConfig
 from nmt.model.dropout import DropoutRng
-from nmt.model.encoder import SelfAttentionLayer
+from nmt.model.encoder import SelfAttentionLayer, feed_forward
 from nmt.model.state import Annotations, Attended, DecoderState, Encoded, LayerState, Step, moved
 
 
@@ -24,10 +24,9 @@ def position_encoding(first: int, like: Tensor) -> Tensor:
 class TransformerEncoder(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        size, heads = config.hidden_size, config.encoder.self_attention_heads
+        size = config.hidden_size
         self.layers = nn.ModuleList(
-            SelfAttentionLayer(size, heads, config.dropout, f"self {depth}")
-            for depth in range(config.encoder_layers)
+            SelfAttentionLayer(size, config, f"self {depth}") for depth in range(config.encoder_layers)
         )
         self.norm = nn.LayerNorm(size)
 
@@ -47,9 +46,7 @@ class DecoderLayer(nn.Module):
         self.query_key_value = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, 3 * size))
         self.source_query = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, size))
         self.merge, self.source_merge = nn.Linear(size, size), nn.Linear(size, size)
-        self.feed_forward = nn.Sequential(
-            nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.ReLU(), nn.Linear(2 * size, size)
-        )
+        self.feed_forward = feed_forward(size, config)
 
     def forward(
         self, states: Tensor, cache: LayerState, source: Tensor, padding: Tensor, rng: DropoutRng

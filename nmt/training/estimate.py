@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from statistics import fmean
 
+from nmt.backends.devices import peak_mebibytes
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.training.job import Job
 from nmt.training.messages import show_chosen
@@ -24,6 +25,7 @@ def estimate(job: Job) -> dict[str, float]:
         show_chosen(job, origin.config)
         run = set_up(origin, corpus, Ranks(device))
         step_seconds = _time_a_step(run)
+        memory = peak_mebibytes(device)
     curriculum, training = run.curriculum, run.config.training
     batches = len(curriculum.epochs(curriculum.phases[0]).epoch(0).plan)
     per_epoch = math.ceil(curriculum.mean_epoch * batches / training.accumulate)
@@ -36,6 +38,7 @@ def estimate(job: Job) -> dict[str, float]:
         "steps": total,
         "epochs": round(total / per_epoch, 1),
         "minutes": round(total * step_seconds / 60, 1),
+        "peak_memory_mib": memory,
     }
 
 

@@ -4,11 +4,13 @@ import logging
 
 from tqdm import tqdm
 
+from nmt.backends.devices import peak_mebibytes
 from nmt.bars import progress_bar
 from nmt.config import Config
 from nmt.errors import import_extra
 from nmt.training.progress import Place, Progress
 from nmt.training.run_folder import TENSORBOARD, RunFolder
+from nmt.training.update import Update
 
 logger = logging.getLogger(__name__)
 
@@ -38,10 +40,12 @@ class MetricsLog:
         if name:
             logger.info(name)
 
-    def after_step(self, progress: Progress, learning_rate: float, logs: bool) -> dict[str, float] | None:
+    def after_step(
+        self, progress: Progress, update: Update, learning_rate: float, logs: bool
+    ) -> dict[str, float] | None:
         """Move the bar on. If the step `logs`, give the figures of those since the last line."""
         self._show(progress)
-        return self._take_recent(progress, learning_rate) if logs else None
+        return self._take_recent(progress, update, learning_rate) if logs else None
 
     def _show(self, progress: Progress) -> None:
         where = [f"step {progress.step}", f"epoch {progress.place[0] + 1}", self.phase.partition(": ")[2]]
@@ -50,7 +54,7 @@ class MetricsLog:
             self.bar.set_postfix_str(_loss_and_speed(progress), refresh=False)
         self.bar.update(min(1.0, progress.spent(self.config)) - self.bar.n)
 
-    def _take_recent(self, progress: Progress, learning_rate: float) -> dict[str, float]:
+    def _take_recent(self, progress: Progress, update: Update, learning_rate: float) -> dict[str, float]:
         """`progress` then starts to count afresh."""
         figures = {}
         if progress.recent_tokens:  # none, if every update was skipped
@@ -59,13 +63,22 @@ class MetricsLog:
                 "learning_rate": learning_rate,
                 "target_tokens": progress.target_tokens,
                 "target_tokens_per_second": progress.recent_tokens / progress.recent_seconds,
+                "gradient_norm": float(update.gradient_norm),
+                "peak_memory_mib": peak_mebibytes(update.device),
             }
             if self.bar.disable:
-                spent = min(1, progress.spent(self.config))
-                left = tqdm.format_interval(progress.seconds * (1 - spent) / spent)
-                logger.info(f"step {progress.step} ({spent:.0%}): {_loss_and_speed(progress)}, {left} left")
+                logger.info(self._line(progress, figures))
         progress.recent_loss = progress.recent_tokens = progress.recent_seconds = 0.0
         return figures
+
+    def _line(self, progress: Progress, figures: dict[str, float]) -> str:
+        spent = min(1, progress.spent(self.config))
+        taken, left = (tqdm.format_interval(progress.seconds * share) for share in (1, (1 - spent) / spent))
+        return (
+            f"step {progress.step} ({spent:.0%}), epoch {Place(*progress.place).epochs_done:.2f}: "
+            f"{_loss_and_speed(progress)}, rate {figures['learning_rate']:.2g}, "
+            f"gradient norm {figures['gradient_norm']:.2f}, {figures['peak_memory_mib']:,} MiB, {taken}, {left} left"
+        )
 
     def write(self, progress: Progress, figures: dict[str, float]) -> None:
         epoch = round(Place(*progress.place).epochs_done, 4)

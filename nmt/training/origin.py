@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from nmt.backends.devices import gpu_bytes
 from nmt.backends.weights import arrays_of, build_network, network_of
 from nmt.config import Config
-from nmt.config.loading import differences, fitted
+from nmt.config.automatic import Chooser
+from nmt.config.loading import differences, with_values
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.model.initialise import initialise
-from nmt.model.state import is_card
 from nmt.store import load_model
 from nmt.store.model import EMBEDDINGS, ModelDirection, StoredModel
 from nmt.text.conventions import Conventions
@@ -44,7 +45,8 @@ class Origin:
 
 
 def find_origin(job: Job, corpus: PreparedCorpus, folder: RunFolder, device: torch.device) -> Origin:
-    job = replace(job, config=fitted(job.config, job.automatic, corpus.size, is_card(device)))
+    chooser = Chooser(job.config, job.automatic, corpus.size, gpu_bytes(device))
+    job = replace(job, config=with_values(job.config, chooser.values()))
     checkpoint = folder.newest_checkpoint() if job.resume else None
     if checkpoint and (checkpoint.progress.step or checkpoint.written.distilled):
         return _resuming(job, corpus, checkpoint)
@@ -59,6 +61,8 @@ def find_origin(job: Job, corpus: PreparedCorpus, folder: RunFolder, device: tor
     if parent:
         config = fine_tuning_config(job, parent.config)
         _check_parent(parent, corpus, job.init_from or job.out)
+    elif reason := chooser.held_back():
+        logger.info(reason)
 
     for teacher in job.teachers:
         _check_outside_run(teacher, job, "teacher")

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
 from nmt.backends.weights import arrays_of, network_of
+from nmt.bars import stages
 from nmt.config import Config
 from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
@@ -93,14 +94,19 @@ def train(job: Job) -> int:
 def set_up(origin: Origin, corpus: PreparedCorpus, ranks: Ranks) -> Run:
     """Nothing is written yet, so a run that cannot start replaces no other."""
     config, progress, training = origin.config, origin.progress, origin.config.training
-    curriculum = Curriculum(corpus, training, origin.written, ahead=ranks.device.type != "cpu")
-    model = ranks.on_main(lambda: first_model(origin, curriculum))
-    network = network_of(model, ranks.device).requires_grad_(True)
-    update = make_update(network, config, ranks, origin.update_state)
-    sampler = SoftmaxSampler(network.output, curriculum.target_counts, training.sampled_softmax)
-    packer = Packer(training, None if update.engine.pads else sampler)
-    epoch = curriculum.epochs(curriculum.phase_at(progress.spent(config))).epoch(progress.place[0])
-    update.rehearse(packer.largest(epoch), training.teacher_forcing)
+    with stages(4) as stage:
+        stage("studying the corpus")
+        curriculum = Curriculum(corpus, training, origin.written, ahead=ranks.device.type != "cpu")
+        stage("making the model")
+        model = ranks.on_main(lambda: first_model(origin, curriculum))
+        network = network_of(model, ranks.device).requires_grad_(True)
+        update = make_update(network, config, ranks, origin.update_state)
+        sampler = SoftmaxSampler(network.output, curriculum.target_counts, training.sampled_softmax)
+        packer = Packer(training, None if update.engine.pads else sampler)
+        stage("sorting the pairs into batches")
+        epoch = curriculum.epochs(curriculum.phase_at(progress.spent(config))).epoch(progress.place[0])
+        stage("trying the largest batches")
+        update.rehearse(packer.largest(epoch), training.teacher_forcing)
     return Run(config, progress, curriculum, packer, update, ranks, replace(model, weights={}))
 
 
@@ -139,7 +145,7 @@ def _loop(
         progress.recent_seconds += time.perf_counter() - step_began
 
         if recorder:
-            figures = recorder.metrics.after_step(progress, rate, logs)
+            figures = recorder.metrics.after_step(progress, run.update, rate, logs)
             if saves:
                 recorder.save(run.model, run.update, run.curriculum.written, figures, validates)
             elif figures:

@@ -67,6 +67,9 @@ class Update:
         self.loss_scale = torch.full((), FIRST_LOSS_SCALE if self.scales_loss else 1.0, device=device)
         self.steps_at_scale = torch.zeros((), dtype=torch.int32, device=device)
         self.skipped_in_a_row = torch.zeros((), device=device)
+        self.gradient_norm = torch.zeros(
+            (), device=device
+        )  # of the latest update that counted, before clipping
         self._tally = torch.zeros(len(Tally._fields), device=device)
         if state:
             self._restore(state)
@@ -127,6 +130,7 @@ class Update:
                 average.lerp_(latest, self.averaging)
 
         self.skipped_in_a_row.add_(1).mul_(skipped)
+        self.gradient_norm.copy_(torch.where(skipped > 0, self.gradient_norm, norm))
         counted = torch.where(skipped > 0, 0, self.loss)
         self._tally += torch.stack([counted, (1 - skipped) * self.tokens, skipped])
         self._clear_gradients()

@@ -98,7 +98,9 @@ class ValidationSet:
         if math.isnan(perplexity):
             raise NmtError(f"the validation loss at step {step} is not finite.", DIVERGENCE_ADVICE)
         test = TestSet.of_pairs("valid", self.pairs)
-        output = translate_and_score(translator, test, self.scorer, SearchOptions(beam=self.config.beam))
+        output = translate_and_score(
+            translator, test, self.scorer, SearchOptions(beam=self.config.beam), "validating"
+        )
         best = [translation.hypotheses[0] for translation in output.translations]
 
         where = f"step {step}, {self.direction.name}" if self.sharers > 1 else f"step {step}"

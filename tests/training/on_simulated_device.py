@@ -148,7 +148,7 @@ def test_what_cannot_be_captured_runs_as_it_stands_and_says_why(tmp_path, caplog
 
 
 def test_a_run_keeps_its_batch_and_rate_on_another_device(tmp_path, monkeypatch):
-    monkeypatch.setattr("nmt.config.automatic.FEWEST_UPDATES", 0)
+    monkeypatch.setattr("nmt.config.automatic.FEWEST_UPDATES", 1)
     settings = {"training.batch_tokens": None, "training.max_steps": 1}
     for first, then, chosen in (("sim", "cpu", (4096, 0.004)), ("cpu", "sim", (1024, 0.002))):
         train_on(first, tmp_path / first, "luong_general", settings)
