@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from nmt.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt.functions import compare, evaluate, prepare, train
+    from nmt.functions import compare, evaluate, plot, prepare, train
+    from nmt.model.attention import Score, Window
+    from nmt.model.registry import register
     from nmt.translation.options import SearchOptions
     from nmt.translation.results import Hypothesis, Translation
     from nmt.translation.translator import Translator
@@ -14,12 +16,16 @@ if TYPE_CHECKING:
 __all__ = [
     "Hypothesis",
     "NmtError",
+    "Score",
     "SearchOptions",
     "Translation",
     "Translator",
+    "Window",
     "compare",
     "evaluate",
+    "plot",
     "prepare",
+    "register",
     "train",
 ]
 
@@ -28,7 +34,9 @@ _HOMES = {
     "Translation": "translation.results",
     "SearchOptions": "translation.options",
     "Translator": "translation.translator",
-    **dict.fromkeys(("prepare", "train", "evaluate", "compare"), "functions"),
+    **dict.fromkeys(("prepare", "train", "evaluate", "compare", "plot"), "functions"),
+    **dict.fromkeys(("Score", "Window"), "model.attention"),
+    "register": "model.registry",
 }
 
 

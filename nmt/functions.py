@@ -3,14 +3,18 @@
 import json
 import os
 import signal
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar, get_origin
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import TYPE_CHECKING, Any, TypeVar, get_origin
 
-from nmt.commands.options import CompareFlags, EvaluateFlags, TrainFlags
+from nmt.commands.options import CompareFlags, EvaluateFlags, PlotFlags, TrainFlags
 from nmt.commands.process import Process
 from nmt.corpus.flags import PrepareFlags
 from nmt.errors import NmtError
 from nmt.options import Options
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PathName = str | os.PathLike[str]
 Kind = TypeVar("Kind", bound=Options)
@@ -23,6 +27,15 @@ class Result(dict[str, Any]):
         if name not in self:
             raise AttributeError(name)
         return self[name]
+
+
+class Scores(Result):
+    """A result that a notebook shows as tables."""
+
+    html = ""
+
+    def _repr_html_(self) -> str:
+        return self.html
 
 
 def prepare(*corpora: PathName | Sequence[PathName], **flags: Any) -> Result:
@@ -50,22 +63,51 @@ def train(config: PathName | None = None, **flags: Any) -> Result:
 def evaluate(*models: PathName | Sequence[PathName], **flags: Any) -> Result:
     """`nmt evaluate`, as in evaluate("runs/luong_general", split="valid").systems[0].bleu."""
     from nmt.commands.evaluate import evaluate
-    from nmt.evaluation.comparison import as_json
+    from nmt.evaluation.comparison import as_json, notes_on, tables_of
 
     if flags.pop("no_ter", False):
         flags["ter"] = False
     with Process() as process:
-        return _result(as_json(evaluate(_options(EvaluateFlags, {"models": models, **flags}), process)))
+        comparisons = evaluate(_options(EvaluateFlags, {"models": models, **flags}), process)
+    scores = Scores(_result(as_json(comparisons)))
+    scores.html = "".join(_html(tables_of(each), notes_on(each)) for each in comparisons)
+    return scores
 
 
 def compare(*configs: PathName | Sequence[PathName], **flags: Any) -> Result:
     """`nmt compare`, as in compare("luong_dot", "bahdanau", vary={"model.dropout": [0.1, 0.3]}, seeds=2)."""
-    from nmt.commands.compare import compare
+    from nmt.commands.compare import compare, rows_of
 
     with Process() as process:
         result = compare(_options(CompareFlags, {"configs": configs, **flags}), process)
     result.check()
-    return _result(result.as_json())
+    scores = Scores(_result(result.as_json()))
+    scores.html = _html([rows_of(result)], [])
+    return scores
+
+
+def plot(models: PathName | Sequence[PathName], sentence: str, **flags: Any) -> "Figure":
+    """`nmt plot`, as in plot(["runs/bahdanau", "runs/luong_general"], "A dog runs."). Only `output` writes a file."""
+    from nmt.commands.plot import plot
+
+    with Process() as process:
+        options = _options(PlotFlags, {"models": models, "sentence": sentence, **flags})
+        figure, _ = plot(options, process)
+        if "output" in flags:
+            figure.save(options.output)
+    return figure
+
+
+def _html(tables: Iterable[Sequence[Sequence[str]]], notes: Iterable[str]) -> str:
+    lines = []
+    for header, *rows in tables:
+        lines += ["<table>", _html_row("th", header), *(_html_row("td", row) for row in rows), "</table>"]
+    lines += [f"<div>{escape(note)}</div>" for note in notes]
+    return "\n".join(lines)
+
+
+def _html_row(tag: str, cells: Iterable[str]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
 def _result(fields: Mapping[str, Any]) -> Result:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from nmt.config import Config
+from nmt.config.loading import check_attention_names
 from nmt.errors import NmtError
 from nmt.model import Seq2Seq
 from nmt.store.model import Arrays, StoredModel
@@ -38,6 +39,7 @@ def arrays_of(network: Seq2Seq) -> Arrays:
 
 def network_of(model: StoredModel, device: torch.device | str = "cpu") -> Seq2Seq:
     model.check_not_onnx()
+    check_attention_names(model.config, str(model.folder))
     network = build_network(model.config, model.tokenizer)
     try:
         set_weights(network, model.weights)

@@ -150,8 +150,12 @@ def align(options: AlignFlags, process: "OwnProcess", as_json: Json = False) -> 
 def plot(options: PlotFlags, process: "OwnProcess") -> None:
     """Draw a sentence's attention as a heat map, and print its translation."""
     from nmt.commands.plot import plot
+    from nmt.report.figure import format_of
 
-    print("\n".join(plot(options, process)))
+    format_of(options.output)  # refused before any work
+    figure, translations = plot(options, process)
+    figure.save(options.output)
+    print("\n".join(translations))
 
 
 def report(options: ReportFlags, process: "OwnProcess") -> None:

@@ -7,14 +7,13 @@ from nmt.commands.terms import read_terms
 from nmt.errors import NmtError
 from nmt.evaluation.systems import short_names
 from nmt.report.attention import attention_of
-from nmt.report.figure import MAX_PANELS, format_of, save_heat_maps
+from nmt.report.figure import MAX_PANELS, HeatMaps, draw
 from nmt.store import load_model
 from nmt.translation.options import SearchOptions
 
 
-def plot(options: PlotFlags, process: Process) -> list[str]:
-    """Gives each model's translation."""
-    format_of(options.output)
+def plot(options: PlotFlags, process: Process) -> tuple[HeatMaps, list[str]]:
+    """Draw the models' attention. Also gives each model's translation."""
     for path in options.models[1:]:
         if not path.exists():
             raise NmtError(
@@ -33,5 +32,4 @@ def plot(options: PlotFlags, process: Process) -> list[str]:
             model, options.sentence, options.translation, options.method, search, options.device
         )
         panels.append((name, shown if options.pieces else shown.by_words()))
-    save_heat_maps(options.output, panels, mark_words=options.pieces)
-    return ["".join(shown.target).strip() for _, shown in panels]
+    return draw(panels, mark_words=options.pieces), ["".join(shown.target).strip() for _, shown in panels]

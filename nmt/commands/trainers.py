@@ -1,7 +1,7 @@
 """Training several runs side by side, each in a process of its own, which is this module run as a program.
 
-A trainer reads its options from stdin and writes its error, if it has one, to stdout. Its stdin then stays open.
-The system closes it however the parent ends, even by SIGKILL, and so no trainer outlives its parent.
+A trainer reads its options and the user's own attention classes from stdin, and writes any error to stdout.
+Its stdin then stays open. The system closes it however the parent ends, so no trainer outlives its parent.
 """
 
 import logging
@@ -11,9 +11,11 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from threading import Event, Thread
+
+import cloudpickle
 
 from nmt.commands.options import TrainFlags
 from nmt.commands.process import OwnProcess
@@ -27,6 +29,10 @@ _TRAINER = [sys.executable, "-P", "-m", "nmt.commands.trainers"]
 
 def train_side_by_side(runs: Mapping[Path, TrainFlags], jobs: int) -> dict[Path, str]:
     """Gives the cause for each run that did not finish. A run's log lies beside its folder."""
+    from nmt.model.registry import REGISTERED
+
+    # A class from a cell or a script travels whole. One from a module is imported, by the caller's path.
+    own = (sys.path, cloudpickle.dumps(REGISTERED)) if REGISTERED else None
     errors: dict[Path, str] = {}
     running: list[subprocess.Popen[bytes]] = []
     stopped = Event()
@@ -47,7 +53,7 @@ def train_side_by_side(runs: Mapping[Path, TrainFlags], jobs: int) -> dict[Path,
             if stopped.is_set():
                 trainer.terminate()
             with suppress(BrokenPipeError):
-                trainer.stdin.write(pickle.dumps(runs[folder]))
+                trainer.stdin.write(pickle.dumps((runs[folder], own)))
             cause = trainer.stdout.read().decode()
             trainer.wait()  # before its stdin is closed
         if trainer.returncode and not stopped.is_set():
@@ -70,12 +76,23 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
+def _register(import_path: list[str], classes: bytes) -> None:
+    from nmt.model.registry import register
+
+    sys.path += import_path
+    for (_, name), part in pickle.loads(classes).items():
+        register(name)(part)
+
+
 def _main() -> int:
-    options = pickle.load(sys.stdin.buffer)
+    options, own = pickle.load(sys.stdin.buffer)
     Thread(target=_end_with_parent, daemon=True).start()
     try:
         with OwnProcess() as process:
-            signal = train(options, process).signal
+            if own:
+                _register(*own)
+            with redirect_stdout(sys.stderr):  # what a user's class prints is no error
+                signal = train(options, process).signal
     except KeyboardInterrupt:  # before training began, so there is nothing to save
         return 130
     except NmtError as error:

@@ -10,7 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from nmt.config.automatic import USUAL
-from nmt.config.schema import Config, Section
+from nmt.config.schema import ATTENTION_NAMES, Config, Section
 from nmt.errors import NmtError, did_you_mean
 from nmt.files import packaged
 from nmt.files.lines import read_lines
@@ -55,7 +55,9 @@ def load_config(source: str | Config, overrides: Sequence[str] = ()) -> Config:
         raw[section][name] = USUAL[key]
         if name == "epochs" and any(raw[section].get(budget) for budget in ("max_steps", "max_minutes")):
             raw[section][name] = None
-    config = parse_config(raw, f"{path}, with the keys that were set" if overrides else path)
+    origin = f"{path}, with the keys that were set" if overrides else path
+    config = parse_config(raw, origin)
+    check_attention_names(config, origin)
     if not any(getattr(config.training, key) for key in BUDGET_KEYS):
         raise NmtError(
             f"{path}: training has no budget.",
@@ -92,6 +94,16 @@ def parse_config(raw: Any, origin: str) -> Config:
     except ValidationError as error:
         faults = [_describe(fault) for fault in error.errors()]
         raise NmtError(f"{origin}: " + "\n  ".join(faults)) from None
+
+
+def check_attention_names(config: Config, origin: str) -> None:
+    for key, known in ATTENTION_NAMES.items():
+        name = getattr(config.model.attention, key)
+        if name not in known:
+            raise NmtError(
+                f"{origin}: {_not_one_of(f'model.attention.{key}', name, known)}",
+                f"A {key} of your own works from Python, once nmt.register has been called for it.",
+            )
 
 
 def config_keys(section: type[Section] = Config, prefix: str = "") -> Iterator[str]:
@@ -210,10 +222,7 @@ def _describe(fault: Any) -> str:
     if fault["type"] == "extra_forbidden":
         return f"{path}: unknown key. {_nearest_key(path)}"
     if fault["type"] == "literal_error":
-        choices = re.findall(r"'([^']+)'", fault["ctx"]["expected"])
-        nearest = get_close_matches(str(fault["input"]).lower(), choices, n=1, cutoff=0.5)
-        hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
-        return f"{path}: {fault['input']!r} is not one of {', '.join(choices)}.{hint}"
+        return _not_one_of(path, fault["input"], re.findall(r"'([^']+)'", fault["ctx"]["expected"]))
     if fault["type"] == "model_type":
         keys = [key for key in config_keys() if key.startswith(f"{path}.")]
         return f"{path}: this is a section, not a value. Set a key in it, such as {(keys or ['model'])[0]}."
@@ -221,6 +230,12 @@ def _describe(fault: Any) -> str:
     if isinstance(fault["input"], dict) and fault["type"] == "value_error":
         return f"{message}."
     return f"{path}: {message[0].lower()}{message[1:]}, not {fault['input']!r}."
+
+
+def _not_one_of(path: str, value: Any, choices: Sequence[str]) -> str:
+    nearest = get_close_matches(str(value).lower(), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return f"{path}: {value!r} is not one of {', '.join(choices)}.{hint}"
 
 
 def _nearest_key(path: str) -> str:

@@ -38,9 +38,16 @@ class EncoderConfig(Section):
     self_attention_heads: Size = 4
 
 
+# nmt.register adds to these. A stored model may have any name, since an ONNX export runs without the class.
+ATTENTION_NAMES = {
+    "score": ["none", "dot", "general", "concat", "additive", "location", "aoa"],
+    "window": ["global", "local_m", "local_p", "hard"],
+}
+
+
 class AttentionConfig(Section):
-    score: Literal["none", "dot", "general", "concat", "additive", "location", "aoa"] = "general"
-    window: Literal["global", "local_m", "local_p", "hard"] = "global"
+    score: str = "general"
+    window: str = "global"
     half_width: Size = 10
     size: Size | None = None
     location_slots: Size = 100

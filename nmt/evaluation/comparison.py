@@ -11,7 +11,7 @@ from sacrebleu.significance import estimate_ci
 from nmt.bars import progress_bar
 from nmt.evaluation.metrics import Scorer
 from nmt.evaluation.systems import TestSet, Text, lengths_of, warn_of_doubtful_text
-from nmt.evaluation.tables import as_table
+from nmt.evaluation.tables import Rows, as_table
 from nmt.text.languages import Direction
 
 logger = logging.getLogger(__name__)
@@ -181,21 +181,29 @@ def _systems_as_json(comparison: Comparison) -> list[dict[str, Any]]:
 
 
 def as_text(comparison: Comparison) -> str:
+    return "\n\n".join([*map(as_table, tables_of(comparison)), "\n".join(notes_on(comparison))])
+
+
+def tables_of(comparison: Comparison) -> list[Rows]:
+    """The scores, and BLEU by the source's length where there are several lengths."""
     systems, buckets = comparison.systems, comparison.buckets
     title = " → ".join(comparison.direction) if comparison.direction else "system"
     scores = [[title, *(METRIC_NAMES[metric] for metric in systems[0].scores)]]
     scores += [[system.name, *map(_cell, system.scores.values())] for system in systems]
-    parts = [as_table(scores)]
-    if len(buckets) > 1:
-        by_length = [[f"BLEU by source {comparison.length_unit}", *(bucket.label for bucket in buckets)]]
-        by_length += [[system.name, *(f"{bleu:.2f}" for bleu in system.bleu_by_length)] for system in systems]
-        by_length += [["(sentences)", *(str(len(bucket.members)) for bucket in buckets)]]
-        parts.append(as_table(by_length))
+    if len(buckets) < 2:
+        return [scores]
+    by_length = [[f"BLEU by source {comparison.length_unit}", *(bucket.label for bucket in buckets)]]
+    by_length += [[system.name, *(f"{bleu:.2f}" for bleu in system.bleu_by_length)] for system in systems]
+    by_length += [["(sentences)", *(str(len(bucket.members)) for bucket in buckets)]]
+    return [scores, by_length]
+
+
+def notes_on(comparison: Comparison) -> list[str]:
     notes = [f"{comparison.sentences:,} sentences. ± gives the 95% confidence interval."]
-    if len(systems) > 1:
+    if len(comparison.systems) > 1:
         notes.append(f"p is the paired bootstrap against the first system; * marks p < {SIGNIFICANCE}.")
     notes += [f"{METRIC_NAMES[metric]:6}  {signature}" for metric, signature in comparison.signatures.items()]
-    return "\n\n".join([*parts, "\n".join(notes)])
+    return notes
 
 
 def _cell(score: MetricScore) -> str:

@@ -1,4 +1,4 @@
-"""Attention is a score times a window. A new one of either is a class, and an entry in its dict.
+"""Attention is a score times a window. A new one of either is a class: see registry.py.
 
 A score says how well the decoder's state s suits each annotation h_j. A window turns scores e_j into weights a_j.
 """
@@ -35,6 +35,8 @@ class Attention(nn.Module):
 
 
 class Score(nn.Module):
+    """How well the decoder's state suits each annotation. A subclass writes `forward`, and perhaps `keys`."""
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
 
@@ -124,6 +126,8 @@ SCORES: dict[str, type[Score]] = {
 
 
 class Window(nn.Module):
+    """From scores to weights. `forward` gives the weights, and the window's centre or None."""
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.half_width = config.attention.half_width  # D

@@ -1,5 +1,6 @@
 """Heat maps as PNG, SVG or PDF: Bahdanau's figure 3, and side by side Luong's figure 7."""
 
+import io
 import logging
 import unicodedata
 import warnings
@@ -18,9 +19,10 @@ from matplotlib.figure import Figure
 
 from nmt.errors import NmtError
 from nmt.files.atomic import atomic_file
-from nmt.report.maps import AttentionMap
+from nmt.report.maps import MAX_PLOT_PIECES, AttentionMap, map_of
 from nmt.text import normalize
 from nmt.text.languages import has_cjk
+from nmt.translation.results import AttentionWeights
 
 FORMATS = ("png", "svg", "pdf")
 MAX_PANELS = 12
@@ -46,24 +48,47 @@ def format_of(path: Path) -> str:
     return suffix
 
 
-def save_heat_maps(path: Path, panels: Sequence[tuple[str, AttentionMap]], mark_words: bool = False) -> None:
+class HeatMaps(Figure):
+    """A figure that is saved whole and at a fitting resolution, and that a notebook shows without pyplot."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        dpi = min(160, (_MOST_PIXELS / self.get_size_inches().prod()) ** 0.5)
+        with matplotlib.rc_context({"svg.hashsalt": "nmt"}), warnings.catch_warnings():
+            # families_for has said this once, with the fix.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            super().savefig(fname, **{"dpi": dpi, "bbox_inches": "tight", "pad_inches": 0.15, **options})
+
+    def save(self, path: Path) -> None:
+        with atomic_file(path) as file:
+            self.savefig(file, format=format_of(path))
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi=self.dpi)
+        return file.getvalue()
+
+
+def picture_of(attention: AttentionWeights | None) -> bytes | None:
+    """A translation's heat map as a PNG, if it has one that can be drawn."""
+    shown = map_of(attention)
+    if shown is None or max(shown.weights.shape) > MAX_PLOT_PIECES:
+        return None
+    return draw([("", shown.by_words())])._repr_png_()
+
+
+def draw(panels: Sequence[tuple[str, AttentionMap]], mark_words: bool = False) -> HeatMaps:
     """One panel for each (title, map). `mark_words` shows the space that starts a word as ▁."""
     labels = [label for title, shown in panels for label in (title, *shown.source, *shown.target)]
     settings: dict[Any, Any] = {
         "font.family": families_for(labels),
         "text.parse_math": False,  # $x$ in a sentence is text
         "text.usetex": False,
-        "svg.hashsalt": "nmt",
     }
-    with matplotlib.rc_context(settings), warnings.catch_warnings(), atomic_file(path) as file:
-        # families_for has said this once, with the fix.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = draw(panels, mark_words)
-        dpi = min(160, (_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5)
-        figure.savefig(file, format=format_of(path), dpi=dpi, bbox_inches="tight", pad_inches=0.15)
+    with matplotlib.rc_context(settings):
+        return _lay_out(panels, mark_words)
 
 
-def draw(panels: Sequence[tuple[str, AttentionMap]], mark_words: bool = False) -> Figure:
+def _lay_out(panels: Sequence[tuple[str, AttentionMap]], mark_words: bool) -> HeatMaps:
     """Panels are placed in inches, so that a cell is the same square in all of them."""
     maps = [shown for _, shown in panels]
     sources = [_labels(shown.source, mark_words) for shown in maps]
@@ -78,7 +103,7 @@ def draw(panels: Sequence[tuple[str, AttentionMap]], mark_words: bool = False) -
     rows = [max(map(len, targets[first : first + columns])) for first in range(0, len(panels), columns)]
     row_tops = np.cumsum([0, *(top + cell * longest + 0.55 for longest in rows)])
     across, down = columns * width, row_tops[-1]
-    figure = Figure(figsize=(across, down))
+    figure = HeatMaps(figsize=(across, down))
 
     def add_axes(x: float, y: float, wide: float, high: float) -> Axes:
         """`y` is of the upper edge, from the top."""

@@ -90,6 +90,12 @@ class Translation:
     def score(self) -> float:
         return self.hypotheses[0].score
 
+    def _repr_png_(self) -> bytes | None:
+        """A notebook shows a translation with attention as its heat map."""
+        from nmt.report.figure import picture_of
+
+        return picture_of(self.hypotheses[0].attention)
+
 
 def word_links(attention: AttentionWeights, line: str) -> list[tuple[int, int]]:
     """(source word, target word), 0-based: each target word goes to the source word it attended most."""

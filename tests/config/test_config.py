@@ -9,6 +9,7 @@ from commands import nmt
 
 from nmt.config import Config, load_config
 from nmt.config.loading import config_keys, differences, flatten
+from nmt.config.schema import ATTENTION_NAMES
 from nmt.errors import NmtError
 from nmt.model import Seq2Seq
 from nmt.model.attention import SCORES, WINDOWS
@@ -67,9 +68,8 @@ def test_each_rung_of_the_ladder_changes_what_it_names():
 
 def test_schema_and_implementations_name_the_same_choices():
     definitions = Config.model_json_schema()["$defs"]
-    attention = definitions["AttentionConfig"]["properties"]
-    assert set(attention["score"]["enum"]) == {"none", *SCORES}
-    assert set(attention["window"]["enum"]) == set(WINDOWS)
+    assert set(ATTENTION_NAMES["score"]) == {"none", *SCORES}
+    assert set(ATTENTION_NAMES["window"]) == set(WINDOWS)
     assert set(definitions["ModelConfig"]["properties"]["decoder"]["enum"]) == {"transformer", *DECODERS}
 
 

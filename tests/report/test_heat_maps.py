@@ -8,7 +8,7 @@ from runs import translator_of
 from nmt.errors import NmtError
 from nmt.report import figure as fonts
 from nmt.report.attention import attention_of
-from nmt.report.figure import draw, save_heat_maps
+from nmt.report.figure import draw
 from nmt.report.maps import AttentionMap
 from nmt.translation.options import SearchOptions
 
@@ -68,7 +68,7 @@ def test_what_cannot_be_drawn_is_refused(stored_model, sentence, message):
 def test_labels_stay_text_in_every_format(tmp_path):
     panels = [("$\\bad{$ -->", flat([" $\\frac$", " </svg>", " --", " שלום"]))]
     for suffix, start in {"png": b"\x89PNG", "PDF": b"%PDF", "svg": b"<?xml"}.items():
-        save_heat_maps(tmp_path / f"map.{suffix}", panels)
+        draw(panels).save(tmp_path / f"map.{suffix}")
         assert (tmp_path / f"map.{suffix}").read_bytes().startswith(start)
     assert ElementTree.parse(tmp_path / "map.svg").getroot().tag.endswith("svg")
 
