@@ -62,7 +62,10 @@ def parse_arguments() -> argparse.Namespace:
     soak = command("soak", "the server's statuses and memory, under good and bad requests")
     soak.add_argument("--minutes", type=positive, default=10, help="(default: 10)")
     waits = command("host", "what a GPU waits for: starting, making batches, and handling text")
-    for served in (load, soak, waits):
+    ways = command("interfaces", "each feature through each interface, on small and large inputs", rounds=1)
+    ways.add_argument("--text", type=Path, nargs=2, required=True, help="English lines, and their German")
+    ways.add_argument("--lines", type=positive, default=1000, help="in the large input (default: 1000)")
+    for served in (load, soak, waits, ways):
         served.add_argument("--model", type=Path, help="English to German (default: that of `models`)")
 
     decode = command("decode", "beam search against OpenNMT-py")
@@ -112,6 +115,11 @@ def main() -> None:
                 serving.soak(work, model, options.minutes)
         case "host":
             host.measure(work, options.model or training.trained(work, "yardstick"))
+        case "interfaces":
+            from benchmarking import interfaces  # needs the dev extra
+
+            model = options.model or training.trained(work, "yardstick")
+            interfaces.measure(work, model, options.text, options.lines)
         case "decode":
             decoding.compare_speed(work, options.lines)
         case "student":

@@ -185,7 +185,7 @@ class AlignFlags(Languages, CorpusReading, Hardware):
         "attention is of the step that predicts a word, and attention-next of the step that reads it.",
     )
     symmetrize: Literal["path", "mutual", "intersect", "union", "grow"] | None = option(
-        None, "", "With --reverse. Default: path."
+        None, "RULE", "With --reverse: path, mutual, intersect, union or grow. Default: path."
     )
     threshold: float = option(0.0, "X", "Drop links that weigh no more than X.", ge=0, lt=1)
 

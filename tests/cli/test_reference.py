@@ -22,7 +22,7 @@ def test_the_reference_names_every_flag_that_is_parsed():
             flag for each in command.params for flag in each.opts + each.secondary_opts if flag[0] == "-"
         }
         spellings = " ".join(re.findall(r"^\| `(.*?)`", sections[name], re.MULTILINE))
-        assert parsed == set(re.findall(r"--?[a-z-]+", spellings))
+        assert parsed == set(re.findall(r"(?<![a-z])--?[a-z-]+", spellings))
 
 
 def test_the_manual_explains_every_fault():
