@@ -1,4 +1,4 @@
-# A small, fast model, to be trained with --teacher. docs/students.md has the shapes that were measured.
+# A small, fast model, to be trained with --teacher. On Multi30k, two encoder layers of 64 do as well as one of 128.
 extends: luong_general.yaml
 model:
   embedding_size: 128

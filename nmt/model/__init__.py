@@ -2,7 +2,7 @@
 
 "Bahdanau (5)" is equation 5 of arXiv 1409.0473v7, and "Luong (5)" that of arXiv 1508.04025v5. Both are written
 in Bahdanau's letters: s_t is the decoder's state (Luong's h_t), and h_j a source annotation (his h-bar_s).
-docs/models.md gives the order to read the files in.
+docs/papers.md gives the order to read the files in.
 
 Shapes, throughout:
 
