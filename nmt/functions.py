@@ -115,7 +115,7 @@ def _result(fields: Mapping[str, Any]) -> Result:
 
 
 def _options(kind: type[Kind], flags: Mapping[str, Any]) -> Kind:
-    """Each value is read as the command line would read its text, so a Path or a device serves for a string."""
+    """Read keywords as the command line would read their text, so a Path or a device serves for a string."""
     values: dict[str, Any] = {}
     for name, value in flags.items():
         field = kind.model_fields.get(name)

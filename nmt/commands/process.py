@@ -34,7 +34,7 @@ class Process(ExitStack):
         return self
 
     def use_threads(self, threads: int | None, mixed_precision: bool = False) -> None:
-        """Call before any tensor work."""
+        """Set torch's threads and arithmetic for the command. Call it before any tensor work."""
         import torch
 
         cuda: Any = torch.backends.cuda
@@ -57,7 +57,7 @@ class Process(ExitStack):
         return min(torch.get_num_threads(), usable_cores())
 
     def share_threads(self, threads: int | None, model: Path | None = None) -> int:
-        """Gives the number of search workers: a single-threaded one for each core beats shared products."""
+        """Share the threads among search workers, and give their number. One for each core is the fastest."""
         from nmt.batching import usable_cores
         from nmt.store import is_onnx
 
@@ -90,7 +90,7 @@ class OwnProcess(Process):
 
 
 def _import_torch() -> None:
-    """Importing torch makes no garbage, and looking for some takes a quarter of its time."""
+    """Import torch with the collector off: it makes no garbage, and looking takes a quarter of its time."""
     gc.disable()
     import torch  # noqa: F401
 
@@ -107,7 +107,7 @@ class _LogAboveBars(logging.Handler):
 
 @contextmanager
 def _showing_log() -> Iterator[None]:
-    """A level or a handler that the caller has chosen is respected."""
+    """Show nmt's log on stderr, unless the caller has chosen a level or a handler."""
     logger = logging.getLogger("nmt")
     with ExitStack() as undo:
         if logger.level == logging.NOTSET:

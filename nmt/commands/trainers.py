@@ -28,7 +28,7 @@ _TRAINER = [sys.executable, "-P", "-m", "nmt.commands.trainers"]
 
 
 def train_side_by_side(runs: Mapping[Path, TrainFlags], jobs: int) -> dict[Path, str]:
-    """Gives the cause for each run that did not finish. A run's log lies beside its folder."""
+    """Train the runs, each with a log beside its folder, and give the cause for each that failed."""
     from nmt.model.registry import REGISTERED
 
     # A class from a cell or a script travels whole. One from a module is imported, by the caller's path.

@@ -36,7 +36,7 @@ _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def find_config(name: str, beside: Path | None = None) -> Path:
-    """A path, else a file in ./configs, else a packaged config. `beside` is the file that extends it."""
+    """Find a path, else a file in ./configs, else a packaged config. `beside` is the file that extends it."""
     folders = [beside.parent if beside else Path(), Path("configs"), packaged("configs")]
     for folder in folders:
         for path in (folder / name, folder / f"{name}.yaml"):
@@ -48,7 +48,7 @@ def find_config(name: str, beside: Path | None = None) -> Path:
 
 
 def load_config(source: str | Config, overrides: Sequence[str] = ()) -> Config:
-    """From a config's name, or from a stored model's config. A key that is `auto` has its usual value."""
+    """Load a config by its name, or from a stored model's. A key that is `auto` has its usual value."""
     path, raw = _read(source, overrides)
     for key in _automatic(raw):
         section, name = key.split(".")
@@ -68,7 +68,7 @@ def load_config(source: str | Config, overrides: Sequence[str] = ()) -> Config:
 
 
 def automatic_keys(source: str | Config, overrides: Sequence[str] = ()) -> list[str]:
-    """Those that are `auto`, for a run to choose from its corpus and its budget."""
+    """List the keys that are `auto`, for a run to choose from its corpus and its budget."""
     _, raw = _read(source, overrides)
     return _automatic(raw)
 
@@ -131,7 +131,7 @@ def given_keys(overrides: Sequence[str]) -> set[str]:
 
 
 def with_values(config: Config, values: Mapping[str, Any]) -> Config:
-    """`values` are by dotted key. Nothing else changes."""
+    """Copy a config with these values, by dotted key, and nothing else changed."""
     raw = config.model_dump(exclude_unset=True)  # what was never given stays so
     for key, value in values.items():
         *sections, name = key.split(".")

@@ -1,4 +1,4 @@
-"""Attention is a score times a window. A new one of either is a class: see registry.py.
+"""Attention is a score times a window. A new one of either is a class, in its dict or registered.
 
 A score says how well the decoder's state s suits each annotation h_j. A window turns scores e_j into weights a_j.
 """

@@ -22,15 +22,17 @@ class Decoder(nn.Module):
         self.attention = Attention(config) if config.attends else None
 
     def annotate(self, encoded: Encoded) -> Annotations:
+        """Compute once what attention will read at every step."""
         annotations = encoded.annotations
         keys = self.attention.score.keys(annotations) if self.attention else annotations
         return Annotations(annotations, keys, encoded.lengths, summary=encoded.last_states[-1][0])
 
     def start(self, encoded: Encoded) -> DecoderState:
+        """Make the first state, s_0, from the encoder's last."""
         raise NotImplementedError
 
     def step(self, embedded: Tensor, state: DecoderState, annotations: Annotations, rng: DropoutRng) -> Step:
-        """`embedded` is E y_{t-1}, [R, E]."""
+        """Read E y_{t-1}, [R, E], attend, and move the state on by one word."""
         raise NotImplementedError
 
     def recur(
@@ -41,8 +43,11 @@ class Decoder(nn.Module):
         for depth, (cell, state) in enumerate(zip(self.cells, layers, strict=True)):
             if depth:
                 inputs = rng.dropout(f"decoder {depth}", inputs, self.config.dropout)
-            inputs, state = inputs.to(state[0].dtype), tuple(part.to(state[0].dtype) for part in state)
-            state = cell(inputs, state) if self.config.cell == "lstm" else (cell(inputs, state[0]),)
+            dtype = state[0].dtype  # under autocast, the parts may come in other dtypes
+            if self.config.cell == "lstm":
+                state = cell(inputs.to(dtype), (state[0], state[1].to(dtype)))
+            else:
+                state = (cell(inputs.to(dtype), state[0]),)
             updated.append(state)
             inputs = state[0]
         return tuple(updated)
@@ -72,11 +77,8 @@ class BahdanauDecoder(Decoder):
             context = attended.context
         else:  # RNNencdec, Bahdanau (3): the same context at every step
             attended = None
-            context = (
-                annotations.summary[:, None]
-                .expand(-1, embedded.shape[0] // annotations.summary.shape[0], -1)
-                .flatten(0, 1)
-            )
+            hypotheses = embedded.shape[0] // annotations.summary.shape[0]  # N, for each sentence
+            context = annotations.summary[:, None].expand(-1, hypotheses, -1).flatten(0, 1)
         # s_t = cell([E y_{t-1} ; c_t], s_{t-1}), Bahdanau section 3.1
         layers = self.recur(torch.cat([embedded, context], dim=1), state.layers, rng)
         features = self.read_out(layers[-1][0], embedded, context)
@@ -102,11 +104,12 @@ class LuongDecoder(Decoder):
     def start(self, encoded: Encoded) -> DecoderState:
         # Layers are matched from the top down; those that the encoder lacks start from its first.
         extra = len(encoded.last_states) - len(self.bridges)
-        layers = tuple(
-            tuple(bridge(part) for part in encoded.last_states[max(0, depth + extra)])
-            for depth, bridge in enumerate(self.bridges)
-        )
-        return DecoderState(layers, torch.zeros_like(layers[0][0]) if self.config.feeds_input else None, 0)
+        layers = []
+        for depth, bridge in enumerate(self.bridges):
+            last_state = encoded.last_states[max(0, depth + extra)]
+            layers.append(tuple(bridge(part) for part in last_state))
+        attentional = torch.zeros_like(layers[0][0]) if self.config.feeds_input else None  # s~_0
+        return DecoderState(tuple(layers), attentional, 0)
 
     def step(self, embedded: Tensor, state: DecoderState, annotations: Annotations, rng: DropoutRng) -> Step:
         # s_t = cells([E y_{t-1} ; s~_{t-1}], s_{t-1}), Luong (3) with the input feeding of section 3.3

@@ -26,26 +26,31 @@ def reversal(lengths: Tensor, size: int) -> Tensor:
 
 
 def run_packed(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, LayerState]:
-    """Packing keeps both directions from ever reading padding."""
+    """Run one layer over packed sentences, so that neither direction ever reads padding."""
     # As pack_padded_sequence(enforce_sorted=False) would, but without waiting for a GPU.
     ordered_lengths, order = lengths.cpu().sort(descending=True, stable=True)
-    order, restore = (moved(index, inputs.device) for index in (order, order.argsort()))
-    packed = pack_padded_sequence(inputs.index_select(1, order), ordered_lengths)
-    # Autocast may run cuDNN's RNNs in float16 even when asked for bfloat16, and then nothing scales the loss.
-    # Most CPUs have no 16-bit LSTM at all.
-    device = inputs.device.type
-    if (
-        device in ("cpu", "cuda")
-        and torch.is_autocast_enabled(device)
-        and (device == "cpu" or torch.get_autocast_dtype(device) == torch.bfloat16)
-    ):
-        with torch.autocast(device, enabled=False):
+    restore = moved(order.argsort(), inputs.device)
+    packed = pack_padded_sequence(inputs.index_select(1, moved(order, inputs.device)), ordered_lengths)
+    if _must_leave_autocast(inputs.device.type):
+        with torch.autocast(inputs.device.type, enabled=False):
             packed, last = layer(packed.float())
     else:
         packed, last = layer(packed)
     outputs, _ = pad_packed_sequence(packed, total_length=len(inputs))
-    parts = last if isinstance(last, tuple) else (last,)
-    return outputs.index_select(1, restore), tuple(torch.cat(list(part), dim=1)[restore] for part in parts)
+    parts = last if isinstance(last, tuple) else (last,)  # (h, c) or (h,), each [directions, B, any]
+    last_state = tuple(torch.cat(list(part), dim=1)[restore] for part in parts)
+    return outputs.index_select(1, restore), last_state
+
+
+def _must_leave_autocast(device: str) -> bool:
+    if device == "cpu":  # most have no 16-bit LSTM
+        return torch.is_autocast_enabled(device)
+    # cuDNN may run in float16 even when asked for bfloat16, and then nothing scales the loss.
+    return (
+        device == "cuda"
+        and torch.is_autocast_enabled(device)
+        and torch.get_autocast_dtype(device) == torch.bfloat16
+    )
 
 
 class Encoder(nn.Module):
@@ -68,7 +73,7 @@ class Encoder(nn.Module):
     def forward(
         self, embedded: Tensor, lengths: Tensor, rng: DropoutRng, run: LayerRunner = run_packed
     ) -> Encoded:
-        """`embedded` is [S, B, E]. Packing waits for a GPU unless `lengths` is on the CPU."""
+        """Annotate `embedded`, [S, B, E]. Packing waits for a GPU unless `lengths` is on the CPU."""
         device_lengths = moved(lengths, embedded.device)
         states = self._in_reading_order(embedded, device_lengths)
         last_states = []

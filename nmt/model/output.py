@@ -36,6 +36,7 @@ class OutputLayer(nn.Module):
         self.register_load_state_dict_post_hook(_renumber_classes)
 
     def restrict(self, predictable: Tensor) -> None:
+        """Give each predictable piece a class of its own, and number the classes."""
         predictable = predictable.to("cpu", copy=True)
         predictable[[PAD, EOS]] = True
         self.predictable = predictable.to(self.bias.device)
@@ -43,11 +44,11 @@ class OutputLayer(nn.Module):
         self.classes = (self.predictable.cumsum(0) - 1) * self.predictable
 
     def prepare(self, features: Tensor, rng: DropoutRng = EVAL) -> Tensor:
-        """What W multiplies."""
+        """Project, normalise and drop out the features, before W multiplies them."""
         return rng.dropout("output", self.norm(self.projection(features)), self.dropout)
 
     def logits(self, prepared: Tensor, pieces: Tensor | None = None) -> Tensor:
-        """[..., C], or for the given pieces alone; never narrower than float32."""
+        """W x + b for all classes, [..., C], or for the given pieces; never narrower than float32."""
         pieces = self.pieces if pieces is None else pieces
         logits = F.linear(prepared, self.weight.index_select(0, pieces), self.bias.index_select(0, pieces))
         return logits.to(torch.promote_types(logits.dtype, torch.float32))

@@ -28,7 +28,7 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, sources: Sequence[Ids], targets: Sequence[Ids], starts: int | Ids = BOS) -> "Batch":
-        """In a model of several directions, each target starts with its language's token in place of BOS."""
+        """Pad pairs into a batch. With several directions, `starts` has each target's language token."""
         source, lengths = pad(sources)
         return cls(source, lengths, pad(targets, first=starts)[0], pad(targets, last=EOS)[0])
 
@@ -53,7 +53,7 @@ def pad(
 
 
 def distinct(ids: Tensor, vocabulary: int) -> tuple[Tensor, Tensor]:
-    """`pieces` and `places`, where pieces[places] is `ids`, and equal ids have one place."""
+    """Find the different `pieces` among the ids, and each id's place there: pieces[places] is `ids`."""
     if not is_card(ids.device):
         return ids.unique(return_inverse=True)
     # `unique` would wait for the GPU to count them. So all stay, and each id takes its first one's place.
@@ -66,21 +66,22 @@ class Seq2Seq(nn.Module):
     def __init__(
         self, config: ModelConfig, source_vocabulary: int, target_vocabulary: int, joint: bool
     ) -> None:
-        """The weights mean nothing until they are loaded or `initialise` has run."""
+        """Build the layers. Their weights mean nothing until they are loaded or `initialise` has run."""
         super().__init__()
         self.config = config
-        tying = {"auto": "all" if joint else "target"}.get(config.tie_embeddings, config.tie_embeddings)
+        tying = config.tie_embeddings
+        if tying == "auto":
+            tying = "all" if joint else "target"
         if tying == "all" and not joint:
             raise NmtError(
                 "model.tie_embeddings: 'all' needs a joint vocabulary, and this corpus has one for each "
                 "language. Use 'target' or 'auto'."
             )
         self.target_embedding = nn.Embedding(target_vocabulary, config.embedding_size)
-        self.source_embedding = (
-            self.target_embedding
-            if tying == "all"
-            else nn.Embedding(source_vocabulary, config.embedding_size)
-        )
+        if tying == "all":
+            self.source_embedding = self.target_embedding
+        else:
+            self.source_embedding = nn.Embedding(source_vocabulary, config.embedding_size)
         self.embedding_scale = config.embedding_scale
         is_rnn = config.decoder in DECODERS
         self.encoder = Encoder(config) if is_rnn else TransformerEncoder(config)
@@ -108,13 +109,14 @@ class Seq2Seq(nn.Module):
     def start(
         self, source: Tensor, lengths: Tensor, rng: DropoutRng = EVAL
     ) -> tuple[Annotations, DecoderState]:
+        """Encode the sources, and make the decoder's first state."""
         encoded = self.encoder(self.embed(source, "source", rng), lengths, rng)
         return self.decoder.annotate(encoded), self.decoder.start(encoded)
 
     def step(
         self, previous: Tensor, state: DecoderState, annotations: Annotations, rng: DropoutRng = EVAL
     ) -> Step:
-        """`previous` is y_{t-1}, [R]. `output.log_probs(step.features)` is then log p(y_t)."""
+        """Decode one step from y_{t-1}, [R]. `output.log_probs(step.features)` is then log p(y_t)."""
         embedded = self.embed(previous, "target", rng)
         return self.decoder.step(embedded, state, annotations, rng)
 
@@ -135,15 +137,15 @@ class Seq2Seq(nn.Module):
         if teacher_forcing == 1:
             # One lookup for all steps: each lookup's gradient is as large as the whole table.
             for embedded in self.embed(batch.previous, "target", rng):
-                steps.append(
-                    self.decoder.step(embedded, steps[-1].state if steps else state, annotations, rng)
-                )
+                steps.append(self.decoder.step(embedded, state, annotations, rng))
+                state = steps[-1].state
             return steps
         for previous in batch.previous:
             if steps:
-                true = rng.uniform("teacher forcing", previous.shape, like=previous) < teacher_forcing
-                previous = torch.where(true, previous, self._best_guess(steps[-1]))
-            steps.append(self.step(previous, steps[-1].state if steps else state, annotations, rng))
+                is_forced = rng.uniform("teacher forcing", previous.shape, like=previous) < teacher_forcing
+                previous = torch.where(is_forced, previous, self._best_guess(steps[-1]))
+            steps.append(self.step(previous, state, annotations, rng))
+            state = steps[-1].state
         return steps
 
     def features(self, batch: Batch, rng: DropoutRng = EVAL, teacher_forcing: float = 1.0) -> Tensor:
@@ -158,9 +160,8 @@ class Seq2Seq(nn.Module):
 
         Their sum is log p(y | x), Bahdanau (2) and Luong (1).
         """
-        return self.output.log_probs_of(self.features(batch), batch.target).masked_fill(
-            batch.target == PAD, 0
-        )
+        log_probs = self.output.log_probs_of(self.features(batch), batch.target)
+        return log_probs.masked_fill(batch.target == PAD, 0)
 
     def _best_guess(self, step: Step) -> Tensor:
         # Not under no_grad, where autocast would cache its casts.

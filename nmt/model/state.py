@@ -72,5 +72,5 @@ def is_card(device: torch.device) -> bool:
 
 
 def moved(tensor: Tensor, device: torch.device) -> Tensor:
-    """Without waiting, but on mps, where such a copy may outlive its source and be corrupt (pytorch#189690)."""
+    """Copy a tensor to a device. Only a card's copy does not wait: on mps that can corrupt it (pytorch#189690)."""
     return tensor.to(device, non_blocking=is_card(device))

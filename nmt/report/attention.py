@@ -21,7 +21,7 @@ def attention_of(
     options: SearchOptions,
     device: str = "cpu",
 ) -> AttentionMap:
-    """By pieces: along the given translation, or else along the one that search finds."""
+    """Get the attention between pieces, along the given translation or else the one that search finds."""
     source, target = model.tokenizer.source, model.tokenizer.target
     sentence = _drawable(sentence, "The sentence", source)
     if translation is None:

@@ -89,7 +89,7 @@ def draw(panels: Sequence[tuple[str, AttentionMap]], mark_words: bool = False) -
 
 
 def _lay_out(panels: Sequence[tuple[str, AttentionMap]], mark_words: bool) -> HeatMaps:
-    """Panels are placed in inches, so that a cell is the same square in all of them."""
+    """Place the panels in inches, so that a cell is the same square in all of them."""
     maps = [shown for _, shown in panels]
     sources = [_labels(shown.source, mark_words) for shown in maps]
     targets = [_labels(shown.target, mark_words) for shown in maps]

@@ -38,7 +38,7 @@ class AttentionMap:
         return cls(list(source), list(target), matrix, inside, np.stack([first, last], axis=1))
 
     def by_words(self) -> "AttentionMap":
-        """A word's window spans those of its pieces, and its p_t is their mean."""
+        """Merge pieces into words. A word's window spans those of its pieces, and its p_t is their mean."""
         source, columns = group_words(self.source)
         target, rows = group_words(self.target)
         weights = merge_pieces(self.weights, columns, rows, (len(target), len(source)))

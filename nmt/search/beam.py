@@ -26,7 +26,7 @@ class Strategy(Protocol):
     ranks: bool  # whether results are ordered by score, or else by place
 
     def choose(self, scores: Scores, active: Active, vacancies: np.ndarray, allow: Allow) -> Choices:
-        """`vacancies` [B] is how many more finished hypotheses each sentence has room for."""
+        """Choose each sentence's next pieces. `vacancies` [B] is how many more of its hypotheses may end."""
 
 
 @dataclass
@@ -65,46 +65,54 @@ def search(
     strategy: Strategy,
     ranking: Ranking,
 ) -> list[list[Finished]]:
-    """Each sentence's n best."""
-    count, width, own = len(sources), strategy.width, vocabulary.own(sources)
+    """Extend all the sentences' hypotheses a piece at a time, and give each sentence's n best."""
+    count, width = len(sources), strategy.width
+    own = vocabulary.own(sources)  # with a shortlist, the pieces that each sentence adds to it
     finished = NBest(sources, ranking, constraints, strategy.ranks)
-    searched, vacancies = np.arange(count), np.full(count, width)
-    active = Active.first(count, width)
-    longest = (constraints.limits + 1.0) ** ranking.length_penalty
-    state, selection = model.start(sources, own), Selection.first(count)
+    searched = np.arange(count)  # the sentences that are still going, [B]
+    vacancies = np.full(count, width)  # [B]
+    active = Active.first(count, width)  # their live hypotheses, a row for each
+    longest = (constraints.limits + 1.0) ** ranking.length_penalty  # a score's divisor at the length limit
+    state = model.start(sources, own)
+    selection = Selection.first(count)
 
     def allow(active: Active, rows: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
         return constraints.allow(active, rows, vocabulary.pieces(own, active.sentence[rows], columns))
 
     while True:
+        # Extend. Each choice, [B, width], is a parent's row, a piece, and the log p of the two together.
         scores, state = model.step(state, selection)
         rows, columns, totals = strategy.choose(scores, active, vacancies, partial(allow, active))
         finished.record(scores)
         chosen = vocabulary.pieces(own, searched, columns)
-        is_possible, to_beat = totals > -np.inf, finished.to_beat[searched, None]
+        is_possible = totals > -np.inf
 
+        # Set aside those that end.
         ends = is_possible & (chosen == EOS)
         if ends.any():
-            # The coverage penalty only lowers these.
-            best_scores = totals / (active.pieces.shape[1] + 1) ** ranking.length_penalty
-            kept = (ends & (best_scores > to_beat)).nonzero()
+            length = active.pieces.shape[1] + 1
+            best_scores = totals / length**ranking.length_penalty  # the coverage penalty only lowers these
+            kept = (ends & (best_scores > finished.to_beat[searched, None])).nonzero()
             finished.add(active, rows[kept], totals[kept], places=kept[1])
-            to_beat = finished.to_beat[searched, None]
             vacancies = vacancies - _count_in_rows(ends)
+
+        # Stop where nothing can win. log p only falls, so no hypothesis can beat its score at the length limit.
         goes_on = is_possible & ~ends
-        # log p only falls, so no continuation can score more than it would at the length limit.
-        hopeful = _count_in_rows(goes_on & (totals / longest[searched, None] > to_beat)) > 0
+        can_win = totals / longest[searched, None] > finished.to_beat[searched, None]
+        hopeful = _count_in_rows(goes_on & can_win) > 0  # [B]
         if not hopeful.any():
             return finished.results()
 
+        # The other choices are the next step's hypotheses.
         going = np.flatnonzero(goes_on & hopeful[:, None])
-        searched, vacancies = searched[hopeful], vacancies[hopeful]
-        parents, previous, places = rows.take(going), chosen.take(going), np.flatnonzero(goes_on[hopeful])
+        parents, previous = rows.take(going), chosen.take(going)
+        places = np.flatnonzero(goes_on[hopeful])  # in the next step's [B, width] grid
         active = active.continued(parents, places, previous, totals.take(going), constraints.automaton)
+        searched, vacancies = searched[hopeful], vacancies[hopeful]
         staying = None if hopeful.all() else np.flatnonzero(hopeful)
         selection = Selection(parents, places, width, staying, len(searched), previous, active.log_prob)
 
 
 def _count_in_rows(marks: np.ndarray) -> np.ndarray:
-    """NumPy's own sum is slow over short rows."""
+    """Count each row's marks. NumPy's own sum is slow over short rows."""
     return np.bincount(np.flatnonzero(marks) // marks.shape[1], minlength=len(marks))
