@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from nmt.alignment.links import Link, choose_links, merge_pieces
+from nmt.alignment.weights import MAX_PIECES, attention_along
 from nmt.backends.weights import network_of
 from nmt.batching import chunks
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import Pair
 from nmt.model import Seq2Seq
-from nmt.model.alignment import MAX_PIECES, attention_along
 from nmt.store.model import StoredModel
 from nmt.text import normalize
 from nmt.text.words import word_numbers

@@ -12,8 +12,10 @@ from typing import Any, Self
 
 from tqdm import tqdm
 
+from nmt.backends import import_torch
 from nmt.errors import NmtError, as_user_errors, printable
 
+_LARGEST_KEPT_BYTES = 31 << 20
 _MOST_WORKERS = 8  # they take turns at Python's lock, so further cores go to each worker's products
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, it searches a chunk's living lines again and again
 
@@ -35,8 +37,11 @@ class Process(ExitStack):
 
     def use_threads(self, threads: int | None, mixed_precision: bool = False) -> None:
         """Set torch's threads and arithmetic for the command. Call it before any tensor work."""
+        import_torch()
         import torch
 
+        # glibc hands a large block back to the kernel, and faults it in again, until it has seen a larger one freed.
+        torch.empty(_LARGEST_KEPT_BYTES, dtype=torch.uint8)
         cuda: Any = torch.backends.cuda
         cudnn: Any = torch.backends.cudnn
         self.callback(torch.set_num_threads, torch.get_num_threads())
@@ -50,6 +55,7 @@ class Process(ExitStack):
 
     @cached_property  # asked before the number is changed
     def default_threads(self) -> int:
+        import_torch()
         import torch
 
         from nmt.batching import usable_cores
@@ -61,6 +67,8 @@ class Process(ExitStack):
         from nmt.batching import usable_cores
         from nmt.store import is_onnx
 
+        self.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         if model and is_onnx(model):
             return threads or usable_cores()
         threads = threads or self.default_threads
@@ -72,12 +80,8 @@ class Process(ExitStack):
 class OwnProcess(Process):
     """A process that ends with its command, so that it can be tuned in ways that cannot be undone."""
 
-    def share_threads(self, threads: int | None, model: Path | None = None) -> int:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        return super().share_threads(threads, model)
-
     def use_threads(self, threads: int | None, mixed_precision: bool = False) -> None:
-        _import_torch()
+        import_torch(freeze=True)
         from nmt.backends.devices import tune_process
 
         tune_process(threads or self.default_threads, mixed_precision)
@@ -85,17 +89,8 @@ class OwnProcess(Process):
 
     @cached_property
     def default_threads(self) -> int:
-        _import_torch()
+        import_torch(freeze=True)
         return super().default_threads
-
-
-def _import_torch() -> None:
-    """Import torch with the collector off: it makes no garbage, and looking takes a quarter of its time."""
-    gc.disable()
-    import torch  # noqa: F401
-
-    gc.freeze()
-    gc.enable()
 
 
 class _LogAboveBars(logging.Handler):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmt.backends import onnx_runtime
+from nmt.backends import import_torch, onnx_runtime
 from nmt.batching import batches_by_length
 from nmt.decoding.options import CPU_BATCH, GPU_BATCH, USUAL_BEAM, DecodingOptions
 from nmt.errors import NmtError
@@ -98,6 +98,7 @@ class Searcher:
         if is_onnx:
             self.stepper = onnx_runtime.load_stepper(models, shortlist, device, precision, engine)
         else:
+            import_torch()
             from nmt.backends import pytorch
 
             self.stepper = pytorch.load_stepper(models, self._vocabulary, device, precision, engine)

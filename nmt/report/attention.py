@@ -1,9 +1,9 @@
 """Getting one sentence's attention out of a model."""
 
+from nmt.alignment.weights import attention_along
 from nmt.backends.devices import choose_device
 from nmt.backends.weights import network_of
 from nmt.errors import NmtError
-from nmt.model.alignment import attention_along
 from nmt.report.maps import MAX_PLOT_PIECES, AttentionMap, map_of
 from nmt.store.model import StoredModel
 from nmt.text import normalize

@@ -9,11 +9,11 @@ from networks import ATTENDING, name_of, random_ids, tiny_network
 
 from nmt.alignment import aligner as alignment
 from nmt.alignment import links
+from nmt.alignment import weights as forced
 from nmt.alignment.aligner import Aligner, split_into_pieces
 from nmt.alignment.links import choose_links, error_rate, merge_pieces, read_gold
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import Pair
-from nmt.model import alignment as forced
 from nmt.model.attention import Global
 from nmt.model.state import Attended
 from nmt.tokenizer import BOS

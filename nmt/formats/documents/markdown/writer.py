@@ -27,6 +27,9 @@ _BEFORE_SIGN_AT_EDGE = re.compile(
     """,
     re.VERBOSE,
 )
+_SIGN = re.compile(r"[\\`*_\[\]<&~$|\r\n]")
+# Around whole words, it always renders.
+_PLAIN_EMPHASIS = re.compile(r"(?<![^ ])(\*\*?|__?)[^\W_]+(?:[ ,.'-]+[^\W_]+)*\1(?![^ .,;:!?])")
 _STRIKE = re.compile(r"\\?~|</?s>")
 _BARE_ADDRESS = re.compile(r"www\.|\w+:|[\w.+-]+@")
 _AFTER_ADDRESS = re.compile(r"[.,:;!?)]*(\s|$)")
@@ -43,6 +46,11 @@ class Setting:
 
     def written(self, parts: Sequence[Part]) -> str:
         parts = _spaced(without_nested_links(parts))
+        escaped = self._form(parts, "own", escapes_all=True)
+        if not _SIGN.search(
+            _PLAIN_EMPHASIS.sub("x", escaped)
+        ):  # as in most prose, the parser need not be asked
+            return escaped
         safe = self._form(parts, "html", escapes_all=True)
         for emphasis, escapes_all in product(("own", "asterisks", "html"), (False, True)):
             form = self._form(parts, emphasis, escapes_all)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from nmt.batching import batches_by_length
+from nmt.fast.inference.kernels import FloatKernels, Linear
 from nmt.model import Seq2Seq
 from nmt.model.decoders import BahdanauDecoder
 from nmt.model.dropout import EVAL
@@ -35,7 +36,7 @@ class Forced(NamedTuple):
 def attention_along(
     network: Seq2Seq, sources: Sequence[Ids], targets: Sequence[Ids], method: str
 ) -> list[Forced]:
-    """The network must attend, and no sequence may be empty."""
+    """Weigh each pair's source pieces for each target piece. The network must attend, and no side be empty."""
     results = {}
     sizes = [max(len(source), len(target) + 1) for source, target in zip(sources, targets, strict=True)]
     for members in batches_by_length(sizes, len(sizes), _BATCH_PIECES):
@@ -54,6 +55,9 @@ def attention_along(
 def _force_batch(network: Seq2Seq, batch: Batch, method: str) -> tuple[np.ndarray, np.ndarray | None]:
     """Weights [T, B, S] and p_t [T, B]."""
     annotations, state = start = network.start(batch.source, batch.source_lengths)
+    output = network.output
+    # The posterior takes an output layer for each pair of positions, and that product is nearly all its time.
+    logits_of = FloatKernels().make(output.weight[output.pieces], output.bias[output.pieces])
     weights, positions = [], []
     for t, step in enumerate(network.force(batch, start=start)):
         assert step.attended is not None
@@ -64,7 +68,9 @@ def _force_batch(network: Seq2Seq, batch: Batch, method: str) -> tuple[np.ndarra
             unfinished = batch.target[t + 1, :, None] != PAD
             prior = _prior(network, state, step, annotations) * unfinished
             embedded = network.embed(batch.previous[t], "target", EVAL)
-            weights.append(_posterior(network, prior, batch.target[t], embedded, state, step, annotations))
+            weights.append(
+                _posterior(network, logits_of, prior, batch.target[t], embedded, state, step, annotations)
+            )
         if step.attended.position is not None:
             positions.append(step.attended.position)
         state = step.state
@@ -89,6 +95,7 @@ def _prior(network: Seq2Seq, before: DecoderState, step: Step, annotations: Anno
 
 def _posterior(
     network: Seq2Seq,
+    logits_of: Linear,
     prior: Tensor,
     target: Tensor,
     embedded: Tensor,
@@ -100,8 +107,8 @@ def _posterior(
     if prior.shape[1] > CANDIDATES:
         kept = prior.topk(CANDIDATES, dim=1)
         prior = torch.zeros_like(prior).scatter(1, kept.indices, kept.values)
-    decoder, log_joint = network.decoder, prior.log()
-    for cells in prior.nonzero().split(max(1, _LOGITS_AT_ONCE // len(network.output.pieces))):
+    decoder, output, log_joint = network.decoder, network.output, prior.log()
+    for cells in prior.nonzero().split(max(1, _LOGITS_AT_ONCE // len(output.pieces))):
         rows, columns = cells.unbind(dim=1)
         context = annotations.vectors[rows, columns]
         if isinstance(decoder, TransformerDecoder):  # every layer reads h_j alone
@@ -115,5 +122,6 @@ def _posterior(
             features = decoder.read_out(hidden, embedded[rows], context)
         else:
             features = decoder.read_out(step.state.layers[-1][0][rows], context)
-        log_joint[rows, columns] += network.output.log_probs_of(features, target[rows])
+        log_probs = logits_of(output.prepare(features)).log_softmax(dim=1)
+        log_joint[rows, columns] += log_probs.gather(1, output.classes[target[rows], None]).squeeze(1)
     return log_joint.softmax(dim=1).nan_to_num(0.0)  # a row with no candidate stays empty
