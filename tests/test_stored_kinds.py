@@ -43,7 +43,7 @@ def test_an_interrupted_run_ends_as_it_did(tmp_path):
     nmt("train", "--config", run / "config.yaml", "--data", KINDS / "corpus", "--resume", "--device", "cpu")
     for line, expected in zip(untimed_metrics(run), EXPECTED["resumed"]["metrics"], strict=True):
         assert line.pop("valid_bleu", 0) == pytest.approx(expected.get("valid_bleu", 0), abs=1)
-        for key in ("valid_chrf", "gradient_norm"):  # that release recorded neither
+        for key in ("valid_chrf", "gradient_norm", "engine", "precision"):  # that release recorded none
             line.pop(key, None)
         assert line == pytest.approx({key: expected[key] for key in line}, rel=1e-3)
 

@@ -25,9 +25,12 @@ class Engine(NamedTuple):
     obstacle: str | None = None  # why it is not the fast one
 
     @property
+    def name(self) -> str:
+        return "fast" if self.is_fast else "reference"
+
+    @property
     def description(self) -> str:
-        name = "fast" if self.is_fast else "reference"
-        return f"{name}, because {self.obstacle}" if self.obstacle else name
+        return f"{self.name}, because {self.obstacle}" if self.obstacle else self.name
 
     def summed_loss(
         self,

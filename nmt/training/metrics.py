@@ -80,11 +80,13 @@ class MetricsLog:
             f"gradient norm {figures['gradient_norm']:.2f}, {figures['peak_memory_mib']:,} MiB, {taken}, {left} left"
         )
 
-    def write(self, progress: Progress, figures: dict[str, float]) -> None:
+    def write(self, progress: Progress, update: Update, figures: dict[str, float]) -> None:
         epoch = round(Place(*progress.place).epochs_done, 4)
         where = {"step": progress.step, "epoch": epoch, "seconds": progress.seconds}
         phase = {"phase": progress.phase} if self.phase else {}
-        self.folder.append_metrics(where | phase | figures)
+        # On every training line, since a resumed run may go on with others.
+        how = {"engine": update.engine.name, "precision": update.precision} if "loss" in figures else {}
+        self.folder.append_metrics(where | phase | figures | how)
         if self.board:
             for key, value in figures.items():
                 self.board.add_scalar(key, value, progress.step)

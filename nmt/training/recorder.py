@@ -55,5 +55,5 @@ class Recorder:
             scores = model.scores
             progress.rank(name, self.validator.merit(scores), self.config.training.keep_best)
         if figures is not None and (figures or scores):
-            self.metrics.write(progress, figures | scores)
+            self.metrics.write(progress, update, figures | scores)
         self.folder.save(name, Checkpoint(model, update.state(), progress, written))

@@ -149,7 +149,7 @@ def _loop(
             if saves:
                 recorder.save(run.model, run.update, run.curriculum.written, figures, validates)
             elif figures:
-                recorder.metrics.write(progress, figures)
+                recorder.metrics.write(progress, run.update, figures)
         if validates:
             progress.validations_since_best = ranks.on_main(lambda: progress.validations_since_best)
         if progress.is_over(config):
