@@ -1,4 +1,4 @@
-"""`nmt report`."""
+"""`nmt report`: scores runs, and writes one HTML page that compares them."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -32,6 +32,7 @@ def report(options: ReportFlags, process: Process) -> list[Group]:
 def write_report(
     runs: Sequence[Path] | Mapping[str, Sequence[Path]], settings: Settings, title: str, path: Path
 ) -> list[Group]:
+    """Score the runs and write their page. Give the groups that it shows."""
     with atomic_file(path) as file:  # a path that cannot be written shows before the work
         systems, groups = gather(runs, settings)
         file.write(render(systems, groups, settings, title).encode("utf-8", "backslashreplace"))

@@ -1,4 +1,4 @@
-"""A table for a terminal, a document or a spreadsheet. Whatever a cell holds stays text."""
+"""Writes a table for a terminal, a document or a spreadsheet, escaped so that every cell stays text."""
 
 import csv
 import io
@@ -24,7 +24,7 @@ _LATEX = str.maketrans(
 
 
 def as_table(rows: Rows, form: str = "text") -> str:
-    """The first row is the header. The first column holds names, and the others numbers."""
+    """Write rows as text, markdown, csv or latex. The first row is the header, and the first column names."""
     write = {"text": _text, "markdown": _markdown, "csv": _csv, "latex": _latex}[form]
     return write([[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows])
 
@@ -39,7 +39,7 @@ def _text(rows: Rows) -> str:
 
 
 def _width(text: str) -> int:
-    """In a terminal's columns."""
+    """Count the columns that a text takes in a terminal."""
     spacing = [char for char in text if not unicodedata.combining(char)]
     return sum(2 if unicodedata.east_asian_width(char) in ("W", "F") else 1 for char in spacing)
 

@@ -1,1 +1,1 @@
-"""`nmt serve`: LibreTranslate's protocol, and a page that shows attention."""
+"""`nmt serve`: answers LibreTranslate's protocol, and serves a page that shows attention."""

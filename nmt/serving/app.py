@@ -1,4 +1,4 @@
-"""The routes, and the process that listens."""
+"""Defines the server's routes, and listens for requests."""
 
 import ipaddress
 import logging
@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 def serve(models: Sequence[ServedModel], host: str, port: int, api_key: str | None, threads: int) -> None:
+    """Listen at this address until the process is stopped."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family, backlog=1024)
@@ -42,7 +43,8 @@ def serve(models: Sequence[ServedModel], host: str, port: int, api_key: str | No
         )
     for model in models:
         logger.info("%s: %s to %s", model.name, model.source, model.target)
-    logger.info("Serving at http://%s:%d", f"[{ip}]" if ":" in ip else ip, port)
+    in_url = f"[{ip}]" if family == socket.AF_INET6 else ip
+    logger.info("Serving at http://%s:%d", in_url, port)
     make_server(models, api_key, threads).run([listener])
 
 
@@ -74,6 +76,7 @@ def make_app(models: Sequence[ServedModel], api_key: str | None, threads: int) -
     languages = listing([model.translator.model.direction for model in models])
 
     async def queued(request: Request, kind: type[Text], answer: Callable[..., Any]) -> Any:
+        """Read a request, queue it and answer it. Any failure becomes an HTTP error."""
         asked = await read(request, kind, api_key)
         try:
             with batcher.admitted(asked.texts) as lane:
@@ -121,6 +124,7 @@ def make_app(models: Sequence[ServedModel], api_key: str | None, threads: int) -
 
 
 def _settings(models: Sequence[ServedModel], needs_key: bool) -> dict[str, Any]:
+    """Describe the server as LibreTranslate's /frontend/settings does."""
     first = {"source": codes_of(models[0].source)[0], "target": codes_of(models[0].target)[0]}
     return {
         "charLimit": Text.most_chars,
@@ -140,6 +144,7 @@ async def _refusal(_: Request, error: HTTPException) -> Response:
 
 
 def _takes(kind: type[Text]) -> dict[str, Any]:
+    """Describe a route's body for /spec. FastAPI cannot, since the routes read their bodies themselves."""
     schema = {"schema": kind.model_json_schema()}
     kinds = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
     return {"requestBody": {"content": dict.fromkeys(kinds, schema)}}

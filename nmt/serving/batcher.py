@@ -1,4 +1,4 @@
-"""Requests that wait at the same time are translated as one batch."""
+"""Queues requests, and translates those that wait at the same time as one batch."""
 
 import asyncio
 import threading
@@ -37,12 +37,15 @@ class _Job(NamedTuple):
 
 
 class Batcher:
+    """Sends short requests down one lane and long ones down another, and refuses those that find no room."""
+
     def __init__(self, threads: int) -> None:
-        self._short, self._long = Lane(max(1, threads // 2)), Lane(max(1, threads // 2))
+        half = max(1, threads // 2)
+        self._short, self._long = Lane(half), Lane(half)
 
     @contextmanager
     def admitted(self, texts: Sequence[str]) -> Iterator["Lane"]:
-        """A place in the queue, for as long as the request is in hand. Only the event loop may ask."""
+        """Hold a place in a lane until the request is answered. Call this only from the event loop."""
         size = sum(len(text.encode()) + 1 for text in texts)
         lane = self._long if size > SHORT_BYTES else self._short
         if len(lane.held) >= MOST_REQUESTS or sum(lane.held) + size > MOST_HELD_BYTES:
@@ -55,7 +58,7 @@ class Batcher:
 
 
 class Lane:
-    """First come, first served. Nothing waits for company: a batch is what gathered during the one before."""
+    """A queue with its own threads. It never waits to fill a batch, but takes what came during the last one."""
 
     def __init__(self, threads: int) -> None:
         self.held: list[int] = []  # the size of each request in hand
@@ -64,11 +67,13 @@ class Lane:
         self._workers = ThreadPoolExecutor(threads, "nmt-serve")
 
     async def prepare(self, work: Callable[[], Result]) -> Result:
+        """Do work that comes before translation, in a thread if it may be long."""
         if max(self.held) <= SHORT_BYTES:  # at once, so that the request can join the next batch
             return work()
         return await asyncio.wrap_future(self._workers.submit(work))
 
     async def translate(self, task: Task, units: Sequence[Unit]) -> list[list[Rendering]]:
+        """Queue the units, and wait for each one's translations."""
         job = _Job(task, units, sum(len(str(unit)) + 1 for unit in units), Future())
         with self._lock:
             self._waiting.append(job)
@@ -76,6 +81,7 @@ class Lane:
         return await asyncio.wrap_future(job.result)
 
     def _run_next(self) -> None:
+        """Translate the oldest job, with as many others of the same task as fit in a batch."""
         batch: list[_Job] = []
         room = BATCH_CHARS
         with self._lock:
@@ -92,6 +98,8 @@ class Lane:
 
 
 def _run(batch: Sequence[_Job]) -> None:
+    """Translate a batch, and hand each job its results or its error."""
+
     def stop_if_abandoned(_: float) -> None:
         if all(job.result.cancelled() for job in batch):
             raise CancelledError

@@ -1,4 +1,4 @@
-"""Letting go of clients that say nothing, or have gone."""
+"""Closes connections that send nothing, and stops work for clients that have gone."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -13,7 +13,10 @@ Result = TypeVar("Result")
 
 
 class ImpatientProtocol(H11Protocol):
-    """uvicorn's own timer starts only after an answer, and any byte stops it for good."""
+    """Closes a connection that is slow to send a request's headers.
+
+    uvicorn's own timer does not serve: it starts only after an answer, and any byte stops it for good.
+    """
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -30,8 +33,11 @@ class ImpatientProtocol(H11Protocol):
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
-    """The request's body has been read, so all that it can still receive is the news that its client has gone."""
-    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    """Wait for the work's result, but cancel the work if the client disconnects first."""
+    working = asyncio.create_task(work)
+    leaving = asyncio.ensure_future(
+        request.receive()
+    )  # the body has been read, so only a disconnect can come
     try:
         await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
         if not working.done():

@@ -1,4 +1,4 @@
-"""Language codes, as LibreTranslate and its clients mean them."""
+"""Reads and writes language codes as LibreTranslate and its clients do."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +18,7 @@ _ALIASES = {"zt": "zh-Hant", "pb": "pt-BR"}
 
 
 def canonical(code: str) -> str:
-    """One spelling for each language. Chinese is Simplified unless its script or region says otherwise."""
+    """Spell a language's code in one way. Chinese is Simplified unless its script or region says otherwise."""
     code = _ALIASES.get(code.lower(), code)
     base = base_language(code)
     if base == "zh":
@@ -33,25 +33,28 @@ def canonical(code: str) -> str:
 
 
 def fits(code: str, other: str) -> bool:
-    """`pt` fits `pt-BR`, and `pt-PT` does not."""
+    """Say whether two codes may mean one language: `pt` fits `pt-BR`, and `pt-PT` does not."""
     return bool(best_matches(canonical(code), [canonical(other)]))
 
 
 def codes_of(language: str) -> list[str]:
+    """List the codes that clients may use for a language. Answers use the first."""
     code = canonical(language)
     return _CODES.get(code) or list(dict.fromkeys([base_language(code), code]))
 
 
 def language_name(code: str) -> str:
+    """Name a language in English, such as "German" or "Portuguese (pt-BR)". An unknown code stays as it is."""
     code = canonical(code)
     base = base_language(code)
     if not is_language(base):
         return code
-    return Lang(base).name if code in (base, "zh-Hans") else f"{Lang(base).name} ({code})"
+    name = Lang(base).name
+    return name if code in (base, "zh-Hans") else f"{name} ({code})"
 
 
 def listing(directions: Sequence[Direction]) -> list[dict[str, Any]]:
-    """The answer to /languages."""
+    """Answer /languages: list each language with those that it can be translated into."""
     reach: dict[str, set[str]] = {}
     for source, target in directions:
         for code in codes_of(source):

@@ -1,4 +1,4 @@
-"""The served models, and which of them a request means."""
+"""Holds the served models, detects a text's language, and finds the models that a request means."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +21,8 @@ _SURE, _AHEAD = 60, 25  # a text is clearly in a language with this confidence, 
 
 
 class ServedModel:
+    """A loaded model, with its name and the search options that the server was started with."""
+
     def __init__(self, name: str, translator: Translator, options: SearchOptions) -> None:
         self.name, self.translator, self.options = name, translator, options
         model = translator.model
@@ -36,6 +38,7 @@ class ServedModel:
     def translate(
         self, units: Sequence[Unit], n_best: int, attention: bool, advance: Advance = float
     ) -> list[list[Rendering]]:
+        """Give up to `n_best` translations of each unit. `advance` is called as it goes, and may raise to stop it."""
         beam = self.translator.searcher.beam(self.options)
         n_best = min(n_best, beam)  # a wider beam could change the best
         options = self._options(n_best, attention)
@@ -44,16 +47,20 @@ class ServedModel:
 
 
 class Lexicon:
-    """The pieces that a model has met in one language."""
+    """Recognises a language by the pieces that a model met in it during training."""
 
     def __init__(self, language: str, vocabulary: Vocabulary, is_met: np.ndarray) -> None:
         self.code, self._vocabulary = codes_of(language)[0], vocabulary
         lengths = np.array([len(vocabulary.spelling(piece).strip()) for piece in range(len(vocabulary))])
-        self._joins = (lengths - 1).clip(min=0) * is_met
-        self._joins[: EOS + 1] = 0
+        self._joins = (lengths - 1).clip(min=0) * is_met  # a piece of n bytes joins n - 1 pairs of them
+        self._joins[: EOS + 1] = 0  # the special tokens
 
     def confidence(self, text: str) -> float:
-        """Of the neighbouring bytes in the text's words, the percentage that one of these pieces joins."""
+        """Rate from 0 to 100 how well the known pieces cover a text.
+
+        A text in this language splits into long known pieces, and any other into short or unknown ones. So this
+        is the percentage of the pairs of neighbouring bytes in its words that lie within one known piece.
+        """
         words = " ".join(regex.findall(r"[\p{L}\p{M}]+", normalize(text)))
         neighbours = sum(len(word.encode()) - 1 for word in words.split())
         joined = self._joins[self._vocabulary.encode(words)].sum()
@@ -66,7 +73,7 @@ class Detection(TypedDict):
 
 
 def detect(models: Sequence[ServedModel], text: str) -> list[Detection]:
-    """The languages that the models read or write, the likeliest first."""
+    """Rank the languages that the models read or write by how well they fit the text."""
     found: dict[str, float] = {}
     for model in models:
         for lexicon in model.lexicons:
@@ -77,7 +84,7 @@ def detect(models: Sequence[ServedModel], text: str) -> list[Detection]:
 
 
 def likeliest_source(ranked: Sequence[Detection], able: Sequence[ServedModel]) -> Detection:
-    """A language that one of the `able` models reads, unless the text is clearly in another."""
+    """Choose the likeliest language that an `able` model reads, unless the text is clearly in another."""
     best = ranked[0]["confidence"]
     for detection in ranked:
         is_close = best < _SURE or best - detection["confidence"] < _AHEAD
@@ -87,7 +94,7 @@ def likeliest_source(ranked: Sequence[Detection], able: Sequence[ServedModel]) -
 
 
 def matching(models: Sequence[ServedModel], source: str, target: str) -> list[ServedModel]:
-    """Those that fit, the closest first: pt-BR before pt, where that was asked for. `auto` fits any language."""
+    """List the models that fit two languages, exact matches first. `auto` fits any language."""
 
     def is_able(model: ServedModel) -> bool:
         reads = source == "auto" or fits(source, model.source)

@@ -1,4 +1,4 @@
-"""A request's fields, from JSON, a form or the query string: bounded, in UTF-8, and checked.
+"""Reads a request's fields from JSON, a form or the query string, and checks their size, encoding and types.
 
 Clients such as GNOME Dialect tell errors apart by their words, so those of keys and limits are LibreTranslate's.
 """
@@ -49,13 +49,17 @@ Asked = TypeVar("Asked", bound=Text)
 
 
 async def read(request: Request, kind: type[Asked], api_key: str | None) -> Asked:
+    """Read a request as a `kind`, or raise the HTTP error that says what is wrong with it."""
     try:
+        sent = await _fields(request)
         # Clients send an option that they do not use as null, or empty.
-        fields = {key: value for key, value in (await _fields(request)).items() if key == "q" or value}
+        fields = {key: value for key, value in sent.items() if key == "q" or value}
         if api_key:
             _check_key(str(fields.get("api_key", "")), api_key)
         asked = kind.model_validate(fields)
-        json.dumps(fields, ensure_ascii=False).encode()  # JSON can spell half a surrogate pair
+        json.dumps(
+            fields, ensure_ascii=False
+        ).encode()  # raises on half a surrogate pair, which JSON can spell
     except ValidationError as error:
         fault = error.errors()[0]
         raise HTTPException(400, f"{fault['loc'][0]}: {fault['msg'].lower()}.") from None
@@ -78,6 +82,7 @@ def _check_key(given: str, api_key: str) -> None:
 
 
 async def _fields(request: Request) -> dict[str, Any]:
+    """Join the fields of the query string and of the body. The body's win."""
     kind = request.headers.get("content-type", "").lower()
     query = request.scope["query_string"].decode()
     body = await _body(request)
@@ -89,7 +94,7 @@ async def _fields(request: Request) -> dict[str, Any]:
     if not kind.startswith("multipart/"):
         return _grouped(_pairs(query) + _pairs(text))
 
-    async def again() -> dict[str, Any]:
+    async def again() -> dict[str, Any]:  # Starlette's parser wants to receive the body itself
         return {"type": "http.request", "body": body}
 
     async with Request(request.scope, again).form(max_files=0, max_fields=2 * MOST_TEXTS) as form:
@@ -97,16 +102,21 @@ async def _fields(request: Request) -> dict[str, Any]:
 
 
 def _pairs(encoded: str) -> list[tuple[str, Any]]:
-    """Starlette would read a form's unescaped bytes as Latin-1, and replace what is not UTF-8."""
+    """Parse a form as strict UTF-8. Starlette would read unescaped bytes as Latin-1, and replace bad ones."""
     return [*parse_qsl(encoded, keep_blank_values=True, errors="strict", max_num_fields=2 * MOST_TEXTS)]
 
 
 def _grouped(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a dict of a form's fields, in which a repeated q is a list."""
+    fields = dict(pairs)
     texts = [value for key, value in pairs if key == "q"]
-    return dict(pairs) | ({"q": texts} if len(texts) > 1 else {})
+    if len(texts) > 1:
+        fields["q"] = texts
+    return fields
 
 
 async def _body(request: Request) -> bytes:
+    """Receive the body, within the limits on its size and its time."""
     too_large = f"a request holds at most {MOST_BYTES:,} bytes. Split it."
     body = bytearray()
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:

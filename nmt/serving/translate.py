@@ -1,4 +1,4 @@
-"""The answer to /translate: each text read as a document, its units translated, and the document written."""
+"""Answers /translate: reads each text as a document, translates its units, and writes the document again."""
 
 import re
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ from nmt.translation.translator import unit_of
 
 
 async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane) -> dict[str, Any]:
+    """Translate a request's texts. Each field of the answer is a list if `q` was one, and else a single value."""
     named = [model for model in models if asked.model in (None, model.name)]
     if not named:
         names = ", ".join(model.name for model in models)
@@ -33,14 +34,12 @@ async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane)
 
     if able := matching(named, source, asked.target):
         translations, bests = await _translate(asked, able[0], lane)
-        faults = [sorted({str(fault) for each in own for fault in each.faults}) for own in bests]
+        faults = list(map(_faults_of, bests))
         if any(faults):
             fields["faults"] = faults
         if asked.confidence:
-            fields["confidence"] = [
-                round(min((each.confidence for each in own), default=1.0), 4) for own in bests
-            ]
-    elif fits(source, asked.target):
+            fields["confidence"] = list(map(_confidence_of, bests))
+    elif fits(source, asked.target):  # it is in that language already
         translations = [[text] for text in asked.texts]
     else:
         served = ", ".join(dict.fromkeys(f"{model.source} to {model.target}" for model in named))
@@ -48,13 +47,24 @@ async def answer_to(asked: Translate, models: Sequence[ServedModel], lane: Lane)
     fields["translatedText"] = [ranked[0] for ranked in translations]
     if asked.alternatives:
         fields["alternatives"] = [ranked[1:] for ranked in translations]
-    return {key: values[0] for key, values in fields.items()} if isinstance(asked.q, str) else fields
+    if isinstance(asked.q, str):
+        return {key: values[0] for key, values in fields.items()}
+    return fields
+
+
+def _faults_of(renderings: Sequence[Rendering]) -> list[str]:
+    return sorted({str(fault) for rendering in renderings for fault in rendering.faults})
+
+
+def _confidence_of(renderings: Sequence[Rendering]) -> float:
+    """Give a text the confidence of its least sure unit."""
+    return round(min((rendering.confidence for rendering in renderings), default=1.0), 4)
 
 
 async def _translate(
     asked: Translate, model: ServedModel, lane: Lane
 ) -> tuple[list[list[str]], list[list[Rendering]]]:
-    """Each text's translations from the best down, and the best of each of its units."""
+    """Give each text's translations from the best down, and the best rendering of each of its units."""
     documents = await lane.prepare(partial(_documents, asked, model))
     units = [unit for document in documents for unit in document.units]
     found = iter(await lane.translate(Task(model, 1 + asked.alternatives), units))
@@ -67,7 +77,7 @@ async def _translate(
 
 
 def _written(document: Document, found: Sequence[list[Rendering]]) -> list[str]:
-    """The k-th translation has the k-th of each unit, or its last."""
+    """Write the document's distinct translations. The k-th takes each unit's k-th, or else its last."""
     texts = []
     for rank in range(max(map(len, found), default=1)):
         units = [renderings[min(rank, len(renderings) - 1)].unit for renderings in found]
@@ -83,7 +93,7 @@ def _documents(asked: Translate, model: ServedModel) -> list[Document]:
 
 
 def read_lines(text: str, model: ServedModel) -> Document:
-    """Each line is a unit, and keeps its own line end."""
+    """Read plain text as a document in which each line is a unit, and keeps its own line end."""
     parts = re.split(r"(\r\n|\r|\n)", text)
     lines, ends = parts[::2], [*parts[1::2], ""]
 
@@ -95,5 +105,6 @@ def read_lines(text: str, model: ServedModel) -> Document:
 
 
 def _prose(documents: Sequence[Document]) -> str:
+    """Join the documents' text without its markup, to detect its language by."""
     parts = (part for document in documents for unit in document.units for part in unit.parts)
     return " ".join(part for part in parts if isinstance(part, str))
