@@ -91,9 +91,9 @@ def random_model(stored_model):
 
 @pytest.fixture(scope="session")
 def write_run(stored_run):
-    """Make a run folder around a model, or around none, with the given test pairs."""
+    """Make a run folder around a model, or around none, with the given test pairs and fields of a training line."""
 
-    def write(folder, model, pairs):
+    def write(folder, model, pairs, **training):
         folder.mkdir(parents=True)
         shutil.copy(stored_run / "config.yaml", folder)
         if model:
@@ -102,7 +102,7 @@ def write_run(stored_run):
         for side, suffix in enumerate(("src", "tgt") if pairs else ()):
             (folder / f"test.{suffix}").write_text("".join(f"{pair[side]}\n" for pair in pairs), "utf-8")
         records = [
-            {"step": 10, "seconds": 30, "loss": 5.0, "target_tokens_per_second": 1234},
+            {"step": 10, "seconds": 30, "loss": 5.0, "target_tokens_per_second": 1234, **training},
             {"step": 20, "seconds": 90, "loss": float("nan"), "valid_bleu": 3.5, "valid_perplexity": 80},
         ]
         half_written = '{"step": 30, "lo'

@@ -92,16 +92,14 @@ def evaluate(options: EvaluateFlags, process: "OwnProcess", as_json: Json = Fals
 
 def compare(options: CompareFlags, process: "OwnProcess", as_json: Json = False) -> None:
     """Train several configs at one budget, and compare them in a table and a report. Run it again to resume."""
-    from nmt.commands.compare import compare, rows_of
-    from nmt.evaluation.tables import as_table
+    from nmt.commands.compare import compare, table_of
 
     result = compare(options, process)
-    print(json.dumps(result.as_json()) if as_json else as_table(rows_of(result), options.format))
-    if result.lead and not as_json:
-        winner, runner_up, p_value = result.lead
-        lead = f"\nThe best BLEU is {winner}'s. Against the runner-up, {runner_up}, p = {p_value:.3f}."
+    print(json.dumps(result.as_json()) if as_json else table_of(result, options.format))
+    if result.notes and not as_json:
         # The other formats are for pasting, and hold the table alone.
-        print(printable(lead), file=sys.stdout if options.format == "text" else sys.stderr)
+        stream = sys.stdout if options.format == "text" else sys.stderr
+        print("", *map(printable, result.notes), sep="\n", file=stream)
     result.check()
 
 

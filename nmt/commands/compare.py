@@ -1,8 +1,8 @@
-"""`nmt compare`: several configs, settings and seeds trained at one budget, and scored together."""
+"""`nmt compare`: trains several configs, settings and seeds at one budget, and scores them together."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import chain, product
 from pathlib import Path
@@ -21,9 +21,10 @@ from nmt.corpus.prepared import PreparedCorpus
 from nmt.errors import NmtError
 from nmt.evaluation.held_out import TestChoice
 from nmt.evaluation.metrics import Scorer
+from nmt.evaluation.tables import as_table
 from nmt.files.atomic import locked
-from nmt.report.contents import Settings, stored_config
-from nmt.report.seeds import Lead
+from nmt.report.contents import Group, Settings, stored_config
+from nmt.report.verdicts import SEED_CAVEAT, Lead
 from nmt.store import load_model
 from nmt.translation.options import SearchOptions
 
@@ -51,10 +52,16 @@ class ComparedSystem:
     seeds: list[float] = field(default_factory=list)  # each run's BLEU
     bleu: float | None = None
     spread: float | None = None
-    p_value: float | None = None  # against the first system that has scores
+    p_value: float | None = None  # against the baseline, which is the first system that has scores
     chrf: float | None = None
     weights: int | None = None
     target_tokens_per_second: float | None = None
+    steps: int | None = None
+    engine: str | None = None  # None for a run that does not record it, as is the precision
+    precision: str | None = None
+    significant: bool | None = None  # whether its BLEU's gap to the baseline is
+    differs_in: list[str] = field(default_factory=list)  # from the baseline: steps, engine or precision
+    verdict: str = ""  # those two in words
 
 
 @dataclass
@@ -63,18 +70,22 @@ class CompareResult:
     failed: list[Path]
     signatures: dict[str, str] = field(default_factory=dict)
     lead: Lead | None = None
+    notes: list[str] = field(default_factory=list)  # the sentences below the table
 
     def as_json(self) -> dict[str, Any]:
-        lead = self.lead._asdict() if self.lead else None
-        return {"systems": list(map(asdict, self.systems)), "signatures": self.signatures, "lead": lead}
+        lead = self.lead._asdict() | {"significant": self.lead.significant} if self.lead else None
+        systems = list(map(asdict, self.systems))
+        return {"systems": systems, "signatures": self.signatures, "lead": lead, "notes": self.notes}
 
     def check(self) -> None:
+        """Raise an error if any run failed."""
         if self.failed:
             names = ", ".join(map(str, self.failed))
             raise NmtError(f"{names} failed.", "Fix that and run this again: the other runs are kept.")
 
 
 def compare(options: CompareFlags, process: Process) -> CompareResult:
+    """Check the whole plan, train the runs that are not yet finished, and score them all."""
     systems = plan(options)
     search = SearchOptions(beam=options.beam)
     corpus = PreparedCorpus.open(options.data)
@@ -106,7 +117,7 @@ def compare(options: CompareFlags, process: Process) -> CompareResult:
 
 
 def plan(options: CompareFlags) -> dict[str, list[PlannedRun]]:
-    """Each system's runs, one for each seed. A system is a config with one combination of the varied values."""
+    """List each system's runs, one for each seed. A system is a config with one choice of the varied values."""
     systems: dict[str, list[PlannedRun]] = {}
     for config, varied in product(options.configs, product(*map(_choices, options.vary))):
         overrides = [*options.set, *varied]
@@ -129,7 +140,7 @@ def plan(options: CompareFlags) -> dict[str, list[PlannedRun]]:
 
 
 def _check_one_budget(runs: Iterable[PlannedRun], corpus: PreparedCorpus) -> None:
-    """Among the runs that have the same varied values."""
+    """Refuse configs whose budgets differ. Only `vary` may give systems different ones."""
     budgets = defaultdict(set)
     for run in runs:
         training = run.config_for(corpus, gpu_memory=0).training  # budgets that agree on a CPU do on a GPU
@@ -142,6 +153,7 @@ def _check_one_budget(runs: Iterable[PlannedRun], corpus: PreparedCorpus) -> Non
 
 
 def _choices(vary: str) -> list[str]:
+    """Split key=a,b into key=a and key=b."""
     key, _, values = vary.partition("=")
     if not values:
         raise NmtError(
@@ -151,13 +163,13 @@ def _choices(vary: str) -> list[str]:
 
 
 def _short_name(override: str) -> str:
-    """model.dropout=0.1 gives dropout=0.1, with nothing that a file's name cannot hold."""
+    """Shorten model.dropout=0.1 to dropout=0.1, and drop what a file's name cannot hold."""
     key, _, value = override.partition("=")
     return re.sub(r"[^\w.=+-]", "", f"{key.rpartition('.')[2]}={value}")
 
 
 def _check_reusable(run: PlannedRun, corpus: PreparedCorpus, gpu_memory: int) -> None:
-    """A run from before is carried on only if it is the very run that was asked for.
+    """Refuse a run that is already in the folder, unless it has the planned data and settings.
 
     A shorter one is not extended, since its learning rate has already followed the schedule of its own budget.
     """
@@ -177,6 +189,7 @@ def _check_reusable(run: PlannedRun, corpus: PreparedCorpus, gpu_memory: int) ->
 
 
 def _train(systems: dict[str, list[PlannedRun]], options: CompareFlags, on_cpu: bool) -> dict[Path, str]:
+    """Train or resume every run, and give the cause for each that failed."""
     # Seed by seed, so that an early stop leaves every system with as many.
     runs = list(chain.from_iterable(zip(*systems.values(), strict=True)))
     cores = options.threads or usable_cores()
@@ -194,47 +207,82 @@ def _train(systems: dict[str, list[PlannedRun]], options: CompareFlags, on_cpu: 
 def _score(
     systems: dict[str, list[PlannedRun]], errors: dict[Path, str], settings: Settings, page: Path
 ) -> CompareResult:
-    """The figures are those of the report, which this writes."""
-    finished, rows = {}, {}
+    """Write the report of the finished runs, and take the result's figures from it."""
+    finished, unscored = {}, {}
     for name, runs in systems.items():
         folders = [run.folder for run in runs if run.folder not in errors]
         if folders:
             finished[name] = folders
         causes = [errors[run.folder] for run in runs if run.folder in errors]
-        rows[name] = ComparedSystem(name, list(map(str, folders)), causes)
-    result = CompareResult(list(rows.values()), sorted(errors))
+        unscored[name] = ComparedSystem(name, list(map(str, folders)), causes)
     if not finished:
-        return result
+        return CompareResult(list(unscored.values()), sorted(errors))
+
     groups = write_report(finished, settings, "Comparison", page)  # one for each direction
-    result.signatures = groups[0].comparison.signatures
-    result.lead = groups[0].lead if len(groups) == 1 else None
-    scored_rows = defaultdict(list)
+    scored = defaultdict(list)
     for group in groups:
-        for system, scored, seeds in zip(group.systems, group.comparison.systems, group.seeds, strict=True):
-            row = replace(rows[system.design], name=system.name)
-            scored_rows[system.design].append(row)
-            row.seeds = seeds
-            row.bleu = scored.scores["bleu"].value
-            row.spread = stdev(seeds) if len(seeds) > 1 else None
-            row.p_value = scored.scores["bleu"].p_value
-            row.chrf = scored.scores["chrf"].value
-            row.weights = system.weights
-            row.target_tokens_per_second = system.speed
-    result.systems = [each for name, row in rows.items() for each in scored_rows.get(name, [row])]
-    return result
+        for place, system in enumerate(group.systems):
+            scored[system.design].append(_with_scores(unscored[system.design], group, place))
+    rows = []
+    for name, row in unscored.items():
+        rows += scored[name] or [row]
+    lead = groups[0].lead if len(groups) == 1 else None
+    return CompareResult(rows, sorted(errors), groups[0].comparison.signatures, lead, _notes(groups))
 
 
-_COLUMNS = {
+def _with_scores(row: ComparedSystem, group: Group, place: int) -> ComparedSystem:
+    """Fill in a row from the system at this place of the report's group."""
+    system, scores = group.systems[place], group.comparison.systems[place].scores
+    bleu, seeds = scores["bleu"], group.bleu_by_seed[place]
+    verdict = group.verdict(place, "bleu")
+    if differs_in := group.differs_in(place):
+        verdict += f"; differs in {', '.join(differs_in)}"
+    return replace(
+        row,
+        name=system.name,
+        seeds=seeds,
+        bleu=bleu.value,
+        spread=stdev(seeds) if len(seeds) > 1 else None,
+        p_value=bleu.p_value,
+        chrf=scores["chrf"].value,
+        weights=system.weights,
+        target_tokens_per_second=system.speed,
+        **system.training._asdict(),
+        significant=None if bleu.p_value is None else bleu.significant,
+        differs_in=differs_in,
+        verdict=verdict,
+    )
+
+
+def _notes(groups: Sequence[Group]) -> list[str]:
+    """Say which system leads in each direction, and what may make a gap mislead."""
+    notes = []
+    for lead in filter(None, (group.lead for group in groups)):
+        notes.append(f"{lead.winner} has the best BLEU. Its lead over {lead.runner_up} is {lead.verdict}.")
+    if notes:
+        notes.append(SEED_CAVEAT)
+    if unlike := groups[0].unlike_training:  # every direction has the same runs
+        notes.append(unlike)
+    return notes
+
+
+_COLUMNS = {  # a field of ComparedSystem, its title and its format
     "bleu": ("BLEU", ".2f"),
     "spread": ("sd of seeds", ".2f"),
     "p_value": ("p", ".3f"),
     "chrf": ("chrF", ".2f"),
     "weights": ("weights", "d"),
     "target_tokens_per_second": ("tokens/s", ".0f"),
+    "steps": ("steps", "d"),
+    "engine": ("engine", "s"),
+    "precision": ("precision", "s"),
+    "verdict": ("BLEU against the baseline", "s"),
 }
+_OF_TRAINING = {"weights", "tokens/s", "steps", "engine", "precision"}
 
 
 def rows_of(result: CompareResult) -> list[list[str]]:
+    """Give the table as rows of text, the header first."""
     rows = [["system", "seeds", *(title for title, _ in _COLUMNS.values())]]
     for system in result.systems:
         row = [system.name, str(len(system.seeds) or "failed")]
@@ -243,3 +291,14 @@ def rows_of(result: CompareResult) -> list[list[str]]:
             row.append("" if value is None else format(value, style))
         rows.append(row)
     return rows
+
+
+def table_of(result: CompareResult, form: str) -> str:
+    """Write the table in a format. A terminal is narrow, and gets the scores and the training as two."""
+    rows = rows_of(result)
+    if form != "text":
+        return as_table(rows, form)
+    names, *columns = zip(*rows, strict=True)
+    scores = [column for column in columns if column[0] not in _OF_TRAINING]
+    training = [column for column in columns if column[0] in _OF_TRAINING]
+    return "\n\n".join(as_table(list(zip(names, *part, strict=True))) for part in (scores, training))

@@ -1,4 +1,4 @@
-"""The page at /: each model's translations of a few lines, with their attention, in the report's style."""
+"""Renders the page at /, which shows each model's translations of a few lines with their attention."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,10 +15,12 @@ from nmt.serving.translate import read_lines
 from nmt.text import normalize
 from nmt.translation.results import FAULT_MESSAGES, Rendering
 
-_HYPOTHESES = 3
+_SHOWN = 3  # translations of each line
+_CANDIDATES = 2 * _SHOWN  # more are asked for, since different pieces can spell the same text
 
 
 def home(models: Sequence[ServedModel], needs_key: bool) -> str:
+    """Render the page with its empty form."""
     sources = list(dict.fromkeys(codes_of(model.source)[0] for model in models))
     return TEMPLATES.get_template("serve.html").render(
         models=models, sources=sources, needs_key=needs_key, limit=PageText.most_chars, language=language_name
@@ -26,7 +28,9 @@ def home(models: Sequence[ServedModel], needs_key: bool) -> str:
 
 
 async def cards(asked: PageText, models: Sequence[ServedModel], lane: Lane) -> str:
-    text = "\n".join(line for each in asked.texts for line in each.splitlines() if normalize(line))
+    """Translate the text with every model that reads its language, and render a card for each."""
+    lines = [line for each in asked.texts for line in each.splitlines()]
+    text = "\n".join(line for line in lines if normalize(line))
     if not text:
         raise HTTPException(400, "type a sentence first.")
     ranked = detect(models, text)
@@ -38,8 +42,8 @@ async def cards(asked: PageText, models: Sequence[ServedModel], lane: Lane) -> s
     shown = []
     for model in able:
         units = read_lines(text, model).units
-        found = await lane.translate(Task(model, _HYPOTHESES, attention=True), units)
-        shown.append((model, list(zip(units, found, strict=True))))
+        found = await lane.translate(Task(model, _CANDIDATES, attention=True), units)
+        shown.append((model, list(zip(units, map(_best_distinct, found), strict=True))))
     seems = likeliest_source(ranked, able)["language"]
     return await asyncio.to_thread(
         TEMPLATES.get_template("cards.html").render,
@@ -52,6 +56,15 @@ async def cards(asked: PageText, models: Sequence[ServedModel], lane: Lane) -> s
     )
 
 
+def _best_distinct(renderings: Sequence[Rendering]) -> list[Rendering]:
+    """Keep the best few translations that read differently."""
+    by_text: dict[str, Rendering] = {}
+    for rendering in renderings:
+        by_text.setdefault(normalize(rendering.unit.written()), rendering)
+    return list(by_text.values())[:_SHOWN]
+
+
 def _drawn(rendering: Rendering) -> AttentionMap | None:
+    """Give a translation's heat map by words, or None if it has no attention or is too large to draw."""
     found = map_of(rendering.attention)
     return found.by_words() if found and max(found.weights.shape) <= MAX_PLOT_PIECES else None

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import signal
 import time
@@ -13,6 +14,7 @@ from commands import Forked, nmt
 from runs import CORPUS, TINY, metrics, overrides, snapshot
 
 import nmt as api
+from nmt.cli.commands import compare as print_comparison
 from nmt.commands import compare as command
 from nmt.commands.options import CompareFlags
 from nmt.commands.process import Process
@@ -59,7 +61,49 @@ def test_the_winner_is_tested_against_the_runner_up(compared):
         "winner": best.name,
         "runner_up": second.name,
         "p_value": result.systems[1].p_value,
+        "significant": result.systems[1].p_value < 0.05,
     }
+    assert result.notes[0].startswith(f"{best.name} has the best BLEU. Its lead over {second.name} is ")
+
+
+def test_systems_that_trained_alike_are_not_said_to_differ(compared):
+    _, result = compared
+    for system in result.systems:  # their configs say auto
+        assert (system.steps, system.engine, system.precision, system.differs_in) == (
+            8,
+            "fast",
+            "float32",
+            [],
+        )
+    assert [system.significant for system in result.systems] == [None, result.lead.significant]
+    assert "differ" not in str(result.notes)
+
+
+def test_every_format_says_when_steps_engine_or_precision_differ(tmp_path, monkeypatch, capsys):
+    (tmp_path / "other.yaml").write_text(
+        "extends: no_attention\ntraining: {engine: reference, precision: bfloat16}"
+    )
+    configs = ["no_attention", tmp_path / "other.yaml"]
+    settings = {key: value for key, value in SETTINGS.items() if key != "training.max_steps"}
+    monkeypatch.setattr(command, "train_side_by_side", train_in_this_process)
+    result = api.compare(*configs, vary="training.max_steps=2,4", out=tmp_path, **SHARED | {"set": settings})
+    assert [system.differs_in for system in result.systems] == [
+        [],
+        ["steps"],
+        ["engine", "precision"],
+        ["steps", "engine", "precision"],
+    ]
+    differences = "steps (2 to 4) and in engine (fast, reference) and in precision (bfloat16, float32), so"
+    assert differences in result.notes[-1] and differences in (tmp_path / "report.html").read_text("utf-8")
+
+    systems = [command.ComparedSystem(**system) for system in result.systems]
+    monkeypatch.setattr(command, "compare", lambda *_: command.CompareResult(systems, [], notes=result.notes))
+    for form in ("text", "markdown", "csv", "latex"):
+        print_comparison(CompareFlags(configs=["any"], format=form), None)
+        table, beside = capsys.readouterr()
+        assert re.search(r"4\W+reference\W+bfloat16", table)
+        assert re.search("significant.*; differs in steps, engine, precision", table)
+        assert (differences in table, differences in beside) == (form == "text", form != "text")
 
 
 @pytest.mark.parametrize(
@@ -99,6 +143,7 @@ def test_a_finished_run_is_kept_and_a_failed_one_stops_no_other(compared, tmp_pa
     done = nmt("compare", tmp_path / "bad.yaml", "bahdanau", *flags(tmp_path), "--format", "csv", code=2)
     failed, kept = csv.DictReader(done.stdout.splitlines())
     assert (failed["seeds"], kept["BLEU"], kept["p"]) == ("failed", f"{result.systems[1].seeds[0]:.2f}", "")
+    assert (kept["steps"], kept["engine"], kept["precision"], failed["steps"]) == ("8", "fast", "float32", "")
     assert "training.max_length" in done.stderr and snapshot(tmp_path / "bahdanau") == finished
     assert "Bahdanau · concat" in (tmp_path / "report.html").read_text("utf-8")
 

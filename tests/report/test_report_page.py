@@ -1,11 +1,15 @@
+import json
+
 import numpy as np
 import pytest
 from commands import nmt
 from lxml import html
 from runs import STORED
 
+from nmt.evaluation.comparison import MetricScore
 from nmt.report.contents import Settings, choose_samples, gather
 from nmt.report.page import line_chart, render
+from nmt.report.verdicts import verdict_on
 from nmt.translation.options import SearchOptions
 
 ODD_NAME = "<img src=x onerror=alert(1)> $x$"
@@ -21,9 +25,9 @@ PAIRS = [
 def page(tmp_path_factory, stored_model, random_model, write_run):
     folder = tmp_path_factory.mktemp("report")
     runs = [
-        write_run(folder / "plain", random_model("luong", "none"), PAIRS),
+        write_run(folder / "plain", random_model("luong", "none"), PAIRS, engine="fast", precision="float32"),
         write_run(folder / ODD_NAME, stored_model, PAIRS),
-        write_run(folder / "local", random_model("luong", "general", "local_p"), PAIRS),
+        write_run(folder / "local", random_model("luong", "general", "local_p"), PAIRS, engine="reference"),
         write_run(folder / "elsewhere", stored_model, PAIRS[:1]),
         write_run(folder / "starting", None, PAIRS),
     ]
@@ -42,9 +46,35 @@ def test_only_runs_on_the_same_sentences_are_tested_against_each_other(tree):
         for row in tree.xpath("//*[@class='scores']//tr[@data-system]")
     }
     assert list(rows) == ["plain", ODD_NAME, "local", "elsewhere", "starting"]
-    assert ["p =" in row for row in rows.values()] == [False, True, True, False, False]
+    assert ["p\u00a0=" in row for row in rows.values()] == [False, True, True, False, False]
     assert "no attention" in rows["plain"] and "No checkpoint yet" in rows["starting"]
     assert all("1,234" in row and "1.5" in row for row in rows.values())
+
+
+def test_the_table_says_how_each_run_was_trained_and_guesses_nothing(tree):
+    def column(label):
+        return [
+            " ".join(cell.xpath("./text() | ./*/text()")).split()
+            for cell in tree.xpath(f"//td[@data-label='{label}']")
+        ]
+
+    assert column("Engine") == [["fast"], ["–"], ["reference", "differs"], ["–"], ["–"]]
+    assert column("Precision") == [["float32"], ["–"], ["–"], ["–"], ["–"]]
+    [verdict] = tree.xpath("//*[@class='verdict']")
+    assert "differ in engine (fast, reference), so" in verdict.text_content()
+    assert "is not significant (p = " in verdict.text_content()
+
+
+@pytest.mark.parametrize(
+    ("engines", "shown"),
+    [(["fast", "fast"], "fast"), (["reference", "fast"], "fast+reference"), ([None, "fast"], None)],
+)
+def test_a_resumed_run_shows_every_engine_or_none(engines, shown, tmp_path, write_run):
+    run = write_run(tmp_path / "run", None, [])
+    lines = [{"step": 1, "loss": 2.0} | ({"engine": engine} if engine else {}) for engine in engines]
+    (run / "metrics.jsonl").write_text("\n".join(map(json.dumps, [*lines, {"step": 9, "valid_bleu": 1}])))
+    [system], _ = gather([run], Settings())
+    assert system.training == (9, shown, None)
 
 
 def test_every_run_has_its_curves(tree):
@@ -93,10 +123,27 @@ def test_the_table_has_the_means_over_seeds(tmp_path, stored_model, random_model
 
     systems, [group] = gather({"bad": [bad, bad], "mixed": [bad, good], "good": [good, good]}, settings)
     _, mixed, best = (system.scores["bleu"] for system in group.comparison.systems)
-    assert group.seeds[1] == [low.value, high.value] and low.value < high.value
+    assert group.bleu_by_seed[1] == [low.value, high.value] and low.value < high.value
     assert mixed.value == pytest.approx((low.value + high.value) / 2) and best == high
     # Halving every gap leaves the p-value as it is.
     assert group.lead == ("good", "mixed", high.p_value)
     tree = html.fromstring(render(systems, [group], settings, "Seeds"))
     assert tree.xpath("//td[@class='bleu']/span[1]/text()") == [f"{s.value:.2f}" for s in (low, mixed, high)]
     assert len(tree.xpath("//*[@class='charts']/figure[1]//polyline")) == 6
+    verdicts = tree.xpath("//td[@class='bleu']/small[last()]/text()")
+    assert verdicts == ["baseline", "significantly better, but seeds overlap", "significantly better"]
+    assert "Its lead over mixed is significant (p = 0.020)." in tree.text_content()
+    assert "differ" not in tree.xpath("//section")[0].text_content()
+
+
+@pytest.mark.parametrize(
+    ("metric", "value", "p_value", "verdict"),
+    [
+        ("bleu", 19, 0.01, "significantly worse"),
+        ("ter", 19, 0.01, "significantly better"),
+        ("ter", 21, 0.01, "significantly worse"),
+        ("bleu", 30, 0.05, "not significant"),
+    ],
+)
+def test_a_verdict_follows_the_metric(metric, value, p_value, verdict):
+    assert verdict_on(MetricScore(value, 1, p_value, None), MetricScore(20, 1, None, None), metric) == verdict

@@ -1,12 +1,14 @@
 """The server's page and the report in one real browser, at a desktop's width and a phone's."""
 
 import shutil
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from servers import served_model, serving
 
+from nmt.config.loading import with_values
 from nmt.report.contents import Settings, gather
 from nmt.report.page import render
 from nmt.translation.options import SearchOptions
@@ -14,9 +16,11 @@ from nmt.translation.options import SearchOptions
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 DESKTOP, PHONE = 1280, 340
 SENTENCE = "The curious girls want to cut a pear next week."
+SPACED = "The\u00a0dog\tsees\u3000the  cat."
 LONG = "The old dog sees the cat, and my brother has eaten an apple, because the girls want to cut a pear. "
 
 pytestmark = pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
+on_a_desktop = pytest.mark.parametrize("screen", [DESKTOP], indirect=True)  # where the width cannot matter
 expect.set_options(timeout=60_000)
 
 
@@ -57,6 +61,7 @@ def report(tmp_path_factory, stored_model, random_model, write_run):
     pairs = [
         (SENTENCE, "Die Mädchen wollen eine Birne schneiden."),
         (LONG * 2, "</script><script>a.b</script>"),
+        (SPACED, SPACED),
     ]
     local = random_model("luong", "general", "local_p")
     runs = [
@@ -65,6 +70,24 @@ def report(tmp_path_factory, stored_model, random_model, write_run):
     ]
     settings = Settings(search=SearchOptions(beam=1, max_length=20))
     (folder / "report.html").write_text(render(*gather(runs, settings), settings, "Report"), "utf-8")
+    return (folder / "report.html").as_uri()
+
+
+@pytest.fixture(scope="module")
+def comparison(tmp_path_factory, random_model, write_run):
+    """A report with every column: two systems of two seeds, four metrics, and six ranges of length."""
+    folder, model = tmp_path_factory.mktemp("comparison"), random_model("luong", "none")
+    pairs = [("dog " * length, "Der Hund") for length in range(1, 31)]
+    runs = {"luong_general+dropout=0.1": [], "luong_general+dropout=0.3": []}
+    for name, paths in runs.items():
+        for seed in (7, 8):
+            seeded = replace(model, config=with_values(model.config, {"training.seed": seed}))
+            how = {"engine": "reference", "precision": "bfloat16"}
+            paths.append(write_run(folder / f"{name}{seed}", seeded, pairs, **how))
+    settings = Settings(search=SearchOptions(beam=1, max_length=2), ter=True, samples=1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("nmt.evaluation.comparison.RESAMPLES", 10)
+        (folder / "report.html").write_text(render(*gather(runs, settings), settings, "Seeds"), "utf-8")
     return (folder / "report.html").as_uri()
 
 
@@ -105,6 +128,29 @@ def assert_legible(page):
     )
     assert any(scrolls for scrolls, _, _ in maps) == (page.viewport_size["width"] == PHONE)
     assert maps and all(scrolls == says_so and size >= 10 for scrolls, says_so, size in maps)
+
+
+def assert_labels_stay_in_sight(sample):
+    """With a map's last cell on the screen, nothing hides the labels of its row and its column."""
+    hidden = sample.locator("figure:visible .frame").last.evaluate(
+        """async frame => {
+          const row = frame.querySelector("tbody tr:last-child");
+          const labels = [row.firstElementChild, frame.querySelector("thead th:last-child")];
+          const hidden = [];
+          document.body.style.paddingBottom = "100vh";
+          for (const block of ["end", "center"]) {
+            row.lastElementChild.scrollIntoView({ block, inline: "end" });
+            await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+            for (const label of labels) {
+              const { x, y, width, height } = label.firstElementChild.getBoundingClientRect();
+              const onTop = document.elementFromPoint(x + width / 2, y + height / 2);
+              if (!label.contains(onTop)) hidden.push(label.outerHTML);
+            }
+          }
+          return hidden;
+        }"""
+    )
+    assert not hidden
 
 
 def assert_has_a_dark_theme(page):
@@ -239,3 +285,120 @@ def test_in_the_report_any_row_or_word_lights_its_source(screen, report):
         assert_lit(sample, system, 0)
     screen.mouse.move(0, 0)
     assert not any(numbers(sample.locator(".source .word"), "--lit"))
+
+
+@on_a_desktop
+def test_every_kind_of_space_is_shown_as_it_was_pasted(page, report):
+    translate(page, SPACED)
+    assert page.locator(".source p:visible").all_inner_texts() == [SPACED] * 3
+    assert all("\t" in text for text in page.locator(".output p").all_inner_texts())
+    page.goto(report)
+    for row in (".source", ".reference"):
+        assert SPACED in page.locator(f"{row} p:visible").all_inner_texts()
+
+
+@on_a_desktop
+def test_escape_lets_go_wherever_the_focus_is(page):
+    translate(page, SENTENCE)
+    card = page.locator(".card").first
+    row, word = card.locator("figure:visible tbody tr").nth(2), card.locator(".output .word").nth(2)
+    for clicks in ([row], [word], [word, page.locator("h1")], [row, page.locator("[name=q]")]):
+        for part in clicks:
+            part.click()
+        assert_lit(card, 0, 2)
+        page.keyboard.press("Escape")
+        assert not card.locator(".pointed").count()
+        card.locator("[data-output='1'] .word").first.hover()
+        assert_lit(card, 1, 0)
+
+
+@on_a_desktop
+def test_the_mouse_still_points_after_the_keyboard(page):
+    translate(page, SENTENCE)
+    card = page.locator(".card").first
+    page.focus("button")
+    for key, focused in (("Tab", 0), ("ArrowRight", 1)):
+        page.keyboard.press(key)
+        card.locator("figure:visible tbody tr").nth(3).hover()
+        assert_lit(card, 0, 3)
+        card.locator("[data-output='1'] .word").nth(2).hover()
+        assert_lit(card, 1, 2)
+        page.mouse.move(0, 0)
+        assert_lit(card, 0, focused)
+    page.keyboard.press("Tab")
+    assert not card.locator(".pointed").count()
+
+
+@on_a_desktop
+def test_no_translation_is_listed_twice(page):
+    translate(page, SENTENCE)  # the second model spells one translation in two ways
+    for card in page.locator(".card").all():
+        texts = card.locator(".output p").all_inner_texts()
+        assert len(texts) == len(set(texts)) == 3
+
+
+@on_a_desktop
+def test_an_error_marks_the_last_result_as_old_and_does_not_outlive_a_reload(page):
+    alert, cards, mark = (
+        page.get_by_role("alert"),
+        page.locator("#cards"),
+        page.get_by_text("an earlier request"),
+    )
+    translate(page, " ")
+    assert "type a sentence" in alert.inner_text() and mark.is_hidden()
+    page.reload()
+    wait_for_answer(page)
+    assert not alert.inner_text()
+
+    translate(page, "The dog sleeps.")
+    translate(page, "dog " * 101)
+    assert mark.is_visible() and cards.evaluate("cards => getComputedStyle(cards).opacity") != "1"
+    translate(page, "The cat sleeps.")
+    assert mark.is_hidden() and cards.evaluate("cards => getComputedStyle(cards).opacity") == "1"
+
+    translate(page, "dog " * 101)
+    page.fill("[name=q]", "Shorter")
+    page.reload()
+    wait_for_answer(page)
+    assert not alert.inner_text() and mark.is_hidden() and page.input_value("[name=q]") == "Shorter"
+    assert page.locator(".source p:visible").first.inner_text() == "The cat sleeps."
+
+
+def test_the_labels_of_a_long_text_stay_in_sight(page, report):
+    translate(page, "The old dog sees the cat, and my brother has eaten an apple. " * 5)
+    card = page.locator(".card").last
+    assert_labels_stay_in_sight(card)
+    expect(card.locator("h2")).to_be_in_viewport(timeout=1000)
+    page.goto(report)
+    page.set_viewport_size(page.viewport_size | {"height": 200})  # its maps are short
+    assert_labels_stay_in_sight(page.locator(".sample", has_text="my brother has eaten"))
+
+
+@on_a_desktop
+def test_each_curve_names_its_seed(screen, comparison):
+    screen.goto(comparison)
+    names = [f"luong_general+dropout={rate}, seed {seed}" for rate in (0.1, 0.3) for seed in (7, 8)]
+    keys, lines = screen.locator(".legend li"), screen.locator(".chart").first.locator(".line")
+    assert keys.all_inner_texts() == lines.locator("> title").all_text_contents() == names
+    looks = "all => all.map(getComputedStyle).map(style => style.stroke + style.strokeDasharray)"
+    drawn = lines.locator("polyline").evaluate_all(looks)
+    assert keys.locator("polyline").evaluate_all(looks) == drawn and len(set(drawn)) == 4
+    assert lines.locator("text").all_text_contents() == ["7", "8"] * 2  # a lone point has no dashes
+    keys.nth(1).hover()
+    assert lines.locator(":scope:not(.faded) > title").all_text_contents() == [names[1]]
+    screen.locator(".scores tr[data-system='1']").hover()
+    assert lines.locator(":scope:not(.faded) > title").all_text_contents() == names[2:]
+
+
+@on_a_desktop
+def test_no_table_overflows_at_any_width(screen, comparison):
+    screen.goto(comparison)
+    for width in (PHONE, 600, 901, 1201, DESKTOP):
+        screen.set_viewport_size({"width": width, "height": 600})
+        spilling = screen.locator("html, .scroll, .scroll td").evaluate_all(
+            "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.textContent)"
+        )
+        assert not spilling
+        if width == PHONE:  # there is no row of headings, so each figure has its own
+            label = "cell => getComputedStyle(cell, '::before').content"
+            assert screen.locator("td.bleu").first.evaluate(label) == '"BLEU ↑"'

@@ -1,6 +1,7 @@
 "use strict";
 
-// The weights are read from the heat maps' cells. No user's text passes through this script.
+// Make a sample's words and heat maps answer to the mouse and the keyboard.
+// The weights are read from the maps' cells. No user's text passes through this script.
 function showAttention(sample) {
   const all = (selector, within = sample) => [...within.querySelectorAll(selector)];
   const outputs = all("[data-output]");
@@ -11,9 +12,9 @@ function showAttention(sample) {
     for (const part of all(`.${name}`)) part.classList.remove(name);
     for (const part of parts) part.classList.add(name);
   };
-  let chosen = sample.querySelector(".output.chosen");
-  let hasChosen = false;  // once the reader has, passing over the other translations changes nothing
-  let pinned = null;  // a word that stays lit wherever the mouse goes
+  let chosen = sample.querySelector(".output.chosen");  // the translation whose map is shown
+  let resting = -1;  // its word that is lit while the mouse points at none
+  let held = false;  // a click holds the choice, so that the mouse can cross the others on its way
 
   // Light a word's row of the map and the source words that it attended to; with no word, nothing.
   function light(output, index = -1) {
@@ -29,13 +30,30 @@ function showAttention(sample) {
     only("pointed", row ? [row, wordsOf(output)[index]] : []);
   }
 
-  function choose(output, index = -1) {
-    chosen = output;
-    hasChosen = true;
-    pinned = wordsOf(output)[index] ?? null;
+  function choose(output, index, hold) {
+    [chosen, resting, held] = [output, index, hold];
     only("chosen", [output, mapOf(output)]);
     light(output, index);
-    makeTabStop(pinned ?? wordsOf(output)[0]);
+    makeTabStop(wordsOf(output)[Math.max(index, 0)]);
+  }
+
+  const letGo = () => choose(chosen, -1, false);
+
+  // A second click on a word lets go of it, and keeps its translation.
+  function onClick(output, index) {
+    const isAgain = held && output === chosen && index === resting;
+    choose(output, isAgain ? -1 : index, true);
+  }
+
+  function onHover(output, index, isOnMap) {
+    if (held && resting >= 0) return;
+    if (!held || output === chosen || isOnMap) light(output, index);
+  }
+
+  function onBlur() {
+    if (held) return;
+    resting = -1;
+    light(chosen);
   }
 
   // A sample is one stop for Tab, and the arrow keys move within it.
@@ -47,39 +65,58 @@ function showAttention(sample) {
     const forwards = getComputedStyle(event.target).direction === "rtl" ? -1 : 1;
     const down = { ArrowUp: -1, ArrowDown: 1 }[event.key];
     const along = { ArrowLeft: -forwards, ArrowRight: forwards, Home: -Infinity, End: Infinity }[event.key];
-    if (event.key === "Escape") choose(output);
     if ((!down && !along) || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     const next = outputs[outputs.indexOf(output) + (down ?? 0)] ?? output;
     const place = Math.max(0, Math.min(index + (along ?? 0), wordsOf(next).length - 1));
-    choose(next, place);
-    pinned.focus();
+    wordsOf(next)[place].focus();
+    choose(next, place, false);
   }
 
   for (const output of outputs) {
     const words = wordsOf(output);
     const rows = all("tbody tr", mapOf(output));
-    output.addEventListener("click", (event) => {
-      choose(output, event.target === pinned ? -1 : words.indexOf(event.target));
-    });
+    output.addEventListener("click", (event) => onClick(output, words.indexOf(event.target)));
     words.forEach((word, index) => {
       word.addEventListener("keydown", (event) => onKey(event, output, index));
-      word.addEventListener("keyup", (event) => event.key === "Tab" && choose(output, index));
-      rows[index].addEventListener("click", () => choose(output, word === pinned ? -1 : index));
+      word.addEventListener("keyup", (event) => event.key === "Tab" && choose(output, index, false));
+      word.addEventListener("blur", onBlur);
+      rows[index].addEventListener("click", () => onClick(output, index));
       for (const part of [word, rows[index]]) {
-        part.addEventListener("mouseenter", () => {
-          const isPassingOver = part === word && hasChosen && output !== chosen;
-          if (!pinned && !isPassingOver) light(output, index);
-        });
-        part.addEventListener("mouseleave", () => pinned || light(chosen));
+        part.addEventListener("mouseenter", () => onHover(output, index, part !== word));
+        part.addEventListener("mouseleave", () => light(chosen, resting));
       }
     });
   }
+  sample.addEventListener("letgo", letGo);
   makeTabStop(wordsOf(chosen)[0]);
   for (const frame of all(".frame")) overflowWatcher.observe(frame);
 }
 
+// Escape is heard on the whole page, since a click on a map gives nothing the focus.
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  for (const sample of document.querySelectorAll(".sample")) sample.dispatchEvent(new Event("letgo"));
+});
+
 // On a narrow screen a map scrolls, and its caption says so.
 const overflowWatcher = new ResizeObserver((entries) => {
   for (const { target } of entries) target.classList.toggle("scrolls", target.scrollWidth > target.clientWidth + 1);
+  keepLabelsInSight();
 });
+
+// Slide each map's column labels down as the page scrolls. `position: sticky` cannot, in a frame that scrolls sideways.
+function keepLabelsInSight() {
+  const shifts = [...document.querySelectorAll(".frame")].map((frame) => {
+    const head = frame.querySelector("thead");
+    const map = frame.getBoundingClientRect();
+    const source = frame.closest(".sample").querySelector(".source").getBoundingClientRect();
+    const isUnderSource = source.left < map.right && map.left < source.right;  // which sticks to the top itself
+    const highestSeen = isUnderSource ? Math.max(source.bottom, 0) : 0;
+    const lowestShift = Math.max(map.height - head.offsetHeight - 20, 0);  // the last row stays uncovered
+    return [head, Math.min(Math.max(highestSeen - map.top, 0), lowestShift)];
+  });
+  for (const [head, shift] of shifts) head.style.translate = `0 ${shift}px`;
+}
+addEventListener("scroll", keepLabelsInSight);
+addEventListener("resize", keepLabelsInSight);

@@ -1,10 +1,12 @@
 {% include "attention.js" %}
 document.querySelectorAll(".sample").forEach(showAttention);
 
-// Pointing at a system, in a table, a legend or a chart, fades the other systems' lines.
-const lines = document.querySelectorAll(".line");
+// Pointing at one line, in a legend or a chart, fades the others. Pointing at a table's row spares all its system's.
+const lines = [...document.querySelectorAll(".line")];
 for (const part of document.querySelectorAll("[data-system]")) {
-  const fade = (on) => lines.forEach((line) => line.classList.toggle("faded", on && line.dataset.system !== part.dataset.system));
-  part.addEventListener("mouseenter", () => fade(true));
-  part.addEventListener("mouseleave", () => fade(false));
+  const key = "line" in part.dataset ? "line" : "system";
+  part.addEventListener("mouseenter", () => {
+    for (const line of lines) line.classList.toggle("faded", line.dataset[key] !== part.dataset[key]);
+  });
+  part.addEventListener("mouseleave", () => lines.forEach((line) => line.classList.remove("faded")));
 }

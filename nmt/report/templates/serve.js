@@ -1,12 +1,14 @@
 const form = document.querySelector("form");
 const cards = document.querySelector("#cards");
 const error = document.querySelector("#error");
+const stale = document.querySelector("#stale");
 const progress = document.querySelector("#progress");
 const { q, source, api_key: key } = form.elements;
 const SECONDS_TO_NOTE = 3, SECONDS_TO_GIVE_UP = 30;
 let current;  // the controller of the request in hand
 
-async function translate() {
+// Send a text and its language, and show the answer. Gives whether there was a result to show.
+async function translate(asked) {
   current?.abort();  // and so the server stops work on it
   const request = (current = new AbortController());
   error.textContent = progress.textContent = "";
@@ -15,26 +17,35 @@ async function translate() {
     setTimeout(() => (progress.textContent = "Still waiting for the server…"), 1000 * SECONDS_TO_NOTE),
     setTimeout(() => request.abort(), 1000 * SECONDS_TO_GIVE_UP),
   ];
-  const { html, fault } = await ask(request.signal);
+  const { html, fault } = await ask(asked, request.signal);
   timers.forEach(clearTimeout);
-  if (request !== current) return;
+  if (request !== current) return false;
   cards.ariaBusy = false;
   progress.textContent = "";
   if (fault) {
-    error.textContent = `Error: ${fault}`;  // the last result stays
-  } else {
-    cards.innerHTML = html;  // the server has escaped every text in it
-    cards.querySelectorAll(".sample").forEach(showAttention);
+    error.textContent = `Error: ${fault}`;
+    stale.hidden = !cards.hasChildNodes();  // the last result stays, dimmed and marked
+    return false;
   }
+  show(html);
+  return true;
 }
 
-async function ask(signal) {
-  const length = [...q.value].length;
+function show(html) {
+  stale.hidden = true;
+  cards.innerHTML = html;  // the server has escaped every text in it
+  cards.querySelectorAll(".sample").forEach(showAttention);
+}
+
+// Give the server's cards as `html`, or else the `fault` in words.
+async function ask(asked, signal) {
+  const length = [...asked.q].length;
   if (length > q.dataset.limit) {
     return { fault: `this page takes ${q.dataset.limit} characters, and the text has ${length}. Try a part of it.` };
   }
   try {
-    const answer = await fetch("", { method: "POST", body: new URLSearchParams(new FormData(form)), signal });
+    const body = new URLSearchParams({ ...asked, api_key: key.value });
+    const answer = await fetch("", { method: "POST", body, signal });
     if (answer.ok) return { html: await answer.text() };
     if (answer.status !== 403) return { fault: (await answer.json()).error };
     key.hidden = false;  // the server may have been given a key since the page was loaded
@@ -45,27 +56,29 @@ async function ask(signal) {
   }
 }
 
-// The text is kept with the tab, for Reload and Back, and never in the address.
-function restore(text) {
-  q.value = history.state?.q ?? "";
-  source.value = history.state?.source ?? "auto";
-  if (q.value) {
-    translate();
+// Show the result that Reload or Back returns to. Its text is kept with the tab, and never in the address.
+function restore(draft) {
+  const asked = history.state;
+  q.value = sessionStorage.draft = draft ?? asked?.q ?? "";
+  source.value = asked?.source ?? "auto";
+  if (asked) {
+    translate(asked);
   } else {
     current?.abort();
     current = null;
     cards.ariaBusy = false;
-    cards.innerHTML = error.textContent = progress.textContent = "";
+    error.textContent = progress.textContent = "";
+    show("");
   }
-  q.value = sessionStorage.draft = text ?? q.value;
 }
 
-form.addEventListener("submit", (event) => {
+form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  if (q.value !== history.state?.q || source.value !== history.state.source) {
-    history.pushState({ q: q.value, source: source.value }, "");
-  }
-  translate();
+  const asked = { q: q.value, source: source.value };
+  const isShown = await translate(asked);
+  // A text that failed is left out of the history, or Reload would bring its error back.
+  const isNew = asked.q !== history.state?.q || asked.source !== history.state.source;
+  if (isShown && isNew) history.pushState(asked, "");
 });
 q.addEventListener("keydown", (event) => {
   // An input method, as for Chinese, uses Enter to accept a word. Safari tells that only by the code 229.
