@@ -82,7 +82,7 @@ def compare(*configs: PathName | Sequence[PathName], **flags: Any) -> Result:
         result = compare(_options(CompareFlags, {"configs": configs, **flags}), process)
     result.check()
     scores = Scores(_result(result.as_json()))
-    scores.html = _html([rows_of(result)], [])
+    scores.html = _html([rows_of(result)], result.notes)
     return scores
 
 

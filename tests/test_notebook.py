@@ -24,13 +24,18 @@ class First(nmt.Window):
         return scores.softmax(dim=2) * 0 + (torch.arange(scores.shape[2]) == 0), None
 """
 SCRIPT = """
-import sys, nmt, own
+import sys, nmt, own, pytest
 
 small = {"training.max_steps": 2, "model.hidden_size": 16, "model.embedding_size": 16, "validation.enabled": False}
 windows = {"model.attention.window": ["first"]}
-(system,) = nmt.compare("luong_general", data=sys.argv[1], set=small, vary=windows, beam=1, threads=1).systems
+compare = lambda: nmt.compare("luong_general", data=sys.argv[1], set=small, vary=windows, beam=1, threads=1)
+(system,) = compare().systems
 (found,) = nmt.Translator.load(system.runs[0]).translate(["The dog sleeps."], attention=True, verbatim=True)
 assert {row[0] for row in found.hypotheses[0].attention.weights} == {1}
+
+own.First.forward = lambda self, scores, *rest: (scores.softmax(dim=2), None)
+with pytest.raises(nmt.NmtError, match="before its attention's code was changed"):
+    compare()
 """
 
 

@@ -25,7 +25,7 @@ from nmt.evaluation.tables import as_table
 from nmt.files.atomic import locked
 from nmt.report.contents import Group, Settings, stored_config
 from nmt.report.verdicts import SEED_CAVEAT, Lead
-from nmt.store import load_model
+from nmt.store import is_run, load_model
 from nmt.translation.options import SearchOptions
 
 _LOCK_FILE = ".compare.lock"
@@ -112,6 +112,8 @@ def compare(options: CompareFlags, process: Process) -> CompareResult:
             raise NmtError(
                 f"another comparison is using {options.out}.", "Wait for it, or name another `out`."
             )
+        for run in chain.from_iterable(systems.values()):
+            _note_own_attention(run)
         errors = _train(systems, options, on_cpu=device.type == "cpu")
         return _score(systems, errors, settings, options.out / "report.html")
 
@@ -186,6 +188,20 @@ def _check_reusable(run: PlannedRun, corpus: PreparedCorpus, gpu_memory: int) ->
             raise NmtError(
                 f"{run.folder} was trained with other settings: {'; '.join(changes.values())}.", fix
             )
+
+
+def _note_own_attention(run: PlannedRun) -> None:
+    """Note beside a run what its registered attention computes, and refuse the run if that has changed."""
+    from nmt.model.registry import fingerprint
+
+    now = fingerprint(load_config(run.config_name, run.overrides).model)
+    if now is None:
+        return
+    note = run.folder.with_name(f"{run.folder.name}.attention")
+    if is_run(run.folder) and note.exists() and note.read_text("utf-8") != now:
+        cause = f"{run.folder} was trained before its attention's code was changed."
+        raise NmtError(cause, "Name another `out`, or delete that run.")
+    note.write_text(now, "utf-8")
 
 
 def _train(systems: dict[str, list[PlannedRun]], options: CompareFlags, on_cpu: bool) -> dict[Path, str]:

@@ -4,9 +4,13 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from nmt.config.schema import ATTENTION_NAMES
+import torch
+
+from nmt.config.schema import ATTENTION_NAMES, ModelConfig
 from nmt.errors import NmtError
-from nmt.model.attention import SCORES, WINDOWS, Score, Window
+from nmt.model.attention import SCORES, WINDOWS, Attention, Score, Window
+from nmt.model.dropout import EVAL
+from nmt.model.state import Annotations
 
 Part = TypeVar("Part", bound=type[Score] | type[Window])
 
@@ -37,3 +41,22 @@ def register(name: str) -> Callable[[Part], Part]:
         return part
 
     return add
+
+
+def fingerprint(config: ModelConfig) -> str | None:
+    """Run a config's registered attention on fixed numbers, so that an edit to it shows. None if it has none."""
+    names = {("score", config.attention.score), ("window", config.attention.window)}
+    if not names & REGISTERED.keys():
+        return None
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.default_generator.manual_seed(0)
+        attention = Attention(config)
+        query, vectors = (
+            torch.randn(2, config.hidden_size) / 8,
+            torch.randn(2, 30, config.annotation_size) / 8,
+        )
+        annotations = Annotations(
+            vectors, attention.score.keys(vectors), torch.tensor([30, 5]), vectors[:, 0]
+        )
+        context = attention(query, annotations, 3, EVAL).context
+        return f"{(context * torch.randn_like(context)).sum():.5g}"

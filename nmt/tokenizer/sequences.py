@@ -3,6 +3,7 @@
 A file of cleaned text is turned into them a block of lines at a time.
 """
 
+import mmap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -29,6 +30,7 @@ class Sequences:
 
     ids: np.ndarray
     offsets: np.ndarray
+    mapping: mmap.mmap | None = None  # of the ids, where they are a file
 
     @property
     def lengths(self) -> np.ndarray:
@@ -46,14 +48,22 @@ class Sequences:
         lengths = self.lengths[indices]
         offsets = np.append(0, np.cumsum(lengths))
         at = np.arange(offsets[-1]) + np.repeat(self.offsets[indices] - offsets[:-1], lengths)
-        return Sequences(self.ids[at], offsets)
+        ids = self.ids[at]
+        self._let_go()
+        return Sequences(ids, offsets)
 
     def counts(self, vocabulary: int) -> np.ndarray:
         """How often each id occurs. They are counted in blocks, since bincount copies what it is given."""
         counts = np.zeros(vocabulary, np.int64)
         for start in range(0, len(self.ids), _IDS_AT_ONCE):
             counts += np.bincount(self.ids[start : start + _IDS_AT_ONCE], minlength=vocabulary)
+        self._let_go()
         return counts
+
+    def _let_go(self) -> None:
+        """After a pass over the whole file, leave its pages to the system's cache."""
+        if self.mapping and hasattr(mmap, "MADV_DONTNEED"):
+            self.mapping.madvise(mmap.MADV_DONTNEED)
 
     @classmethod
     def from_lists(cls, sentences: list[list[int]]) -> "Sequences":
@@ -88,13 +98,15 @@ def write_sequences(stem: Path, blocks: Iterable[Sequences]) -> None:
 
 def map_sequences(stem: Path) -> Sequences:
     ids_path, offsets_path = sequence_files(stem)
-    return Sequences(_map(ids_path, ID_TYPE), _map(offsets_path, OFFSET_TYPE))
+    ids, offsets = _map(ids_path), _map(offsets_path)
+    return Sequences(np.frombuffer(ids or b"", ID_TYPE), np.frombuffer(offsets or b"", OFFSET_TYPE), ids)
 
 
-def _map(path: Path, dtype: np.dtype) -> np.ndarray:
+def _map(path: Path) -> mmap.mmap | None:
     if path.stat().st_size == 0:  # an empty file cannot be mapped
-        return np.empty(0, dtype)
-    return np.asarray(np.memmap(path, dtype, mode="r"))  # a plain view slices faster than a memmap
+        return None
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def encode_file(path: Path, vocabulary: Vocabulary, kind: str, threads: int) -> Iterator[Sequences]:
