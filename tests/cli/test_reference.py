@@ -26,5 +26,5 @@ def test_the_reference_names_every_flag_that_is_parsed():
 
 
 def test_the_manual_explains_every_fault():
-    page = SCRIPT["PAGE"].with_name("translating.md").read_text("utf-8")
+    page = SCRIPT["PAGE"].with_name("real-text.md").read_text("utf-8")
     assert [fault for fault in Fault if f"| `{fault}` |" not in page] == []
