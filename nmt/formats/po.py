@@ -3,6 +3,7 @@
 polib and Babel know only some of gettext's escapes, and write a whole file anew.
 """
 
+import gettext
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -73,6 +74,21 @@ class Catalogue:
     @property
     def language(self) -> str:
         return re.split("[@.]", self.stated("Language"))[0]  # as in sr@latin, or de_DE.UTF-8
+
+
+def counts_by_form(rule: str) -> list[set[int]]:
+    """The counts that each plural form serves, as far as msgfmt tries them. Nothing, if the rule is broken."""
+    stated = re.match(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)", rule)
+    if not stated:
+        return []
+    counts: list[set[int]] = [set() for _ in range(int(stated[1]))]
+    try:
+        form_of = gettext.c2py(stated[2])
+        for count in range(1001):
+            counts[form_of(count)].add(count)
+    except (ValueError, ZeroDivisionError, IndexError):
+        return []
+    return counts
 
 
 def parse_po(content: bytes, name: str, encoding: str | None) -> Catalogue:

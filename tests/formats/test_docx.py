@@ -101,6 +101,37 @@ def test_a_paragraph_is_one_unit(content, expected):
     assert sketches("docx", package(paragraph(*content))) == expected
 
 
+def test_what_is_computed_hidden_or_locked_stays_and_is_counted():
+    start, end = field("BIBLIOGRAPHY", "|").split("|")
+    lock = '<w:sdtPr><w:lock w:val="contentLocked"/></w:sdtPr>'
+    body = [
+        paragraph(run("See "), start, run("Brown")),
+        paragraph(field("HYPERLINK a", run("White"))),
+        paragraph(end, run("a"), run(" secret", "<w:vanish/>"), run(" dog", '<w:vanish w:val="0"/>')),
+        paragraph(run("a note", '<w:rStyle w:val="Quiet"/>')),
+        f"<w:sdt>{lock}<w:sdtContent>{paragraph(run('terms'))}</w:sdtContent></w:sdt>",
+        paragraph(run("Name: "), field("FORMTEXT", run("a cat"))),
+    ]
+    source = package("".join(body), styles='<w:style w:styleId="Quiet"><w:rPr><w:vanish/></w:rPr></w:style>')
+    written = [text.text for text in part_of(through("docx", source, capitals)).iter(f"{W}t")]
+    assert written == ["SEE ", "Brown", "White", "A", " secret", " DOG", "a note", "terms", "NAME: ", "A CAT"]
+    assert +read("docx", source).left == {"computed": 2, "hidden": 2, "marked to stay": 1}
+
+
+def test_a_drop_cap_is_the_first_letter_of_its_paragraph():
+    source = package(
+        paragraph('<w:pPr><w:framePr w:dropCap="drop"/></w:pPr>', run("T")) + paragraph(run("wo"))
+    )
+    assert sketches("docx", source) == ["Two"]
+    assert list(part_of(through("docx", source, saying("Zwei"))).itertext()) == ["Z", "wei"]
+    assert files_of(through("docx", source, identity)) == files_of(source)
+
+
+def test_a_footnotes_mark_stays_out_of_a_link():
+    written = through("docx", package(paragraph(LINK, run(" dog"), NOTE)), saying(0, "Hund", 2, "link", 1))
+    assert [each.tag for each in part_of(written).find(f".//{W}p")] == [f"{W}hyperlink", f"{W}r"]
+
+
 def test_formatting_follows_its_words():
     source = package(
         paragraph('<w:pPr><w:jc w:val="center"/></w:pPr>', run("A "), run("red", BOLD), run(" dog "), LINK)
@@ -141,7 +172,7 @@ def test_paragraphs_run_in_the_targets_direction():
     source = package(paragraph("<w:pPr><w:keepNext/><w:jc/></w:pPr>", run("a", "<w:b/><w:lang/>")))
     hebrew = through("docx", source, with_text(lambda _: "כלב"), ("en", "he"))
     names = [each.tag.removeprefix(W) for each in part_of(hebrew).find(f".//{W}p").iter()]
-    assert names == ["p", "pPr", "keepNext", "bidi", "jc", "r", "rPr", "b", "rtl", "lang", "t"]
+    assert names == ["p", "pPr", "keepNext", "bidi", "jc", "r", "rPr", "b", "bCs", "rtl", "lang", "t"]
     english = through("docx", hebrew, with_text(lambda _: "dog"), ("he", "en"))
     for content, value in ((hebrew, "1"), (english, "0")):
         assert [each.get(W + "val") for each in part_of(content).iter(W + "bidi", W + "rtl")] == [value] * 2

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from documents import by_model, capitals, identity, read, shuffling, sketches, texts, through
+from documents import by_model, capitals, identity, read, shuffling, sketches, texts, through, with_text
 
 from nmt import NmtError, Translator
 from nmt.formats.documents.units import Role
@@ -32,6 +32,31 @@ def test_notes_for_translators_are_no_messages():
     assert texts("json", '{"_comment": "a", "//": "b", "c": "dog"}') == ["dog"]
     arb = '{"@@locale": "en", "a": "dog", "@a": {"description": "b"}}'
     assert through("arb", arb, capitals) == arb.replace('"en"', '"de"').replace("dog", "DOG")
+
+
+def test_only_an_extensions_own_keys_make_its_other_values_notes():
+    assert texts("json", '[{"question": "a", "message": "b"}]') == ["a", "b"]
+    assert texts("json", '{"x": {"title": "a", "message": "b"}}') == ["a", "b"]
+    assert texts("json", '[{"id": "Home", "defaultMessage": "a", "description": "b"}]') == ["a"]
+
+
+def test_settings_stay_and_are_counted():
+    content = '{"icon": "home", "on": "true", "buttonType": "submit", "color": "Color", "type": "type"}'
+    assert texts("json", content) == ["Color", "type"]
+    assert read("json", content).left == {"notes, labels or settings": 3}
+
+
+def test_apostrophes_mean_to_icu_what_they_meant():
+    french = with_text(lambda text: text.replace("of ", "d'"))
+    assert texts("json", json.dumps(["Ann''s dog"])) == ["Ann's dog"]
+    messages = ["dog of {name}", "Ann''s dog of {name}", "of a '{b c}' or ''{name}''"]
+    written = json.loads(through("json", json.dumps(messages), french))
+    assert written == ["dog d’{name}", "Ann''s dog d''{name}", "d'a '{b c}' or ''{name}''"]
+
+
+def test_a_messages_own_markup_says_what_is_prose():
+    messages = ["a <code>red dog</code>", "{{PLURAL:$1|a dog|0=no dog}} on [[Help:A|a bench]] or [[Bench]]"]
+    assert sketches("json", json.dumps(messages)) == ["a ▪", "a dog¦no dog¦ on ‹a bench› or ▪"]
 
 
 def test_a_files_own_language_and_direction_are_no_messages():

@@ -8,8 +8,21 @@ import html5lib
 import pytest
 import yaml
 from cmarkgfm.cmark import Options
-from documents import by_model, capitals, identity, read, saying, shuffling, sketch, through, with_text
+from documents import (
+    by_model,
+    capitals,
+    identity,
+    read,
+    saying,
+    shuffling,
+    sketch,
+    sketches,
+    through,
+    with_text,
+)
 from runs import translator_of
+
+from nmt import NmtError
 
 # What is between « and » is prose.
 PAGE = """---
@@ -191,3 +204,21 @@ def test_markup_survives_any_translation(untrained):
         assert translated(page, identity) == page
         written = translated(page, model if seed < 10 else shuffling(seed))
         assert markup_of(written) == markup_of(page), (seed, written)
+
+
+def test_prose_between_two_rules_is_no_front_matter():
+    assert sketches("md", "---\n\nA dog.\n\n---\n\nA cat.\n") == ["A dog.", "A cat."]
+    assert sketches("md", "---\n# A comment\nlayout: post\n---\n\nA cat.\n") == ["A cat."]
+
+
+def test_a_tasks_box_stays_on_its_own_line():
+    assert through("md", "- [ ]\n  a dog\n", capitals) == "- [ ]\n  A DOG\n"
+
+
+def test_deep_lists_are_read_whole_or_refused():
+    def nested(depth):
+        return "".join(f"{'  ' * level}- a\n" for level in range(depth)) + "\nA dog.\n"
+
+    assert sketches("md", nested(60)) == [*"a" * 60, "A dog."]
+    with pytest.raises(NmtError, match="nest deeper"):
+        sketches("md", nested(120))

@@ -64,6 +64,13 @@ def two_files(first, second):
             ),
         ),
         (
+            "zero.po",
+            'msgid ""\nmsgstr "Language: de\\nPlural-Forms: nplurals=2; plural=(n == 1);\\n"\n\n'
+            + 'msgid "{0}"\nmsgid_plural "{2}"\nmsgstr[0] "{3}"\nmsgstr[1] "{1}"\n'.format(
+                *PAIRS[0], *PAIRS[1]
+            ),
+        ),
+        (
             "wmt.xml",
             "<dataset><doc><src lang='en'><p>" + rows("<seg id='{n}'>{en}</seg>") + "</p></src>"
             "<hyp lang='de'>" + rows("<seg id='{n}'>Falsch.</seg>") + "</hyp>"

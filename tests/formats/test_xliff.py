@@ -9,6 +9,7 @@ from nmt import NmtError, Translator
 from nmt.formats.documents.units import Role
 
 STATE = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
+PREVIOUS = '<alt-trans alttranstype="previous-version"><target>a</target></alt-trans>'
 SOURCES_1 = [
     'A <g id="1">red <g id="2" ctype="a>b">dog</g></g> &amp; a <x id="3"/> é<x ctype="lb"/>cat',
     '<bpt id="1">&lt;b></bpt>A <g id="2">dog<ept id="1">&lt;/b></ept> has</g> <ph id="3">%s</ph> or <ph id="4">%d</ph>',
@@ -55,7 +56,7 @@ def test_open_units_get_a_target_and_all_else_stays():
     after = (
         f"<trans-unit id='1'>\r\n <source>a <g id='1'>dog</g></source>\r\n <target {STATE}>A <g id='1'>DOG</g></target>"
         "\r\n <note>b</note></trans-unit>"
-        + unit("a &lt;", f'<target xml:lang="de" {STATE}>A &lt;</target>')
+        + unit("a &lt;", f'<target xml:lang="de" {STATE}>A &lt;</target>{PREVIOUS}')
         + unit(
             "b",
             f"<seg-source><mrk mtype='seg'>b</mrk></seg-source><target {STATE}><mrk mtype='seg'>B</mrk></target>",
@@ -63,6 +64,45 @@ def test_open_units_get_a_target_and_all_else_stays():
     )
     assert through("xlf", version_1(kept + before), capitals) == version_1(kept + after)
     assert through("xlf", version_1(kept + after), shuffling(0)) == version_1(kept + after)
+
+
+def segments(*texts):
+    return " ".join(f'<mrk mtype="seg" mid="{mid}">{text}</mrk>' for mid, text in enumerate(texts))
+
+
+@pytest.mark.parametrize("state", ["", ' state="needs-translation"', ' state="translated"'])
+def test_each_segment_is_open_finished_or_locked_by_itself(state):
+    source = f"<seg-source>{segments('a dog', 'a cat', 'a hen')}</seg-source>"
+    locks = '<sdl:seg-defs xmlns:sdl="s"><sdl:seg id="2" locked="true"/></sdl:seg-defs>'
+    content = version_1(unit("a", f"{source}<target{state}>{segments('Köter', '', '')}</target>{locks}"))
+    written = through("xlf", content, capitals)
+    assert f"<target {STATE}>{segments('Köter', 'A CAT', '')}</target><sdl" in written
+    assert read("xlf", content).left == {"finished": 1, "marked to stay": 1}
+    assert not read("xlf", written).units
+
+
+def test_a_target_that_is_not_cut_as_its_source_is_stays():
+    rest = f"<seg-source>{segments('a dog', 'a cat')}</seg-source><target>Köter und Katze</target>"
+    assert not read("xlf", version_1(unit("a", rest))).units
+
+
+def test_in_version_2_a_copy_with_no_state_is_open_and_protection_spans_segments():
+    sources = ['a <sm id="m" translate="no"/>dog', "cat", 'hen<em startRef="m"/> runs']
+    body = "".join(f"<segment><source>{each}</source><target>{each}</target></segment>" for each in sources)
+    written = ElementTree.fromstring(through("xlf", version_2(f"<unit>{body}</unit>"), capitals))
+    targets = ["".join(each.itertext()) for each in written.iterfind(".//{*}target")]
+    assert targets == ["A dog", "cat", "hen RUNS"]
+
+
+def test_a_width_is_inherited_and_counts_only_in_a_unit_that_can_be_measured():
+    body = f'<group maxwidth="3" size-unit="char">{unit("a")}</group><group maxwidth="3">{unit("a")}</group>'
+    in_characters, in_pixels = read("xlf", version_1(body)).units
+    assert (in_characters.fits("ähm"), in_characters.fits("Hund"), in_pixels.fits) == (True, False, None)
+
+
+def test_a_script_in_escaped_html_is_no_prose():
+    source = "<![CDATA[<p>a dog</p><script>new dog(red);</script>]]>"
+    assert sketches("xlf", version_1(unit(source))) == ["a dog"]
 
 
 def test_a_source_of_codes_alone_fills_an_empty_target():

@@ -10,7 +10,7 @@ from nmt.files.archives import InputFile, damaged
 from nmt.files.lines import read_document
 from nmt.formats.corpora.headers import quoted
 from nmt.formats.corpora.pairs import OtherLanguagesError, Pair, ReadOptions
-from nmt.formats.po import NOT_TEXT, Catalogue, Entry, parse_po
+from nmt.formats.po import NOT_TEXT, Catalogue, Entry, counts_by_form, parse_po
 from nmt.text.languages import base_language, best_matches, is_known_language
 
 logger = logging.getLogger(__name__)
@@ -82,10 +82,13 @@ def _parse_mo(content: bytes, name: str) -> Catalogue:
     for number, entry in enumerate(compiled, 1):
         strings = {"msgid": entry.msgid, "msgid_plural": entry.msgid_plural or entry.msgid}
         entries.append(Entry(number, strings, list(entry.msgstr_plural.values()) or [entry.msgstr]))
-    return Catalogue("", "\n", entries, Entry(forms=[f"Language: {compiled.metadata.get('Language', '')}"]))
+    header = "".join(f"{name}: {compiled.metadata.get(name, '')}\n" for name in ("Language", "Plural-Forms"))
+    return Catalogue("", "\n", entries, Entry(forms=[header]))
 
 
 def _pairs(catalogue: Catalogue, name: str, into_target: bool) -> Iterator[Pair]:
+    counts = counts_by_form(catalogue.stated("Plural-Forms"))
+    for_one = next((form for form, served in enumerate(counts) if 1 in served), 0)  # in Arabic, not the first
     for entry in catalogue.entries:
         singular = entry.strings["msgid"]
         if "fuzzy" in entry.flags or not all(entry.forms) or singular in NOT_TEXT:
@@ -93,6 +96,7 @@ def _pairs(catalogue: Catalogue, name: str, into_target: bool) -> Iterator[Pair]
         plural = entry.strings.get("msgid_plural", singular)
         # A language with one form uses it for the plural, and one with three or more has no single plural.
         sources = {1: [plural], 2: [singular, plural]}.get(len(entry.forms), [singular])
-        columns = (sources, entry.forms) if into_target else (entry.forms, sources)
+        forms = entry.forms[for_one:] + entry.forms[:for_one]
+        columns = (sources, forms) if into_target else (forms, sources)
         for source, target in zip(*columns, strict=False):
             yield Pair(source, target, name, entry.line)

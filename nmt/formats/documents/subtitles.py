@@ -1,6 +1,7 @@
 """SRT and WebVTT. Only a cue's words are replaced: subtitle libraries would rewrite its id, settings and tags."""
 
 import html
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import regex
 
 from nmt.formats.documents.locales import language_tag
-from nmt.formats.documents.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit, paired
+from nmt.formats.documents.units import Document, DocumentOptions, Inline, Left, Part, Role, Tag, Unit, paired
 from nmt.formats.documents.wrapping import shared_out
 from nmt.formats.edits import Edit, Lines, edited, with_line_feeds
 from nmt.text.languages import is_unspaced
@@ -42,7 +43,7 @@ _KEPT = regex.compile(
     | (?<=[.?!]{_MASK}*\ {_MASK}*) - (?=\ ?\p{{Lu}})  # a second speaker on the line
     | (?<={_LINE_START}) (?:
         [-‐–—－](?![\d-]) | >+ | (?:&gt;)+ | \#(?=\ )  # a new speaker, or a song
-        | \p{{Lu}} [\p{{Lu}}\d\ .'\#-]{{0,30}} (?:\([^()]{{1,50}}\))? :(?!\S)  # MAN 2 (angry):
+        | (?P<label>\p{{Lu}} [\p{{Lu}}\d\ .'\#-]{{0,30}}) (?:\([^()]{{1,50}}\))? :(?!\S)  # MAN 2 (angry):
         | [(（] (?P<sound>[^()（）]{{1,200}}+) [)）]
     )
     | (?<={_LINE_START}\p{{Lu}}\p{{Ll}}{{1,20}}) : (?=\ \p{{Lu}})  # after a name, or a heading to translate
@@ -80,7 +81,9 @@ def read_subtitles(content: bytes, options: DocumentOptions, is_vtt: bool) -> Do
     if is_vtt and not text.lstrip().startswith("WEBVTT"):
         raise options.broken(1, "a WebVTT file starts with WEBVTT")
     masked = _TAG.sub(lambda tag: _MASK * len(tag[0]), text)
-    sentences = _sentences(list(_lines(text, masked, _cues(text, options, is_vtt))), masked)
+    cues = list(_cues(text, options, is_vtt))
+    sentences = _sentences(list(_lines(text, masked, cues)), masked)
+    labels = sum(bool(kept["label"]) for cue in cues for kept in _KEPT.finditer(masked, cue.start, cue.end))
     rows = Lines(text)
     units = [Unit(_parts(lines, text, is_vtt), rows.number_at(lines[0].start)) for lines in sentences]
 
@@ -96,7 +99,7 @@ def read_subtitles(content: bytes, options: DocumentOptions, is_vtt: bool) -> Do
                 edits += _edits(lines, translation, text, escape)
         return edited(text, edits).replace("\n", line_end).encode()
 
-    return Document(units, write)
+    return Document(units, write, Counter({Left.NOT_TEXT: labels}))
 
 
 def _cues(text: str, options: DocumentOptions, is_vtt: bool) -> Iterator[_Cue]:
@@ -134,7 +137,7 @@ def _seconds(time: str) -> float:
     return sum(float(field) * 60**place for place, field in enumerate(reversed(fields)))
 
 
-def _lines(text: str, masked: str, cues: Iterator[_Cue]) -> Iterator[_Line]:
+def _lines(text: str, masked: str, cues: Sequence[_Cue]) -> Iterator[_Line]:
     follows, voice = False, ""
     last_hidden = 0.0
     for cue, (start, end, shown, hidden) in enumerate(cues):

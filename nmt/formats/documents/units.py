@@ -6,7 +6,7 @@ A format's reader finds its own markup once, with that format's parser, and its 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from itertools import groupby
 
 from nmt.errors import NmtError
@@ -65,6 +65,9 @@ class Unit:
     # How the writer takes it: "" if it will not do.
     adopted: Callable[[str], str] = field(default=as_one_line, compare=False)
     note: Note | None = field(default=None, compare=False)  # of a translation
+    fits: Callable[[str], bool] | None = field(
+        default=None, compare=False
+    )  # where the file limits its length
 
     def written(self, escape: Callable[[str], str] = str) -> str:
         return "".join([escape(part) if isinstance(part, str) else part.markup for part in self.parts])
@@ -98,11 +101,24 @@ class Unit:
         return self.written()
 
 
+class Left(StrEnum):
+    """Why a reader passes over some words."""
+
+    FINISHED = "finished"
+    LOCKED = "marked to stay"
+    CODE = "code"
+    COMPUTED = "computed"
+    HIDDEN = "hidden"
+    NOT_TEXT = "notes, labels or settings"
+    UNREAD = "where nmt does not translate"
+
+
 @dataclass(frozen=True)
 class Document:
     units: Sequence[Unit]
     # From a translation of each unit to the whole file. A unit with nothing to translate comes back equal.
     write: Callable[[Sequence[Unit]], bytes]
+    left: Counter[Left] = field(default_factory=Counter)  # the stretches of words that no unit has
 
 
 @dataclass(frozen=True)
@@ -159,5 +175,5 @@ def merged(parts: Iterable[Part]) -> tuple[Part, ...]:
     return tuple(joined)
 
 
-def has_words(part: Part | Tag) -> bool:
+def has_words(part: Part | Tag | None) -> bool:
     return isinstance(part, str) and any(map(str.isalpha, part))

@@ -19,7 +19,19 @@ _GAP = regex.compile(
     regex.VERBOSE,
 )
 _PAUSE = regex.compile(r"\p{Terminal_Punctuation}")
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\W*$")
+_FULL_LINE = 50  # characters
 _PAUSE_WORTH = 0.15  # of the text's length: a cut moves this far to come after a comma or a stop
+
+
+def looks_wrapped(lines: Sequence[str]) -> bool:
+    """Whether most of a text's first lines are full, stop within a sentence, and go on in lower case."""
+    head = [line.strip() for line in lines[:200] if line.strip()]
+    broken = sum(
+        len(line) >= _FULL_LINE and not _SENTENCE_END.search(line) and following[0].islower()
+        for line, following in pairwise(head)
+    )
+    return broken >= max(2, len(head) / 2) and any(map(_SENTENCE_END.search, head))
 
 
 def shared_out(unit: Unit, lengths: Sequence[int], *, cuts_pairs: bool) -> list[Unit]:

@@ -1,7 +1,10 @@
 """Giving a target to each open unit of an XLIFF 1.2 or 2 file. All else stays as it was written."""
 
+import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -9,16 +12,18 @@ from xml.sax.saxutils import escape, unescape
 
 from nmt.formats import xml
 from nmt.formats.documents.locales import check_language, language_tag
-from nmt.formats.documents.strings import lone_tag, split_at_tags
+from nmt.formats.documents.strings import split_at_tags
 from nmt.formats.documents.units import (
     Document,
     DocumentOptions,
     Inline,
+    Left,
     Note,
     Part,
     Role,
     Tag,
     Unit,
+    has_words,
     merged,
     paired,
 )
@@ -34,6 +39,7 @@ _INDENTED_LINE = re.compile(r"\n[ \t]+")
 _ORIGINAL_TAG = re.compile(r"<(?P<closes>/)?(?P<name>\w+)(\s[^<>]*)?(?<!/)>")
 _ANGULAR_TAG = re.compile(r"(START|(?P<closes>CLOSE))_(?P<name>\w+?)(_\d+)?")
 _UNNUMBERED = re.compile(r"%(?!\d+\$|[({]|\d+$)|\{\}")
+_FINAL = ("final", "signed-off", "reviewed")
 _STATE_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 _STATE_2 = {"state": "translated", "subState": "nmt:machine-translation"}
 
@@ -70,6 +76,33 @@ class _Tree:
             raise options.broken(1, "an XLIFF file is one <xliff> element")
         self.text, self.lines, self.root = text, Lines(text), found[0]
         self.places = dict(zip(self.root.iter(), places, strict=True))
+        self._protected = sorted(
+            edge for unit in self.root.iter("unit") for edge in self._protected_edges(unit)
+        )
+
+    def _protected_edges(self, unit: Element) -> Iterator[int]:
+        """XLIFF 2's <sm translate="no"> holds until its <em>, which may be in a later segment."""
+        waiting: set[str | None] = set()
+        for code in unit.iterfind("*/source//*"):
+            if code.tag == "sm" and code.get("translate") == "no":
+                if not waiting:
+                    yield self.places[code].start + 1
+                waiting.add(code.get("id"))
+            elif code.tag == "em" and code.get("startRef") in waiting:
+                waiting.remove(code.get("startRef"))
+                if not waiting:
+                    yield self.places[code].end
+        if waiting:
+            yield self.places[unit].end
+
+    def is_protected(self, at: int) -> bool:
+        return bisect_right(self._protected, at) % 2 == 1
+
+    def markup(self, element: Element) -> str:
+        return self.text[self.places[element].start : self.places[element].end]
+
+    def content(self, element: Element) -> str:
+        return self.text[self.places[element].inner_start : self.places[element].inner_end]
 
     def opening(self, element: Element) -> str:
         return self.text[self.places[element].start : self.places[element].inner_start]
@@ -94,13 +127,31 @@ class _Segment:
     element: Element  # XLIFF 1's trans-unit, or XLIFF 2's segment
     source: Element
     unit: Unit
+    is_half_done: bool  # whether the unit's codes hold some of its target
+
+
+class _Inherited(NamedTuple):
+    """What an element passes on to those in it."""
+
+    translates: bool = True
+    keeps_space: bool = False
+    limits: Mapping[str, str] = {}
+
+    def within(self, element: Element) -> "_Inherited":
+        own = {name: value for name in ("maxwidth", "size-unit", "maxbytes") if (value := element.get(name))}
+        return _Inherited(
+            {"yes": True, "no": False}.get(element.get("translate", ""), self.translates),
+            self.keeps_space or element.get("xml:space") == "preserve",
+            {**self.limits, **own},
+        )
 
 
 def read_xliff(content: bytes, options: DocumentOptions) -> Document:
     tree = _Tree(options.decoded(content, xml.declared_encoding(content)), options)
     declarations = _declarations(tree, options)
     _look_up_originals(tree.root)
-    segments = list(_open_segments(tree.root, tree, is_wanted=True, keeps_space=False))
+    left: Counter[Left] = Counter()
+    segments = list(_open_segments(tree.root, tree, _Inherited(), left))
     for segment in segments:
         for target in segment.element.findall("target"):
             check_language(target.get("xml:lang", ""), "target", options)
@@ -113,7 +164,7 @@ def read_xliff(content: bytes, options: DocumentOptions) -> Document:
         edits += [edit for unit in tree.root.iter("unit") for edit in _notes_of_unit(unit, notes, tree)]
         return edited(tree.text, edits).encode()
 
-    return Document([segment.unit for segment in segments], write)
+    return Document([segment.unit for segment in segments], write, left)
 
 
 def _declarations(tree: _Tree, options: DocumentOptions) -> list[Edit]:
@@ -139,55 +190,116 @@ def _look_up_originals(root: Element) -> None:
             code.text = xml.original_of(code) or originals.get(code.get("dataRef"))
 
 
-def _open_segments(element: Element, tree: _Tree, is_wanted: bool, keeps_space: bool) -> Iterator[_Segment]:
-    is_wanted = {"yes": True, "no": False}.get(element.get("translate", ""), is_wanted)
-    keeps_space = keeps_space or element.get("xml:space") == "preserve"
+def _open_segments(
+    element: Element, tree: _Tree, outer: _Inherited, left: Counter[Left]
+) -> Iterator[_Segment]:
+    """Those to translate. The others are counted in `left`."""
+    inherited = outer.within(element)
     if element.tag not in ("trans-unit", "segment"):
         for child in element:
-            yield from _open_segments(child, tree, is_wanted, keeps_space)
+            yield from _open_segments(child, tree, inherited, left)
         return
-    sources = element.findall("seg-source") or element.findall("source")
-    if is_wanted and sources and _is_open(element, sources[0]):
-        parts = _parts(sources[0], tree, keeps_space or sources[0].get("xml:space") == "preserve")
-        line = tree.lines.number_at(tree.places[sources[0]].start)
-        yield _Segment(element, sources[0], Unit(merged(parts), line))
+    source = next(iter(element.findall("seg-source") or element.findall("source")), None)
+    if source is None:
+        return
+    marks, targets = _marked_segments(source), _marked_segments(element.find("target"))
+    reasons = {mid: _why_left(element, mark, targets.get(mid), mid) for mid, mark in marks.items()}
+    is_by_marks = marks and _text(element.find("target")) == _text(*map(targets.get, marks))
+    if not is_by_marks:
+        reasons = dict.fromkeys(marks or [""], _why_left(element, source, element.find("target")))
+    if not inherited.translates or _is_locked(element):
+        reasons = dict.fromkeys(reasons, Left.LOCKED)
+    left.update(
+        reason for mid, reason in reasons.items() if reason and has_words(_text(marks.get(mid, source)))
+    )
+    if all(reasons.values()):
+        return
+    done = {marks[mid]: tree.markup(targets.get(mid, marks[mid])) for mid in marks if reasons[mid]}
+    parts = _parts(source, tree, inherited.within(source).keeps_space, done, left)
+    line = tree.lines.number_at(tree.places[source].start)
+    yield _Segment(element, source, Unit(merged(parts), line, fits=_fits(inherited.limits)), bool(done))
 
 
-def _is_open(segment: Element, source: Element) -> bool:
-    target = segment.find("target")
+def _marked_segments(element: Element | None) -> dict[str, Element]:
+    """XLIFF 1's, by their ids."""
+    marks = [] if element is None else element.iterfind(".//mrk[@mtype='seg']")
+    return {mark.get("mid", f"#{number}"): mark for number, mark in enumerate(marks)}
+
+
+def _text(*elements: Element | None) -> str:
+    """Without white space."""
+    return "".join("".join(text for each in elements if each is not None for text in each.itertext()).split())
+
+
+def _is_locked(element: Element) -> bool:
+    """Trados, memoQ and Phrase each have an attribute of this name."""
+    return any(name.endswith("locked") and value in ("true", "locked") for name, value in element.items())
+
+
+def _why_left(unit: Element, source: Element, target: Element | None, mid: str = "") -> Left | None:
+    """None if it is open. With a `mid`, they are the marks of one of the unit's segments."""
+    in_trados = next((each for each in unit.iterfind("seg-defs/seg") if each.get("id") == mid), None)
+    if in_trados is not None and _is_locked(in_trados):
+        return Left.LOCKED
     if target is None:
-        return True
-    state = target.get("state") or segment.get("state")
-    if segment.get("approved") == "yes" or state in ("final", "signed-off", "reviewed"):
-        return False
-    own, original = ("".join(each.itertext()).strip() for each in (target, source))
+        return None
+    state = unit.get("state", "initial") if unit.tag == "segment" else unit.findall("target")[0].get("state")
+    if unit.get("approved") == "yes" or state in _FINAL:
+        return Left.FINISHED
+    own, original = _text(target), _text(source)
     is_empty = not own and (bool(original) or len(source) > len(target))  # a source may be codes alone
-    return state in xml.UNFINISHED or is_empty or (state == "initial" and own == original)
+    is_unconfirmed = state in ("initial", *xml.UNFINISHED) or (
+        in_trados is not None and not in_trados.get("conf")
+    )
+    # A unit's state says nothing of which of its segments a person has done.
+    is_outdated = state in xml.UNFINISHED and not mid
+    return None if is_empty or is_outdated or (is_unconfirmed and own == original) else Left.FINISHED
 
 
-def _parts(element: Element, tree: _Tree, keeps_space: bool) -> tuple[Part, ...]:
-    """Codes that are empty elements pair only with their siblings, so that no pair crosses an element."""
-    parts = _text_parts(element.text, keeps_space)
-    ends = {end.get("startRef"): end for end in element.iterfind("em")}
-    done = 0
+def _fits(limits: Mapping[str, str]) -> Callable[[str], bool] | None:
+    """A width counts pixels unless it says otherwise, and those cannot be known here."""
+    width = limits.get("maxwidth", "") if limits.get("size-unit") in ("char", "glyph", "col") else ""
+    size = limits.get("maxwidth" if limits.get("size-unit") == "byte" else "maxbytes", "")
+    characters, octets = (int(limit[:9]) if limit.isdecimal() else math.inf for limit in (width, size))
+    return (lambda text: len(text) <= characters and len(text.encode()) <= octets) if width or size else None
+
+
+def _parts(
+    element: Element, tree: _Tree, keeps_space: bool, done: Mapping[Element, str], left: Counter[Left]
+) -> tuple[Part, ...]:
+    """Codes that are empty elements pair only with their siblings, so that no pair crosses an element.
+
+    `done` has what the target gets for each segment that is not open.
+    """
+    inner_start, inner_end = tree.places[element][1:3]
+    protected_from = inner_start if tree.is_protected(inner_start) else None
+    parts = _text_parts(element.text, keeps_space) if protected_from is None else []
     for child in element:
         place = tree.places[child]
-        if place.start < done:  # between two markers that protect it
-            continue
-        last = child
         is_protected = child.get("translate") == "no" or child.get("mtype") == "protected"
-        if child.tag == "sm" and is_protected and child.get("id") in ends:
-            last = max(child, ends[child.get("id")], key=tree.places.__getitem__)
-            done = tree.places[last].end
-            parts.append(Inline(Role.WORD, tree.text[place.start : done]))
+        if tree.is_protected(place.end):
+            protected_from = protected_from or place.start
+            continue
+        if protected_from:
+            parts.append(Inline(Role.WORD, tree.text[protected_from : place.end]))
+            protected_from = None
+            left[Left.LOCKED] += 1
+        elif child in done:
+            parts.append(Inline(Role.BREAK, done[child]))
         elif child.tag in xml.CODES or is_protected or place.inner_start == place.end:
-            parts.append(_code(child, tree.text[place.start : place.end]))
+            parts.append(_code(child, tree.markup(child)))
+            left[Left.LOCKED] += is_protected
+            left[Left.UNREAD] += has_words(_text(*child.iter("sub")))
         else:
             # No word may leave one of a seg-source's segments.
             edges = [Inline(Role.BREAK), Inline(Role.BREAK)] if child.get("mtype") == "seg" else ["", ""]
-            parts += [edges[0], Inline(Role.OPEN, tree.opening(child)), *_parts(child, tree, keeps_space)]
+            parts += [edges[0], Inline(Role.OPEN, tree.opening(child))]
+            parts += _parts(child, tree, keeps_space, done, left)
             parts += [Inline(Role.CLOSE, tree.text[place.inner_end : place.end]), edges[1]]
-        parts += _text_parts(last.tail, keeps_space)
+        parts += _text_parts(child.tail, keeps_space)
+    if protected_from:
+        parts.append(Inline(Role.WORD, tree.text[protected_from:inner_end]))
+        left[Left.LOCKED] += 1
     return paired(parts, _lone)
 
 
@@ -201,8 +313,7 @@ def _text_parts(text: str | None, keeps_space: bool) -> list[Part | Tag]:
 def _lone(tag: Tag) -> Part:
     if tag.markup.startswith("<"):  # one of XLIFF's own codes
         return Inline(Role.MARK, tag.markup)
-    part = lone_tag(tag)
-    return unescape(part, {"&#13;": "\r"}) if isinstance(part, str) else part
+    return unescape(tag.markup, {"&#13;": "\r"})
 
 
 def _escaped(text: str) -> str:
@@ -225,9 +336,8 @@ def _code(code: Element, markup: str) -> Inline | Tag:
 
 
 def _content(segment: _Segment, translation: Unit, tree: _Tree) -> str:
-    if str(translation) == str(segment.unit):
-        place = tree.places[segment.source]
-        return tree.text[place.inner_start : place.inner_end]
+    if str(translation) == str(segment.unit) and not segment.is_half_done:
+        return tree.content(segment.source)
     return translation.written(_escaped)
 
 
@@ -256,6 +366,15 @@ def _target_edits(segment: _Segment, translation: Unit, tree: _Tree) -> list[Edi
     elif note:
         tag = name.replace("target", "note")
         edits.append(Edit(end, end, f'{indent}<{tag} from="nmt">{note}</{tag}>'))
+    if (
+        target is not None
+        and _text(target) not in ("", _text(segment.source))
+        and not _marked_segments(target)
+    ):
+        # Its state asks for a new translation, but the old one may be a person's.
+        tag = name.replace("target", "alt-trans")
+        old = f'<{tag} alttranstype="previous-version"><{name}>{tree.content(target)}</{name}></{tag}>'
+        edits += [] if is_version_2 else [Edit(end, end, indent + old)]
     return edits
 
 

@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import regex
@@ -12,9 +13,10 @@ from lxml.etree import _Element as Element
 
 from nmt.errors import NmtError
 from nmt.files.archives import binary_kind, damaged
-from nmt.formats.documents.docx.paragraphs import Paragraph, name_of, word_name
+from nmt.formats.documents.docx.kept import hidden_styles, kept_texts, name_of, value_of, word_name
+from nmt.formats.documents.docx.paragraphs import Kept, Paragraph
 from nmt.formats.documents.locales import text_direction
-from nmt.formats.documents.units import Document, DocumentOptions, Inline, Unit, has_words
+from nmt.formats.documents.units import Document, DocumentOptions, Inline, Left, Unit, has_words
 from nmt.text.languages import Direction, base_language, locale_of
 
 MAX_UNPACKED_BYTES = 256 << 20
@@ -24,6 +26,8 @@ _TYPES = "[Content_Types].xml"
 _READ_TYPE = regex.compile(
     r"(wordprocessingml|ms-word)\.(.*\.main|header|footer|footnotes|endnotes|styles)\+xml$"
 )
+_HAS_UNREAD = regex.compile(r"word/(?!theme|diagrams/drawing).*\.xml")
+_UNREAD = regex.compile(rb'<\w+:comment\ |<\w+:docPr\ [^<>]*descr="[^"]|<a:t>[^<]*[A-Za-z\xc3-\xef]')
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _COMPLEX_SCRIPTS = ("hi", "mr", "ne", "bn", "gu", "pa", "ta", "te", "kn", "ml", "th")  # by their languages
 # Word refuses properties that are out of order. For each that is added here: those that must come after it.
@@ -43,7 +47,21 @@ def read_docx(content: bytes, options: DocumentOptions) -> Document:
     files = _unpacked(content, options.name)
     names = _parts_to_read(files, options.name)
     # For each part, its units by their paragraphs' numbers.
-    units = {name: dict(_units(_parsed(files[name], f"{options.name}/{name}"))) for name in names}
+    units: dict[str, dict[int, Unit]] = {}
+    left = Counter({Left.UNREAD: _count_unread(files)})
+    hidden: set[str] = set()
+    for name in sorted(names, key=lambda name: "styles" not in name):
+        root = _parsed(files[name], f"{options.name}/{name}")
+        hidden |= hidden_styles(root)
+        kept = kept_texts(root, hidden)
+        texts = {
+            (next(text.iterancestors("{*}p"), None), why)
+            for text, why in kept.items()
+            if has_words(text.text)
+        }
+        left.update(why for _, why in texts)
+        _join_drop_caps(root)
+        units[name] = dict(_units(root, kept))
 
     def write(translations: Sequence[Unit]) -> bytes:
         remaining = iter(translations)
@@ -51,15 +69,16 @@ def read_docx(content: bytes, options: DocumentOptions) -> Document:
         for name, own_units in units.items():
             root = _parsed(files[name], name)
             before = etree.tostring(root)
-            paragraphs = _paragraphs(root)
+            paragraphs, kept, drop_caps = _paragraphs(root), kept_texts(root, hidden), _join_drop_caps(root)
             for number, unit in own_units.items():
-                _rewrite(paragraphs[number], unit, next(remaining), options.direction)
+                _rewrite(paragraphs[number], unit, next(remaining), kept, options.direction)
+            _part_drop_caps(drop_caps)
             _set_language(root, options.direction.target)
             if etree.tostring(root) != before:
                 written[name] = etree.tostring(root.getroottree(), encoding="UTF-8", standalone=True)
         return _packed(written)
 
-    return Document([unit for own_units in units.values() for unit in own_units.values()], write)
+    return Document([unit for own_units in units.values() for unit in own_units.values()], write, left)
 
 
 def _not_word(name: str, reason: str) -> NmtError:
@@ -129,19 +148,45 @@ def _paragraphs(root: Element) -> list[Element]:
     return list(root.iter(word_name(root, "p")))
 
 
-def _units(root: Element) -> Iterator[tuple[int, Unit]]:
+def _count_unread(files: dict[str, bytes]) -> int:
+    """Comments, the descriptions of pictures, and the paragraphs of charts and diagrams."""
+    return sum(len(_UNREAD.findall(content)) for name, content in files.items() if _HAS_UNREAD.match(name))
+
+
+def _join_drop_caps(root: Element) -> list[tuple[Element, Element, int]]:
+    """A drop cap is a paragraph of its own. Gives each one's text, the paragraph that has it now, and its length."""
+    joined = []
+    for paragraph in _paragraphs(root):
+        if value_of(paragraph, "pPr/framePr", "dropCap") not in ("drop", "margin"):
+            continue
+        following = next(paragraph.itersiblings("{*}p"), None)
+        letters = paragraph.findall(".//{*}t")
+        rest = None if following is None else following.find(".//{*}t")
+        if following is not None and rest is not None and len(letters) == 1 and letters[0].text:
+            joined.append((letters[0], following, len(letters[0].text)))
+            rest.text, letters[0].text = letters[0].text + (rest.text or ""), ""
+    return joined
+
+
+def _part_drop_caps(joined: Sequence[tuple[Element, Element, int]]) -> None:
+    for letter, paragraph, length in joined:
+        for rest in paragraph.findall(".//{*}t")[:1]:
+            letter.text, rest.text = (rest.text or "")[:length], (rest.text or "")[length:]
+
+
+def _units(root: Element, kept: Kept) -> Iterator[tuple[int, Unit]]:
     for number, element in enumerate(_paragraphs(root)):
-        parts = Paragraph(element).parts
+        parts = Paragraph(element, kept).parts
         if any(map(has_words, parts)):
             # Plain codes, so that the parsed part need not be kept.
             plain = [part if isinstance(part, str) else Inline(part.role) for part in parts]
             yield number, Unit(tuple(plain), number + 1)
 
 
-def _rewrite(element: Element, unit: Unit, translation: Unit, direction: Direction) -> None:
+def _rewrite(element: Element, unit: Unit, translation: Unit, kept: Kept, direction: Direction) -> None:
     if translation.parts == unit.parts:
         return
-    paragraph = Paragraph(element)
+    paragraph = Paragraph(element, kept)
     codes = dict(zip(unit.parts, paragraph.parts, strict=True))
     paragraph.rewrite([part if isinstance(part, str) else codes[part] for part in translation.parts])
     if text_direction(direction.source) != text_direction(direction.target):
@@ -175,9 +220,17 @@ def _set_language(root: Element, language: str) -> None:
         attribute = "eastAsia"
     elif text_direction(language) == "rtl" or base in _COMPLEX_SCRIPTS:
         attribute = "bidi"
+        _add_complex_script_properties(root)
     tag = _with_region(language)
     for element in root.iter(word_name(root, "lang")):
         element.set(word_name(root, attribute), tag)
+
+
+def _add_complex_script_properties(root: Element) -> None:
+    """Such scripts take their bold, italics and size from properties of their own (ECMA-376, 17.3.2.2)."""
+    for usual in list(root.iter(*(word_name(root, name) for name in ("b", "i", "sz")))):
+        if not any(each.tag == f"{usual.tag}Cs" for each in usual.itersiblings()):
+            usual.addnext(usual.makeelement(f"{usual.tag}Cs", usual.attrib))
 
 
 def _with_region(language: str) -> str:

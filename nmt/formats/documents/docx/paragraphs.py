@@ -1,27 +1,27 @@
 """A Word paragraph as a unit, and back. Runs that are formatted alike are one, however Word has cut them up."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lxml.etree import QName, SubElement
+from lxml.etree import SubElement
 from lxml.etree import _Element as Element
 
-from nmt.formats.documents.units import Inline, Part, Role, merged
+from nmt.formats.documents.docx.kept import TYPED_FIELD, name_of, why_control_is_kept, word_name
+from nmt.formats.documents.units import Inline, Left, Part, Role, merged
 from nmt.formats.edits import NOT_IN_XML
 
 _CHARACTERS = {"noBreakHyphen": "-", "softHyphen": "", "lastRenderedPageBreak": ""}
 _BREAKS = {"br", "cr", "tab", "ptab", "fldChar", "instrText", "fldData"}  # a field may span paragraphs
 _WORDS = {"sym", "object", "ruby", "pgNum", "oMath", "oMathPara", "fldSimple", "sdt"}
 _HOLDERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo"}
-_FILLED_BY_WORD = {"dataBinding", "date", "dropDownList", "citation"}  # kinds of content control
-_CODE_STYLES = {"Code", "CodeChar", "HTMLCode", "HTMLPreformatted", "MacroText", "SourceCode", "VerbatimChar"}
+_KEPT_ROLES = {Left.CODE: Role.WORD, Left.HIDDEN: Role.MARK}
 _NOT_FORMATTING = {"lang", "noProof"}
-_LINK_FIELD = re.compile(r"\s*HYPERLINK\b")
 _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+
+Kept = Mapping[Element, Left]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,30 +37,18 @@ class _Text(NamedTuple):
     run: Element
 
 
-def name_of(element: Element) -> str:
-    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
-
-
-def word_name(near: Element, name: str) -> str:
-    """A tag or an attribute in the namespace of `near`, since strict files have another than usual ones."""
-    return QName(QName(near).namespace, name).text
-
-
 class Paragraph:
     """Reading one cuts its runs into one for each thing that they hold."""
 
-    def __init__(self, element: Element) -> None:
+    def __init__(self, element: Element, kept: Kept) -> None:
         self.element = element
-        self.parts: Sequence[Part] = []
-        self._run = None
-        if not _has_code_style(element, "{*}pPr/{*}pStyle"):
-            self.parts, self._run = _parts(_content(element))
+        self.parts, self._run = _parts(_content(element), kept)
 
     def rewrite(self, parts: Sequence[Part]) -> None:
         """With its own codes, and any text."""
         _empty(self.element)
         around = [(self.element, self._run)]
-        for part in parts:
+        for part in _with_marks_outside(parts, self.parts):
             holder, run = around[-1]
             if isinstance(part, _Code):
                 holder.extend(part.elements)
@@ -72,6 +60,31 @@ class Paragraph:
                     around.pop()
             else:
                 holder.append(_text_run(str(part), run, self.element))
+
+
+def _links_around(parts: Sequence[Part]) -> Iterator[tuple[Part, bool]]:
+    """Each part, and whether it leaves a link or another holder open."""
+    opened: list[bool] = []
+    for part in parts:
+        if isinstance(part, _Code) and part.role == Role.OPEN:
+            opened.append(bool(part.elements))
+        elif isinstance(part, _Code) and part.role == Role.CLOSE:
+            opened.pop()
+        yield part, any(opened)
+
+
+def _with_marks_outside(parts: Sequence[Part], source: Sequence[Part]) -> Iterator[Part]:
+    """A mark that has followed its word into a link, as a footnote's may, goes after that link."""
+    marks = {part: inside for part, inside in _links_around(source) if getattr(part, "role", "") == Role.MARK}
+    waiting: list[Part] = []
+    for part, inside in _links_around(parts):
+        if inside and part in marks and (waiting or not marks[part]):
+            waiting.append(part)
+            continue
+        yield part
+        if not inside:
+            yield from waiting
+            waiting = []
 
 
 def _is_properties(element: Element) -> bool:
@@ -113,9 +126,9 @@ def _content(holder: Element) -> list[Element]:
     return content
 
 
-def _parts(content: Sequence[Element]) -> tuple[Sequence[Part], Element | None]:
+def _parts(content: Sequence[Element], kept: Kept) -> tuple[Sequence[Part], Element | None]:
     """Also a run with the formatting that most of the text has. Any other formatting is a pair of codes."""
-    items = list(_items(content))
+    items = list(_items(content, kept))
     lengths: Counter[tuple] = Counter()
     runs: dict[tuple, Element] = {}
     for item in items:
@@ -152,34 +165,30 @@ def _formatting(run: Element) -> tuple:
     return tuple(found)
 
 
-def _has_code_style(element: Element, path: str) -> bool:
-    return any(style.get(word_name(style, "val")) in _CODE_STYLES for style in element.iterfind(path))
-
-
-def _items(content: Sequence[Element]) -> Iterator[_Text | list[Part]]:
+def _items(content: Sequence[Element], kept: Kept) -> Iterator[_Text | list[Part]]:
     fields = _fields(content)
     at = 0
     while at < len(content):
         if at in fields:
             result, end = fields[at]
-            yield _field(content[at:result], content[result:end], content[end])
+            yield _field(content[at:result], content[result:end], content[end], kept)
             at = end
-        elif item := _item(content[at]):
+        elif item := _item(content[at], kept):
             yield item
         at += 1
 
 
-def _item(element: Element) -> _Text | list[Part] | None:
+def _item(element: Element, kept: Kept) -> _Text | list[Part] | None:
     thing = element[-1] if name_of(element) == "r" and len(element) else element
     name = name_of(thing)
-    if name == "t" and _has_code_style(element, "{*}rPr/{*}rStyle"):
-        return [_Code(Role.WORD, elements=[element])]
+    if thing in kept:
+        return [_Code(_KEPT_ROLES.get(kept[thing], Role.BREAK), elements=[element])]
     if name == "t" or name in _CHARACTERS:
         text = _CHARACTERS.get(name, thing.text)
         return _Text(text.replace("\n", " "), element) if text else None
     holder = _holder(element)
     if holder is not None:
-        parts, run = _parts(_content(holder))
+        parts, run = _parts(_content(holder), kept)
         return [_Code(Role.OPEN, elements=[element], holder=holder, run=run), *parts, _Code(Role.CLOSE)]
     if name in _WORDS or thing.find("{*}inline") is not None:  # the last is a picture in the line
         return [_Code(Role.WORD, elements=[element])]
@@ -189,10 +198,10 @@ def _item(element: Element) -> _Text | list[Part] | None:
 def _holder(element: Element) -> Element | None:
     """For an element that holds runs to translate: itself, or its child that does."""
     name = name_of(element)
-    if name == "sdt" and not _FILLED_BY_WORD.intersection(map(name_of, element.iterfind("{*}sdtPr/*"))):
+    if name == "sdt" and not why_control_is_kept(element):
         return element.find("{*}sdtContent")
-    is_link = name == "fldSimple" and _LINK_FIELD.match(element.get(word_name(element, "instr"), ""))
-    return element if name in _HOLDERS or is_link else None
+    is_typed = name == "fldSimple" and TYPED_FIELD.match(element.get(word_name(element, "instr"), ""))
+    return element if name in _HOLDERS or is_typed else None
 
 
 def _fields(content: Sequence[Element]) -> dict[int, tuple[int, int]]:
@@ -213,10 +222,12 @@ def _fields(content: Sequence[Element]) -> dict[int, tuple[int, int]]:
     return fields
 
 
-def _field(start: Sequence[Element], result: Sequence[Element], end: Element) -> list[Part]:
-    """Word computes a field's result, unless it is a link's text. An index entry has none."""
-    instruction = "".join(run.findtext("{*}instrText", "") for run in [*start, *result])
-    if _LINK_FIELD.match(instruction) and instruction.count("HYPERLINK") == 1:
-        parts, run = _parts(result)
-        return [_Code(Role.OPEN, elements=start, run=run), *parts, _Code(Role.CLOSE, elements=[end])]
-    return [_Code(Role.WORD if result else Role.MARK, elements=[*start, *result, end])]
+def _field(start: Sequence[Element], result: Sequence[Element], end: Element, kept: Kept) -> list[Part]:
+    """Word computes a field's result, unless it is a link's text or a person typed it. An index entry has none."""
+    typed = TYPED_FIELD.match("".join(run.findtext("{*}instrText", "") for run in start))
+    if not typed:
+        return [_Code(Role.WORD if result else Role.MARK, elements=[*start, *result, end])]
+    parts, run = _parts(result, kept)
+    pair = [_Code(Role.OPEN, elements=start, run=run), *parts, _Code(Role.CLOSE, elements=[end])]
+    # No word of a form's own may move into what was filled in.
+    return pair if typed[1] == "HYPERLINK" else [_Code(Role.BREAK), *pair, _Code(Role.BREAK)]

@@ -12,7 +12,7 @@ from nmt.formats.documents.html.links import with_links_apart, without_nested_li
 from nmt.formats.documents.html.splices import FOLD, Piece, Splicer
 from nmt.formats.documents.html.templates import MASK, template_code
 from nmt.formats.documents.html.tokens import Attribute, HtmlToken, Kind
-from nmt.formats.documents.units import Inline, Part, Role, Tag, Unit, has_words
+from nmt.formats.documents.units import Inline, Left, Part, Role, Tag, Unit, has_words
 
 BLOCK = Inline(Role.BREAK)  # stands for markup that no unit reaches across
 _ROLES = {"br": Role.BREAK, "img": Role.WORD, "wbr": Role.MARK}
@@ -35,6 +35,7 @@ class Prose:
         self._pieces: list[Piece] = []
         self._kept: Piece | None = None  # what is not to be translated, as far as it has been read
         self._kept_element: Element | None = None  # the one whose tag begins it
+        self._kept_has_words = False
         self._entities: dict[int, str] = {}  # how this file writes signs such as &nbsp;
         self._is_in_sentence = False  # whether the block has had words
         self._inline_customs: set[Element] = set()
@@ -49,6 +50,7 @@ class Prose:
             self._kept, self._kept_element = piece, element
         else:
             self._kept = self._kept._replace(end=piece.end)
+            self._kept_has_words |= has_words(piece.part)
             if element and element is self._kept_element:
                 self._end_kept(is_word=element.name in INLINE or element in self._inline_customs)
 
@@ -69,6 +71,8 @@ class Prose:
             for piece in self._text_pieces(token.text, token.start):
                 self.add(piece)
         else:
+            is_shown = token.kind == Kind.TEXT and self.elements.current.name not in ("script", "style")
+            self._kept_has_words |= is_shown and has_words(token.text)
             self.add(Piece(token.start, token.end, BLOCK))
         return None
 
@@ -113,7 +117,9 @@ class Prose:
         if self._kept_element and self._kept_element.name in READINGS:
             part = Inline(Role.MARK, self.text[start:end])
         self._pieces.append(Piece(start, end, part))
-        self._kept = None
+        is_code = self._kept_element and self._kept_element.translates
+        self.splicer.left[Left.CODE if is_code else Left.LOCKED] += self._kept_has_words
+        self._kept, self._kept_has_words = None, False
 
     def _text_pieces(self, text: str, offset: int) -> Iterator[Piece]:
         done = 0

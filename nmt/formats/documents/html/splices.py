@@ -1,13 +1,25 @@
 """Writing translations into a text file in place, so that all the rest of it stays as it was written."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import regex
 
-from nmt.formats.documents.units import Document, Inline, Part, Role, Tag, Unit, has_words, merged, paired
+from nmt.formats.documents.units import (
+    Document,
+    Inline,
+    Left,
+    Part,
+    Role,
+    Tag,
+    Unit,
+    has_words,
+    merged,
+    paired,
+)
 from nmt.formats.edits import Edit, Lines, edited
 
 FOLD = "\n"  # a piece of white space, such as a line end, that is read as one space
@@ -38,6 +50,7 @@ class Splicer:
     def __init__(self, text: str) -> None:
         self.text = text
         self.lines = Lines(text)
+        self.left: Counter[Left] = Counter()
         self._places: list[_Place] = []
         self._edits: list[Edit] = []
 
@@ -57,7 +70,7 @@ class Splicer:
 
     def document(self) -> Document:
         self._places.sort(key=lambda place: place.start)
-        return Document([place.unit for place in self._places], self._write)
+        return Document([place.unit for place in self._places], self._write, self.left)
 
     def _folded(self, pieces: Sequence[Piece]) -> Iterator[Piece]:
         """White space between words is one space, or none in Chinese. Elsewhere it is layout, and stays."""

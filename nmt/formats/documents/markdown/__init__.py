@@ -16,13 +16,27 @@ from nmt.formats.documents.html.splices import FOLD, Piece
 from nmt.formats.documents.html.templates import LIQUID_BLOCK, template_code, without_templates
 from nmt.formats.documents.html.tokens import tokens_of
 from nmt.formats.documents.markdown.anchors import with_new_anchors
-from nmt.formats.documents.markdown.parser import CODE_SPAN, PARSER, located
+from nmt.formats.documents.markdown.parser import CODE_SPAN, MAX_NESTING, PARSER, located
 from nmt.formats.documents.markdown.writer import Setting
-from nmt.formats.documents.units import Document, DocumentOptions, Inline, Part, Role, Tag, Unit
+from nmt.formats.documents.units import (
+    Document,
+    DocumentOptions,
+    Inline,
+    Left,
+    Part,
+    Role,
+    Tag,
+    Unit,
+    has_words,
+)
 
 # Blocks of code that only a site generator knows: Hugo's front matter, Jekyll's listings and Docusaurus' imports.
 _IMPORT = r"""import [^\r\n]* from ["'][^\s"']+["'];?(?![^\r\n])"""
 _FOREIGN_BLOCK = re.compile(rf"\A\+\+\+\s.*?[\r\n]\+\+\+|(?<![^\r\n])(?:{LIQUID_BLOCK}|{_IMPORT})", re.DOTALL)
+# Front matter starts with a key. Any other text follows a rule.
+_LEADING_RULE = re.compile(
+    r"""\A---(?=-*[ \t]*[\r\n])(?!-*\s*(#.*\s*)*+([\w"'.$@-]+( [\w-]+)?[ \t]*:\s|[{%]))"""
+)
 _READ_KEYS = ("title", "subtitle", "description", "summary")  # of the front matter
 _TITLE = re.compile(r"""\s(?P<quoted>(["'])(?P<text>(?:\\.|(?!\2)[^\\\r\n])*+)\2)\s*\)\Z""")
 _ROLES = {"hardbreak": Role.BREAK, "foreign_break": Role.BREAK, "footnote_ref": Role.MARK}
@@ -30,21 +44,22 @@ _ROLES = {"hardbreak": Role.BREAK, "foreign_break": Role.BREAK, "footnote_ref": 
 
 def read_markdown(content: bytes, options: DocumentOptions) -> Document:
     text = options.decoded(content)
-    document = _Reader(text, options.direction.source).read()
+    document = _Reader(text, options).read()
 
     def write(translations: Sequence[Unit]) -> bytes:
         return with_new_anchors(document.write(translations).decode(), text).encode()
 
-    return Document(document.units, write)
+    return Document(document.units, write, document.left)
 
 
 class _Reader:
-    def __init__(self, text: str, source_language: str) -> None:
-        self.text = text
+    def __init__(self, text: str, options: DocumentOptions) -> None:
+        self.text, self.options = text, options
         # What the parser is shown. Each character is where it is in `text`.
         self.shown = _FOREIGN_BLOCK.sub(lambda block: re.sub(r"[^\r\n]", " ", block[0]), text)
         self.shown = self.shown.replace("\0", "\ufffd")
-        self.prose = Prose(text, source_language)
+        self.shown = _LEADING_RULE.sub("***", self.shown)
+        self.prose = Prose(text, options.direction.source)
         self.splicer = self.prose.splicer
         self.line_starts = [*self.splicer.lines.starts, len(text)]
         self.env: dict[str, Any] = {"references": {}}
@@ -52,10 +67,16 @@ class _Reader:
     def read(self) -> Document:
         cell_end = 0
         for before, token in pairwise([Token("", "", 0), *PARSER.parse(self.shown, self.env)]):
-            if not token.map or not token.content or before.type == "admonition_title_open":
+            if token.map and token.level >= MAX_NESTING - 1:  # the parser would skip all the rest
+                raise self.options.broken(token.map[0] + 1, "lists or quotes nest deeper than nmt can read")
+            if not token.map or not token.content:
                 continue
             first_line, end_line = token.map
-            if token.type == "front_matter":
+            if before.type == "admonition_title_open":
+                self.splicer.left[Left.NOT_TEXT] += 1
+            elif token.type in ("fence", "code_block"):
+                self.splicer.left[Left.CODE] += has_words(token.content)
+            elif token.type == "front_matter":
                 self._add_front_matter(self.line_starts[1], self.line_starts[end_line - 1])
             elif token.type == "html_block":
                 start, content = self._in_place(token.content.removesuffix("\n"), end_line)
@@ -151,6 +172,7 @@ class _Reader:
         try:
             settings = yaml.compose(self.text[start:end], yaml.SafeLoader)
         except (yaml.YAMLError, RecursionError):
+            self.splicer.left[Left.NOT_TEXT] += 1
             return
         for key, value in settings.value if isinstance(settings, yaml.MappingNode) else ():
             first, last = start + value.start_mark.index, start + value.end_mark.index
@@ -158,6 +180,8 @@ class _Reader:
             is_plain = self.text[first] not in "&!|>"  # no anchor, tag or block
             if key.value in _READ_KEYS and is_string and is_plain:
                 self.splicer.add([Piece(first, last, value.value)], _as_yaml)
+            elif is_string and " " in value.value:
+                self.splicer.left[Left.NOT_TEXT] += 1
 
 
 def _as_yaml(parts: Sequence[Part]) -> str:

@@ -21,6 +21,7 @@ _FOREIGN = regex.compile(
     | (?P<math> \$`[^`]+`\$ | \$\$[^`$]+\$\$ | (?<!\d) \$ (?!\s) [^`$]+ (?<![\s\\]) \$ (?!\d) )
     | (?P<foreign_break>
           (?<=(?:\A|\n)\ *) (?: :::.* | :\ + | \[!\w+\][+-]? | \[TOC\] )  # containers, definitions, callouts
+        | \A \[[\ xX]\] (?=\ *\n)                                        # a task's box, alone on its line
         | (?<=\A|\n) ===[+!]*\ ".*"                                       # MkDocs' tabs
         | \{{[\#:.][^{{}}\n]*\}}                                          # attributes, as in {{#id}}
       )
@@ -30,12 +31,14 @@ _FOREIGN = regex.compile(
 )
 CODE_SPAN = regex.compile(r"((?<!`)`++[^`]++`++)")
 
+MAX_NESTING = 200  # a list takes two levels
+
 _Rule = Callable[[StateInline, bool], bool]
 
 
 def github_markdown() -> MarkdownIt:
     options = {"html": True, "tasklists": True, "alerts": True, "strikethrough_single_tilde": True}
-    parser = MarkdownIt("js-default", options)
+    parser = MarkdownIt("js-default", options | {"maxNesting": MAX_NESTING})
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # a file: link is a link too
     parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
     parser.use(dollarmath_plugin, allow_blank_lines=False)

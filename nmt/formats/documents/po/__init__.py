@@ -1,8 +1,8 @@
 """Filling in the empty translations of a PO file or a template. All else stays as it was written."""
 
-import gettext
 import logging
 import re
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,16 +17,15 @@ from nmt.formats.documents.po.accelerators import (
     without_accelerator,
 )
 from nmt.formats.documents.po.directives import Syntax, syntax_of
-from nmt.formats.documents.units import Document, DocumentOptions, Note, Part, Unit
+from nmt.formats.documents.units import Document, DocumentOptions, Left, Note, Part, Unit
 from nmt.formats.documents.wrapping import shared_out
 from nmt.formats.edits import Edit, edited
-from nmt.formats.po import NOT_TEXT, NOTE_START, Catalogue, Entry, parse_po, quoted
+from nmt.formats.po import NOT_TEXT, NOTE_START, Catalogue, Entry, counts_by_form, parse_po, quoted
 from nmt.text.languages import best_matches, is_unspaced, locale_of
 from nmt.text.tokens import find_tokens
 
 logger = logging.getLogger(__name__)
 
-_PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _FULL_LINE = 40  # characters
 _SOFT_BREAK = regex.compile(
     r"""
@@ -57,10 +56,13 @@ def read_po(content: bytes, options: DocumentOptions) -> Document:
     numbers = _numbers_by_form(fields["Plural-Forms"], catalogue, options)
     marks = marks_in_use(entry.strings["msgid"] for entry in catalogue.entries)
     wanted: list[tuple[Entry, list[str | _Message]]] = []
+    left: Counter[Left] = Counter()
     for entry in catalogue.entries:
         if options.redo_fuzzy and "fuzzy" in entry.flags:
             entry = replace(entry, forms=[""])
-        if not all(entry.forms) and entry.strings["msgid"] not in NOT_TEXT:
+        if all(entry.forms) or entry.strings["msgid"] in NOT_TEXT:
+            left[Left.FINISHED if all(entry.forms) else Left.NOT_TEXT] += 1
+        else:
             wanted.append((entry, _forms(entry, numbers, marks)))
     messages = {id(form): form for _, forms in wanted for form in forms if isinstance(form, _Message)}
 
@@ -79,7 +81,7 @@ def read_po(content: bytes, options: DocumentOptions) -> Document:
                 )
         return edited(catalogue.text, edits).replace("\n", catalogue.line_end).encode()
 
-    return Document([message.unit for message in messages.values()], write)
+    return Document([message.unit for message in messages.values()], write, left)
 
 
 def _declared(catalogue: Catalogue, options: DocumentOptions) -> dict[str, str]:
@@ -105,19 +107,12 @@ def _declared(catalogue: Catalogue, options: DocumentOptions) -> dict[str, str]:
 
 
 def _numbers_by_form(rule: str, catalogue: Catalogue, options: DocumentOptions) -> list[set[int]]:
-    """The counts that each plural form serves, as far as msgfmt tries them."""
     if not any("msgid_plural" in entry.strings for entry in catalogue.entries):
         return []
-    stated = _PLURAL_FORMS.match(rule)
-    try:
-        form_of = gettext.c2py(stated[2] if stated else "")
-        numbers: list[set[int]] = [set() for _ in range(int(stated[1]) if stated else 0)]
-        for count in range(1001):
-            numbers[form_of(count)].add(count)
-    except (ValueError, ZeroDivisionError, IndexError):
-        line = catalogue.header.line if catalogue.header else 1
-        raise options.broken(line, "the header's Plural-Forms is not a rule that gettext can use") from None
-    return numbers
+    if numbers := counts_by_form(rule):
+        return numbers
+    line = catalogue.header.line if catalogue.header else 1
+    raise options.broken(line, "the header's Plural-Forms is not a rule that gettext can use")
 
 
 def _forms(entry: Entry, numbers: Sequence[set[int]], marks: Container[str]) -> list[str | _Message]:
