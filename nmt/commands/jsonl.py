@@ -21,6 +21,8 @@ def _fields(hypothesis: Hypothesis, source: str, options: TranslateFlags) -> dic
         "score": hypothesis.score,
         "confidence": round(hypothesis.confidence, 4),
         "faults": hypothesis.faults,
+        "outcome": hypothesis.outcome,
+        "kept": hypothesis.kept,
     }
     if options.memory:
         fields["match"] = hypothesis.match

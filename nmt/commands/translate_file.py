@@ -1,8 +1,9 @@
 """One input of `nmt translate`: a document in its own format, or a line out for each line in."""
 
+import logging
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,14 +13,24 @@ from nmt.bars import progress_bar
 from nmt.commands import inputs
 from nmt.commands.jsonl import as_jsonl
 from nmt.commands.options import TranslateFlags
+from nmt.commands.tally import Tally
 from nmt.commands.translating import FaultCounts, has_term
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import look_ahead
 from nmt.formats.documents.readers import READERS, check_plain_text
 from nmt.formats.documents.review import Review
 from nmt.formats.documents.units import DocumentOptions, Note, Unit
+from nmt.formats.documents.wrapping import looks_wrapped
 from nmt.translation.options import SearchOptions
+from nmt.translation.results import Fault, Rendering
 from nmt.translation.translator import Translator, translate_in_chunks, translate_lines
+
+logger = logging.getLogger(__name__)
+
+_WRAPPED = (
+    "%s seems to wrap its sentences, and each line is translated alone. "
+    "To have each paragraph translated whole, add --input-format md."
+)
 
 
 def kind_of(path: Path, options: TranslateFlags) -> str:
@@ -39,7 +50,7 @@ def kind_of(path: Path, options: TranslateFlags) -> str:
 
 @dataclass
 class FileJob:
-    """Translates one input to a stream, warns of its faults, and adds its segments to the review."""
+    """Translates one input to a stream, says what became of it, and adds its segments to the review."""
 
     path: Path
     kind: str
@@ -48,6 +59,7 @@ class FileJob:
     options: TranslateFlags
     review: Review | None
     has_terms: bool = False
+    tally: Tally = field(default_factory=Tally)
 
     @property
     def name(self) -> str:
@@ -68,6 +80,7 @@ class FileJob:
                 stream.write(data)
                 stream.flush()
         faults.warn(self.name)
+        self.tally.report(self.name, is_document=self.kind in READERS)
 
     def _document(self, bar: tqdm, faults: FaultCounts) -> Iterator[bytes]:
         reading = DocumentOptions(
@@ -77,10 +90,13 @@ class FileJob:
         bar.reset(len(document.units))
         chunks = translate_in_chunks(self.translator, document.units, self.search, bar.update)
         best = [renderings[0] for chunk in chunks for renderings in chunk]
+        best = list(map(_with_width_checked, document.units, best))
+        self.tally.left = document.left
         content = document.write([replace(each.unit, note=each.note) for each in best])
         self.has_terms = has_term(self.search, (unit.labelled(unit.labels()) for unit in document.units))
         for unit, rendering in zip(document.units, best, strict=True):
             faults.add(unit.line, rendering.faults)
+            self.tally.add(unit.line, rendering)
             if self.review:
                 self.review.add(*_as_pair(unit, rendering.unit), rendering.note, self.name, unit.line)
         yield content
@@ -89,11 +105,14 @@ class FileJob:
         first, blocks = look_ahead(inputs.line_blocks(self.path, self.options.encoding), 1)
         if first and not self.options.input_format and not self.options.verbatim:
             check_plain_text(first[0], self.name, self.kind)
+            if looks_wrapped(first[0]):
+                logger.warning(_WRAPPED, self.name)
         done = 0
         for chunk in translate_lines(self.translator, blocks, self.search, bar.update):
             for number, translation in enumerate(chunk, done + 1):
                 best = translation.hypotheses[0]
                 faults.add(number, best.faults)
+                self.tally.add(number, best)
                 if self.review:
                     note = Note(best.confidence, best.match, best.faults)
                     self.review.add(translation.source, best.text, note, self.name, number)
@@ -102,6 +121,14 @@ class FileJob:
             is_jsonl = self.options.format == "jsonl"
             lines = (as_jsonl(each, self.options) if is_jsonl else each.text for each in chunk)
             yield "".join(f"{line}\n" for line in lines).encode("utf-8", "backslashreplace")
+
+
+def _with_width_checked(source: Unit, rendering: Rendering) -> Rendering:
+    if source.fits and not source.fits(
+        "".join(part for part in rendering.unit.parts if isinstance(part, str))
+    ):
+        return rendering._replace(faults=rendering.faults | {Fault.TOO_WIDE})
+    return rendering
 
 
 def _as_pair(source: Unit, translation: Unit) -> tuple[str, str]:

@@ -14,6 +14,7 @@ _INVISIBLE_ALONE = re.compile(
     "[ \u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200c\u200d\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0000-\U000e01ef]*"
 )
+MASK = "\x1a"  # covers a span, character for character
 SUFFIX_SPACE = "\u202f"  # in Mongolian it joins a suffix to its word
 LINE_BREAK = re.compile("[\n-\r\x1c-\x1f\x85\u2028\u2029]+")
 

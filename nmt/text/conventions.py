@@ -83,6 +83,14 @@ class Conventions(BaseModel, frozen=True):
         cuts = range(4, min(len(key), 30)) if capitalises_nouns(self.language) or not self.complete else ()
         return any(key[:cut] in self.usual or key[-cut:] in self.usual for cut in cuts)
 
+    def is_word(self, word: str) -> bool:
+        """Whether these letters are more likely prose than code, which is seldom in a script other than Latin."""
+        if not word.isascii() and (script := script_of(word[0])) != "LATIN":
+            return script in self.scripts
+        if len(word) == 1:
+            return word.lower() in self.function_words or word == "I"
+        return "LATIN" in self.scripts and (self.knows(word) or self.resembles_a_word(word))
+
     def resembles_a_word(self, word: str) -> bool:
         """Whether it starts as an ordinary word of the corpus does, or ends as several do."""
         stems, suffixes = self._affixes

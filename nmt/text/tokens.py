@@ -1,7 +1,7 @@
 """Telling prose from everything else.
 
-Prose is words and the punctuation around them. Nothing here lists kinds of placeholder: whatever is not prose is a
-number or code, so a syntax that nobody has thought of is safe.
+Prose is words and the punctuation around them. Nothing here lists kinds of placeholder: whatever is not prose is
+carried, so a syntax that nobody has thought of is safe. But a known word is carried only on evidence that it is code.
 """
 
 from collections.abc import Container, Iterator
@@ -9,12 +9,19 @@ from typing import NamedTuple
 
 import regex
 
+from nmt.text import MASK
+from nmt.text.evidence import (
+    LETTER,
+    OTHER_LETTERS,
+    Knows,
+    encloses_prose,
+    has_words_of_other_script,
+    words_among_signs,
+)
 from nmt.text.languages import UNSPACED_LETTER
 from nmt.text.numbers import NUMBER
 
-MASK = "\x1a"  # covers a span, character for character
-
-# A text is read in four steps, each with its patterns below.
+# A text is read in five steps, each with its patterns below.
 
 # 1. Mask the code that has its own two ends, since it may hold spaces or touch a word.
 _NESTED_BRACES = r"\{(?:[^{}]{1,500}+|\{(?:[^{}]{1,500}+|\{[^{}]{0,500}+\})*+\}){0,50}+\}"  # three deep
@@ -73,11 +80,9 @@ _INCH_MARK = regex.compile(r'(?<=\d)"(?<!(?<!\d)".{1,500})')  # as in 12", where
 _PUNCTUATION = regex.compile(r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Pd}()\[\]¿¡·]")
 
 # 4. Judge the core. It is prose if each of its joints, a run of signs among its letters, is one that words have.
-_LETTER = r"\p{L}\p{M}\u200c\u200d"
-_JOINT = regex.compile(rf"&#?\w+;|[^{_LETTER}\d]+")
+_JOINT = regex.compile(rf"&#?\w+;|[^{LETTER}\d]+")
 _PROSE_JOINTS = {"a-a", "a‐a", "a‑a", "a-", "a'a", "a’a", "a´a", "a...a", "a«a", "a“a"}  # a is any letters
 _ABBREVIATION = regex.compile(r"\p{L}{1,2}(?:\.\p{L})+")  # e.g, whose last stop step 3 took off
-_TWO_WORDS_RUN_TOGETHER = regex.compile(r"(\p{L}+)(?:[,;/!?]|\.(?=\p{Lu}\p{Ll}))(\p{L}+)")  # and/or, end.Then
 _PROSE_AFTER_CODE = regex.compile(
     r"""(?<=\w[\p{Pe}\p{Pi}\p{Pf}]?) (?: -\p{Lu}\p{Ll}{2,} | ['’]\p{Ll}{1,6} ) $  # as in %s-Datei, or %s's
     | (?<=^[!-~]{0,99}[A-Za-z]["')]?) -? [\p{L}\p{M}--\p{Latin}]++ $  # in another script, as in %s-ის
@@ -87,40 +92,53 @@ _PROSE_AFTER_CODE = regex.compile(
 _BRACKETS_WITHOUT_LETTERS = regex.compile(  # two deep
     r"[(\[](?:[^()\[\]\p{L}\n]{1,500}+|[(\[][^()\[\]\p{L}\n]{0,500}+[)\]]){0,50}+[)\]]"
 )
-_CODE_OR_NUMBER_IN_WORD = regex.compile(rf"({MASK}+)|(?<!\w)(?=\d){NUMBER.pattern}")
+_CODE_OR_NUMBER_IN_WORD = regex.compile(rf"({MASK}+)|(?<!\w)(?=\p{{Sc}}?\d){NUMBER.pattern}")
 _WITHOUT_DIGITS = regex.compile(r"\D*")
 _MOST_MARKS = 6  # between two words, where there are no spaces
+
+# 5. Any other core gives up its known words, and only its signs are carried, unless there is evidence of code.
+_SIGN = rf"[^{LETTER}{MASK}\p{{Terminal_Punctuation}}\p{{Quotation_Mark}}()\[\]-]"
+_CARRIED = regex.compile(
+    rf"""
+    (?P<code> {MASK}+ ) | (?P<number> (?<![\w§]) {NUMBER.pattern} (?=/|--|$) )
+    | (?: {_SIGN} | --+ | -(?={_SIGN}) | (?<=\d)[.,)] )+
+    """,
+    regex.VERBOSE,
+)
 
 
 class Token(NamedTuple):
     start: int
     end: int
     is_number: bool = False
+    is_sign: bool = False  # whether it only touches a word, as a note's mark does, and stands for none
 
 
-def find_tokens(text: str, spelling: Container[str] = (), words: Container[str] = ()) -> list[Token]:
-    """The numbers and the code of a text, in order. What is masked is code.
+def find_tokens(text: str, spelling: Container[str] = (), knows: Knows = lambda word: False) -> list[Token]:
+    """The numbers, the code and the signs of a text, in order. What is masked is code.
 
-    `spelling` has the `joints` that the language's words may hold, and `words` its words in lower case.
+    `spelling` has the `joints` that the language's words may hold.
     """
     if not _MAY_HOLD_TOKENS.search(text):
         return []
     tokens = []
-    text = _BRACKETED_CODE.sub(lambda code: MASK * len(code[0]), text)
+    text = _BRACKETED_CODE.sub(
+        lambda code: code[0] if encloses_prose(code[0], knows) else MASK * len(code[0]), text
+    )
     for chunk in _CHUNK.finditer(text):
         if chunk["pictures"]:
-            tokens.append(Token(*chunk.span()))
+            tokens.append(Token(*chunk.span(), is_sign=text[chunk.start() - 1 : chunk.start()].islower()))
         elif not chunk[0].isalpha():
             start, end = _core(text, *chunk.span())
-            tokens += _tokens_of(text[start:end], start, spelling, words)
+            tokens += _tokens_of(text[start:end], start, spelling, knows)
     return _with_brackets(tokens, text) if "(" in text or "[" in text else tokens
 
 
 def _with_brackets(tokens: list[Token], text: str) -> list[Token]:
     """Brackets that hold code and no word are part of that code, as in [-a | -b]."""
     characters = list(text)
-    for start, end, is_number in tokens:
-        characters[start:end] = ("0" if is_number else MASK) * (end - start)
+    for start, end, is_number, is_sign in tokens:
+        characters[start:end] = ("0" if is_number else "a" if is_sign else MASK) * (end - start)
     brackets = _BRACKETS_WITHOUT_LETTERS.finditer("".join(characters))
     groups = [Token(*group.span()) for group in brackets if MASK in group[0]]
     inside = {at for group in groups for at in range(group.start, group.end)}
@@ -160,25 +178,39 @@ def _core(text: str, start: int, end: int) -> tuple[int, int]:
     return start + first, start + last
 
 
-def _tokens_of(core: str, offset: int, spelling: Container[str], words: Container[str]) -> Iterator[Token]:
+def _tokens_of(core: str, offset: int, spelling: Container[str], knows: Knows) -> Iterator[Token]:
     if NUMBER.fullmatch(core):
         yield Token(offset, offset + len(core), is_number=True)
-    elif not _is_prose(core, spelling, words):
+    elif _is_prose(core, spelling):  # as in 10-year-old, or {name}'s
+        for found in _CODE_OR_NUMBER_IN_WORD.finditer(core):
+            yield Token(offset + found.start(), offset + found.end(), is_number=not found[1])
+    elif has_words_of_other_script(core, knows):
+        yield from _between_words(core, offset)
+    elif shape := words_among_signs(core, knows):
+        for found in _CARRIED.finditer(shape):
+            is_number = bool(found["number"])
+            yield Token(
+                offset + found.start(), offset + found.end(), is_number, not (is_number or found["code"])
+            )
+    else:
         if (suffix := _PROSE_AFTER_CODE.search(core)) and not core.startswith("-"):
             start, end = _core(core, 0, suffix.start())
             core, offset = core[start:end] or core, offset + start
         yield Token(offset, offset + len(core))
-    else:  # as in 10-year-old, or {name}'s
-        for found in _CODE_OR_NUMBER_IN_WORD.finditer(core):
-            yield Token(offset + found.start(), offset + found.end(), is_number=not found[1])
 
 
-def _is_prose(core: str, spelling: Container[str], words: Container[str]) -> bool:
+def _between_words(core: str, offset: int) -> Iterator[Token]:
+    for found in regex.finditer("[^ ]+", OTHER_LETTERS.sub(lambda word: " " * len(word[0]), core)):
+        start, end = _core(core, *found.span())
+        if not any(each.isalnum() or each == MASK for each in found[0]):
+            signs = _CARRIED.finditer(core, *found.span())
+            yield from (Token(offset + each.start(), offset + each.end(), is_sign=True) for each in signs)
+        else:
+            yield Token(offset + start, offset + end, bool(NUMBER.fullmatch(core, start, end)))
+
+
+def _is_prose(core: str, spelling: Container[str]) -> bool:
     if _ABBREVIATION.fullmatch(core):
-        return True
-    if (pair := _TWO_WORDS_RUN_TOGETHER.fullmatch(core)) and all(
-        word.lower() in words for word in pair.groups()
-    ):
         return True
     parts = core.replace(MASK, "a").split("-")
     if not all(NUMBER.fullmatch(part) or _WITHOUT_DIGITS.fullmatch(part) for part in parts):

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 import regex
 
+from nmt.text import MASK
 from nmt.text.glossary import count_forms, occurrences
 from nmt.text.languages import Direction, has_cjk
 from nmt.text.learning import numeral_words
 from nmt.text.numbers import times_written
 from nmt.text.punctuation import ENCLOSING, count_enclosing, count_lone
 from nmt.text.repeats import repeats
-from nmt.text.tokens import MASK
 from nmt.text.words import group_words
 from nmt.translation.protect import NEEDS_SPACE, Prompt
 from nmt.translation.results import Fault
@@ -23,7 +23,6 @@ _CODE_SIGN = re.compile(r"%[A-Za-z\d(<]|[{}<>\\`]")
 _LETTER = f"(?:{NEEDS_SPACE.pattern})"
 _RUNS_ON = regex.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)[.,]\d|(?<=\d[.,])\d")  # into a word or a number
 _LOOP = re.compile(r"(.{1,8}?)\1\1", re.DOTALL)
-_TOO_SHORT, _LONG_ENOUGH_TO_JUDGE = 0.3, 8  # of the usual length; source pieces
 
 
 def is_whole(prompt: Prompt, pieces: list[str], traits: Traits) -> bool:
@@ -68,14 +67,21 @@ def copies_of(wanted: Iterable[str], text: str) -> list[tuple[int, str]]:
 
 def _has_marks(prompt: Prompt, text: str) -> bool:
     """Every quote and bracket, and no more without a partner than the source has."""
-    marks = [prompt.segment.text[at] for mark in prompt.shown_marks for at in set(mark)]
-    missing = count_enclosing(marks) - count_enclosing(ENCLOSING.findall(text))
-    return not missing and count_lone(text) <= count_lone(prompt.text)
+    segment = prompt.segment
+    spans = {(span.start - segment.start - 1, span.end - segment.start) for span in segment.spans}
+    written = ENCLOSING.findall(text)
+    # A placeholder may have brackets, quotes or both, as each language likes: one pair of any kind will do.
+    inner = {mark for mark in prompt.shown_marks if mark in spans}
+    around_words = [mark for mark in prompt.shown_marks if not {mark, (mark[0] + 1, mark[1] - 1)} & inner]
+    marks = [segment.text[at] for mark in around_words for at in set(mark)]
+    missing = count_enclosing(marks) - count_enclosing(written)
+    has_all = not missing and len(marks) + 2 * len(inner) <= len(written)
+    return has_all and count_lone(text) <= count_lone(prompt.text)
 
 
 def _has_code(prompt: Prompt, text: str) -> bool:
     """Each piece of code as often as in the source, and those that a program fills in order in that order."""
-    spans = [span for span in prompt.shown if span.kind == SpanKind.CODE]
+    spans = [span for span in prompt.shown if span.kind in (SpanKind.CODE, SpanKind.NAME)]
     wanted = [prompt.segment.text_of(span) for span in spans]
     found = [copy for _, copy in copies_of(wanted, text)]
     if Counter(found) != Counter(wanted):
@@ -123,21 +129,18 @@ def first_repeat(prompt: Prompt, pieces: list[str], traits: Traits) -> int:
             continue
         # A model that has learnt phrases may mean it, as in "nous nous lavons", or a doubled Chinese character.
         goes_on = any(later.isalnum() and later not in words[:at] for later in words[at + 1 : at + 2])
-        is_meant = distance > 1 or goes_on or has_cjk(word)
+        is_meant = has_cjk(word) or (len(source) > 1 and (distance > 1 or goes_on))
         if not (traits.knows_phrases and is_meant):
             return owners.index(at)
     return 0
 
 
-def faults_of(prompt: Prompt, pieces: list[int], limit: int, traits: Traits) -> frozenset[Fault]:
-    usual_length = traits.length_ratio * len(prompt.ids)
+def faults_of(prompt: Prompt, pieces: list[int], limit: int) -> frozenset[Fault]:
     faults = set()
     if _loops(pieces) and not _loops(prompt.ids):
         faults.add(Fault.REPEATS)
     if len(pieces) >= limit:
         faults.add(Fault.CUT_OFF)
-    elif len(prompt.ids) >= _LONG_ENOUGH_TO_JUDGE and len(pieces) < _TOO_SHORT * usual_length:
-        faults.add(Fault.TOO_SHORT)
     return frozenset(faults)
 
 

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -111,7 +112,9 @@ def _rendering_of(draft: Draft, traits: Traits) -> Rendering:
 def _mean_evidence(evidence: Sequence[Evidence], drafts: Sequence[Draft]) -> Evidence:
     if len(evidence) == 1:
         return evidence[0]
-    return {name: _mean([each.get(name, 0.0) for each in evidence], drafts) for name in evidence[0]}
+    return {
+        name: _mean([each.get(name, 0.0) for each in evidence], drafts) for name in max(evidence, key=len)
+    }
 
 
 def _mean(values: Sequence[float], drafts: Sequence[Draft]) -> float:
@@ -147,7 +150,7 @@ def _between(text: str, gap: _Gap, codes: list[Code], spans: dict[int, Span], tr
     if parts_sentences and text[closed:opened] in ("", " "):
         if is_chinese_or_japanese(traits.direction.target) and not target.stop.startswith(" "):
             rewrite(closed, opened, "")
-        elif closed == opened:
+        elif closed == opened and not (codes and text[start - 1].isascii()):  # tags may part them already
             space = " "
 
     parts: list[Part] = []
@@ -207,5 +210,6 @@ def _source_pieces(passage: Passage, ends: list[int]) -> list[str]:
         own = []
         while codes and (codes[0].start < end or (codes[0].end == end and codes[0].role != Role.OPEN)):
             own.append(codes.popleft())
+        own = [replace(code, parts=(code.source,)) if code.source else code for code in own]
         pieces.append(Unit(passage.parts(start, end, own)).written())
     return [" " + pieces[0], *pieces[1:]]

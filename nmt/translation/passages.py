@@ -1,8 +1,11 @@
 """A unit laid out flat: its text as one string, and its inline codes by their places in it."""
 
+import html
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import regex
@@ -15,6 +18,7 @@ _OBJECT = "\ufffc"  # Unicode's own stand-in for something inline
 _PROSE_CHUNK = regex.compile(r"(?<!\S)[^\s/\\@_{}<>%$=`]++(?!\S)")
 _CONTROLS = regex.compile("([\x00-\x08\x0e-\x1b\x7f\u202a-\u202e\u2066-\u2069]+)")
 _LIGATURE = regex.compile("[\ufb00-\ufb06]")
+_ENTITY_IN_WORD = regex.compile(r"(?<=\p{L})&#?\w+;|&\w+;(?=\p{L})")
 _NOTE_MARK = regex.compile(r"[\d\p{P}]*[\d*†‡][\d\p{P}]*")
 _BEFORE_NOTE_MARK = regex.compile(rf"(?!{UNSPACED_LETTER})[\w\p{{Terminal_Punctuation}}\p{{Pe}}\p{{Pf}}]")
 
@@ -32,6 +36,7 @@ class Code:
     role: Role
     parts: tuple[Part, ...]  # what the translation gets
     partner: int = -1  # for an OPEN or a CLOSE, the place of the other
+    source: str = ""  # for a MARK whose parts are a translation
 
 
 class Passage(NamedTuple):
@@ -71,6 +76,24 @@ def flatten(unit: Unit) -> Passage:
     return Passage("".join(texts), codes)
 
 
+def with_marks(passage: Passage, marks: Sequence[Code]) -> Passage:
+    """The characters of these MARKs, which hold no code, leave the text."""
+    text, starts, ends = passage.text, [mark.start for mark in marks], [mark.end for mark in marks]
+    removed = list(accumulate((mark.end - mark.start for mark in marks), initial=0))
+
+    def moved(at: int) -> int:
+        return at - removed[bisect_right(ends, at)]
+
+    # The sort is stable, so a code that stood just before a mark still does.
+    codes = sorted([*passage.codes, *marks], key=lambda code: code.start)
+    codes = [
+        replace(code, start=moved(code.start), end=moved(code.end), partner=moved(code.partner))
+        for code in codes
+    ]
+    kept = zip([0, *ends], [*starts, len(text)], strict=True)
+    return Passage("".join(text[start:end] for start, end in kept), codes)
+
+
 def _with_controls(parts: Sequence[Part]) -> Iterator[Part]:
     """A bell or a direction's isolate in a document's string stays with its word."""
     for part in parts:
@@ -84,6 +107,8 @@ def _with_controls(parts: Sequence[Part]) -> Iterator[Part]:
 def _readable(text: str) -> str:
     """Words get the form that a corpus has. What may be a path or an address keeps its own bytes."""
     text = without_controls(text)
+    if "&" in text:
+        text = _PROSE_CHUNK.sub(lambda chunk: _ENTITY_IN_WORD.sub(_as_letter, chunk[0]), text)
     if text.isascii() or (unicodedata.is_normalized("NFC", text) and not _LIGATURE.search(text)):
         return text
 
@@ -92,6 +117,13 @@ def _readable(text: str) -> str:
         return unicodedata.normalize("NFC", word)
 
     return _PROSE_CHUNK.sub(composed, text)
+
+
+def _as_letter(entity: regex.Match[str]) -> str:
+    """As in caf&eacute; or boy&#39;s. Any other entity stays as it is written."""
+    character, text = html.unescape(entity[0]), entity.string
+    is_inside = text[entity.start() - 1 : entity.start()].isalpha() and text[entity.end() :][:1].isalpha()
+    return character if character.isalpha() or (character in "'’" and is_inside) else entity[0]
 
 
 def _with_note_marks(parts: Sequence[Part]) -> list[tuple[Part, tuple[Part, ...]]]:

@@ -13,9 +13,11 @@ from nmt.search.ranking import Finished
 from nmt.text import normalize
 from nmt.text.sentences import place_to_cut, sentence_ends
 from nmt.tokenizer.vocabulary import SYMBOLS
+from nmt.translation.alternatives import Alternatives, alternatives_in
 from nmt.translation.check import first_repeat, is_whole
 from nmt.translation.hints import hinted, without_hints
 from nmt.translation.join import join
+from nmt.translation.omissions import Omission, omission_of, with_unknown_words
 from nmt.translation.options import SearchOptions
 from nmt.translation.passages import Passage, flatten
 from nmt.translation.plain import plain_prompt
@@ -23,12 +25,13 @@ from nmt.translation.protect import Prompt, protect, verbatim_prompt
 from nmt.translation.restore import Draft, restore, spell
 from nmt.translation.results import Fault, Rendering
 from nmt.translation.reuse import as_draft, as_rendering, reuse, reuse_sentence
-from nmt.translation.segment import Segment, halves, segments_of, verbatim_segments
-from nmt.translation.spans import Span, SpanKind, find_spans, masked
+from nmt.translation.segment import Segment, halves, parts_of, segments_of, verbatim_segments
+from nmt.translation.spans import Span, SpanKind, kept_words, masked, with_spans
 from nmt.translation.traits import Traits
 
 MAX_ATTENTION_PIECES = 2000
 _BATCHES_IN_A_PORTION, _SMALLEST_PORTION = 2, 2048
+_MOST_CUTS = 2
 
 
 class Plan(NamedTuple):
@@ -41,12 +44,23 @@ class Plan(NamedTuple):
     faults: frozenset[Fault]
 
 
-class _Retry(NamedTuple):
-    """A prompt whose translation failed a check, to be searched again with everything protected."""
+class _Progress(NamedTuple):
+    """What has been found for a unit so far."""
 
+    number: int
+    plan: Plan
+    drafts: list[list[Draft]]  # for each segment, the best first
+    faults: set[Fault]
+
+
+class _Retry(NamedTuple):
+    """A segment, or a part of one, to be searched again with everything protected."""
+
+    unit: _Progress
     drafts: list[Draft]  # its unit holds this list, which the next search fills anew
     prompt: Prompt
-    limit: int  # the most pieces, for a phrase that looped; else 0
+    limit: int = 0  # the most pieces, for a phrase that looped
+    cuts: int = 0  # how often it has been cut for leaving words out
 
 
 def translate_units(
@@ -65,19 +79,33 @@ def translate_units(
     advance(len(renderings))
     waiting = [number for number in range(len(units)) if number not in renderings]
 
+    words = [] if options.verbatim else alternatives_in([units[number] for number in waiting], traits.source)
+    alternatives = {}
+    if words:
+        alone = translate_units([Unit((word,)) for word in words], searcher, traits, options, lambda _: None)
+        alternatives = {word: best for word, (best, *_) in zip(words, alone, strict=True)}
+
     def planned(portion: list[int]) -> Ahead[tuple[int, Plan]]:
-        return Ahead((number, plan(units[number], traits, options)) for number in portion)
+        return Ahead((number, plan(units[number], traits, options, alternatives)) for number in portion)
 
     # While a GPU searches one portion, the host finishes the one before and plans the one after.
     first, *later = _portions(waiting, units, searcher, options)
     planning = planned(first)
     finishing: Ahead[tuple[int, list[Rendering]]] = Ahead([])
+    retries: list[_Retry] = []
     for following in [*later, []]:
         plans, planning = dict(planning.all()), planned(following)
         found = _search(plans.values(), searcher, traits, options, [finishing, planning], advance)
         renderings.update(finishing.all())
-        finishing = Ahead(_finished(plans, found, searcher, traits, options))
+        finishing = Ahead(_finished(plans, found, retries, searcher, traits, options))
     renderings.update(finishing.all())
+
+    # Few need a second search, so those of all the portions share its batches.
+    postponed = {retry.unit.number: retry.unit for retry in retries}
+    while retries:
+        retries = _searched_again(retries, searcher, traits, options)
+    for number, progress in postponed.items():
+        renderings[number] = _joined(progress, traits, options.attention and searcher.attends)
     return [renderings[number] for number in range(len(units))]
 
 
@@ -92,17 +120,22 @@ def _portions(
     return [numbers[start : start + size] for start in range(0, len(numbers), size)]
 
 
-def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
+def plan(
+    unit: Unit, traits: Traits, options: SearchOptions, alternatives: Alternatives | None = None
+) -> Plan:
     faults: set[Fault] = set()
     spans: list[Span] = []
+    alternatives = alternatives or {}
     if options.verbatim:
         passage = Passage(normalize(unit.written()))
         prompts = _verbatim_prompts(passage.text, traits, faults)
     elif not (options.glossary or options.memory) and (prompt := plain_prompt(unit, traits)):
         passage, prompts = Passage(prompt.segment.text), [prompt]
     else:
-        passage = flatten(unit)
-        spans = find_spans(passage, traits, options.terms)
+        passage, spans = with_spans(flatten(unit), traits, options.terms, alternatives)
+        faults.update(
+            fault for code in passage.codes if code.source for fault in alternatives[code.source[1:]].faults
+        )
         prompts = []
         for segment in segments_of(passage, spans, traits):
             prompts += _prompts_with_memory(segment, passage, traits, options, faults)
@@ -174,7 +207,7 @@ def _search(
     for each in plans:
         for prompt in each.prompts:
             if not prompt.reused:
-                queries.append(_query(prompt, traits, options))
+                queries.append(_query(prompt, options))
                 shares.append(1 / len(each.prompts))
     forbidden = traits.code_pieces if options.sample and not options.verbatim else None
     found: list[list[Finished]] = [[]] * len(queries)
@@ -190,31 +223,24 @@ def _search(
 def _finished(
     plans: dict[int, Plan],
     found: Iterator[list[Finished]],
+    retries: list[_Retry],
     searcher: Searcher,
     traits: Traits,
     options: SearchOptions,
 ) -> Iterator[tuple[int, list[Rendering]]]:
-    """Each unit's number and its translations. Those that need a second search come last."""
+    """Each unit's number and its translations. One that needs a second search joins the `retries` instead."""
     attention = options.attention and searcher.attends
-    retries: list[_Retry] = []
-    postponed = {}
     for number, each in plans.items():
         earlier_retries = len(retries)
-        drafts = []
+        unit = _Progress(number, each, [], set(each.faults))
         for prompt in each.prompts:
             if prompt.reused:
-                drafts.append([as_draft(prompt)] * options.n_best)
+                unit.drafts.append([as_draft(prompt)] * options.n_best)
             else:
-                spelled = _spelled(prompt, next(found), searcher, traits, options)
-                drafts.append(_checked(spelled, traits, options, retries))
-        if len(retries) > earlier_retries:
-            postponed[number] = drafts
-        else:
-            yield number, _joined(each, drafts, traits, attention)
-    while retries:
-        retries = _searched_again(retries, searcher, traits, options)
-    for number, drafts in postponed.items():
-        yield number, _joined(plans[number], drafts, traits, attention)
+                unit.drafts.append(_spelled(prompt, next(found), searcher, traits, options))
+                retries += _checked(unit, unit.drafts[-1], traits, options)
+        if len(retries) == earlier_retries:
+            yield number, _joined(unit, traits, attention)
 
 
 def _spelled(
@@ -224,26 +250,23 @@ def _spelled(
     return [spell(prompt, without_hints(prompt, each), limit, traits, options.dictionary) for each in found]
 
 
-def _checked(
-    drafts: list[Draft], traits: Traits, options: SearchOptions, retries: list[_Retry]
-) -> list[Draft]:
-    """Those that pass the checks, restored. If the best fails, the prompt joins the `retries`."""
+def _checked(unit: _Progress, drafts: list[Draft], traits: Traits, options: SearchOptions) -> list[_Retry]:
+    """Restore the drafts that pass the checks, and drop the others. If the best fails, it is to be searched again."""
     if options.verbatim:
-        return [draft._replace(faults=frozenset()) for draft in drafts]
+        drafts[:] = [draft._replace(faults=frozenset()) for draft in drafts]
+        return []
     if options.sample:
-        return [restore(draft, traits) for draft in drafts]
+        drafts[:] = [restore(_noting(omission_of(draft, traits), draft), traits) for draft in drafts]
+        return []
     best, *others = drafts
     prompt = best.prompt
     repeat = first_repeat(prompt, best.pieces, traits)
     if repeat or not is_whole(prompt, best.pieces, traits):
         protected = hinted(protect(prompt.segment, traits, everything=True), traits, options.matches)
-        retries.append(_Retry(drafts, protected, repeat))
-        return drafts
-    restored = [restore(best, traits)]
-    for draft in others:
-        if is_whole(prompt, draft.pieces, traits):
-            restored.append(restore(draft, traits))
-    return restored
+        return [_Retry(unit, drafts, protected, repeat)]
+    if others:
+        drafts[1:] = [draft for draft in others if is_whole(prompt, draft.pieces, traits)]
+    return _with_every_word(unit, drafts, 0, traits, options)
 
 
 def _searched_again(
@@ -251,41 +274,74 @@ def _searched_again(
 ) -> list[_Retry]:
     """Replace their drafts. Gives those that need one more search."""
     again = []
-    queries = [_query(prompt, traits, options, limit) for _, prompt, limit in retries]
+    queries = [_query(retry.prompt, options, retry.limit) for retry in retries]
     for number, found in searcher.search(queries, options, traits.code_pieces):
-        drafts, prompt, limit = retries[number]
-        earlier = drafts[0]
+        unit, drafts, prompt, limit, cuts = retry = retries[number]
         drafts[:] = _spelled(prompt, found, searcher, traits, options)
         repeat = first_repeat(prompt, drafts[0].pieces, traits)
-        if 0 < repeat < limit:  # a phrase that still loops gets less room
-            again.append(_Retry(drafts, prompt, repeat))
-            continue
-        if limit and not any(map(str.isalnum, "".join(drafts[0].pieces))):
-            drafts[:] = [earlier._replace(faults=frozenset({Fault.REPEATS}))]
-        drafts[:] = [restore(draft, traits) for draft in drafts]
+        if 0 < repeat < (limit or math.inf):  # a phrase that still loops gets less room
+            again.append(retry._replace(limit=repeat))
+        else:
+            again += _with_every_word(unit, drafts, cuts, traits, options)
     return again
 
 
-def _query(prompt: Prompt, traits: Traits, options: SearchOptions, limit: int = 0) -> Query:
-    attention = options.attention or traits.tokenizer.kind == "word"  # which replaces an unknown word by it
-    if prompt.symbols or prompt.hidden_marks or prompt.segment.tags:
-        attention = True
+def _with_every_word(
+    unit: _Progress, drafts: list[Draft], cuts: int, traits: Traits, options: SearchOptions
+) -> list[_Retry]:
+    """Restore the drafts, unless the best leaves words out. Then its parts are to be searched, or it is carried."""
+    omission = omission_of(drafts[0], traits)
+    parts = _parts_to_search(unit, drafts[0], omission, traits) if omission and cuts < _MOST_CUTS else None
+    if not parts and not (omission and omission.is_total):
+        drafts[:] = [restore(_noting(omission, draft), traits) for draft in drafts]
+        return []
+    if not parts:
+        unit.faults.add(Fault.UNTRANSLATED)
+    prompts = []
+    for part in parts or []:
+        prompts += _prompts(part, unit.plan.passage, traits, everything=True, faults=unit.faults)
+    retries = [_Retry(unit, [], hinted(prompt, traits, None), cuts=cuts + 1) for prompt in prompts]
+    at = next(at for at, each in enumerate(unit.drafts) if each is drafts)
+    unit.drafts[at : at + 1] = [retry.drafts for retry in retries]
+    return retries
+
+
+def _parts_to_search(
+    unit: _Progress, draft: Draft, omission: Omission, traits: Traits
+) -> list[Segment] | None:
+    """The words that the corpus lacks are the likeliest to be lost, and are carried before any cut is tried."""
+    # Without the corpus's words, what was rightly left out cannot be told from what was lost.
+    if Fault.CUT_OFF in draft.faults or not (traits.source.complete or omission.is_total):
+        return None
+    if whole := with_unknown_words(draft.prompt.segment, traits):
+        unit.faults.add(Fault.UNTRANSLATED)
+        return [whole]
+    return parts_of(draft.prompt.segment, omission.cuts, unit.plan.passage, traits)
+
+
+def _noting(omission: Omission | None, draft: Draft) -> Draft:
+    return draft._replace(faults=draft.faults | {Fault.TOO_SHORT}) if omission else draft
+
+
+def _query(prompt: Prompt, options: SearchOptions, limit: int = 0) -> Query:
     symbols, ordered = [], []
     for symbol, span in zip(prompt.symbols, prompt.hidden, strict=True):
         if symbol.target >= 0:
             symbols.append(symbol.target)
             if span.ordered:
                 ordered.append(symbol.target)
-    return Query(prompt.read, symbols, ordered, attention, limit)
+    return Query(prompt.read, symbols, ordered, True, limit)
 
 
-def _joined(plan: Plan, drafts: list[list[Draft]], traits: Traits, attention: bool) -> list[Rendering]:
-    renderings = []
-    for kth in list(zip(*drafts, strict=False)) or [()]:
+def _joined(unit: _Progress, traits: Traits, attention: bool) -> list[Rendering]:
+    plan, renderings = unit.plan, []
+    for kth in list(zip(*unit.drafts, strict=False)) or [()]:
         rendering = join(plan.passage, plan.spans, kth, traits, attention)
-        if plan.faults:
-            rendering = rendering._replace(faults=rendering.faults | plan.faults)
-        if not kth and Fault.FOREIGN in plan.faults:
+        if unit.faults or plan.spans:
+            rendering = rendering._replace(
+                faults=rendering.faults | unit.faults, kept=kept_words(plan.spans, traits)
+            )
+        if not kth and unit.faults:
             rendering = rendering._replace(confidence=0.0)
         if not kth and plan.passage.text.strip():
             rendering = rendering._replace(unit=replace(plan.unit, original=""))

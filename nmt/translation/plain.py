@@ -10,9 +10,9 @@ import regex
 
 from nmt.formats.documents.units import Unit
 from nmt.text.casing import Case, case_of, for_model
-from nmt.translation.protect import Prompt, first_letter_of
+from nmt.translation.names import find_names
+from nmt.translation.protect import Prompt, first_letter_of, takes_capital
 from nmt.translation.segment import Segment
-from nmt.translation.spans import find_names
 from nmt.translation.traits import Traits
 
 _LETTER = r"[\p{L}--\ufb00-\ufb06]"  # a ligature would have to be spelled out
@@ -35,7 +35,7 @@ def plain_prompt(unit: Unit, traits: Traits) -> Prompt | None:
         return None
     if case_of(text, source) is not Case.SENTENCE or any(find_names(text, 0, Case.SENTENCE, traits)):
         return None
-    read = for_model(text, Case.SENTENCE, source, capital=source.capitalises)
+    read = for_model(text, Case.SENTENCE, source, capital=takes_capital(text, traits))
     ids = traits.tokenizer.encode_source(read)
     if len(ids) > traits.longest_source:
         return None

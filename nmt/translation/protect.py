@@ -23,6 +23,9 @@ from nmt.translation.traits import Symbol, Traits
 NEEDS_SPACE = regex.compile(
     rf"(?![\u3000-\u303f\uff00-\uffef\p{{Hangul}}]|{UNSPACED_LETTER})[\p{{L}}\p{{N}}]"
 )
+_MISSING_SPACE = regex.compile(  # as in "dog,cat" or "dog(a brown one)"
+    rf"(?<=\p{{Cased}}[,;:])(?<!&\w+;)(?=[\p{{Cased}}{SYMBOLS}])|(?<=\p{{Cased}}{{2}})(?=[(\[]\p{{Cased}}++ )"
+)
 _RARE_SIGN = regex.compile(r"[\p{P}´--.]", regex.V1)
 
 
@@ -69,9 +72,10 @@ def protect(segment: Segment, traits: Traits, everything: bool) -> Prompt:
     # A span that is shown has a symbol too, for as long as the case and the signs around it are changed.
     kept = [span for span in shown if span.kind != SpanKind.TERM]
     text = _with_symbols(segment, hidden, kept, hidden_marks)
+    text = _MISSING_SPACE.sub(" ", text)
     text = _RARE_SIGN.sub(lambda sign: _as_typed(sign[0], source), _spaced(text, traits))
     as_sentence = not (segment.is_phrase and traits.knows_phrases)
-    text = for_model(text, segment.case, source, capital=as_sentence and source.capitalises)
+    text = for_model(text, segment.case, source, capital=as_sentence and takes_capital(text, traits))
     text = _with_known_ending(text, segment.ending, source, as_sentence)
     for span, symbol in zip(kept, SYMBOLS[len(hidden) :], strict=False):
         text = text.replace(symbol, segment.text_of(span))
@@ -101,6 +105,8 @@ def piece_places(prompt: Prompt, traits: Traits) -> tuple[list[int], list[int]]:
     at, starts, ends = segment.start, [], []
     for surface in surfaces(prompt, traits):
         starts.append(next_read(at))
+        while surface.isspace() and segment.text[at - segment.start :][:1].isspace():
+            at += 1
         for _ in "".join(surface.split()):
             at = next_read(at)
             at = min(span_ends.get(at, at + 1), segment.end)
@@ -156,6 +162,14 @@ def _with_symbols(segment: Segment, hidden: list[Span], kept: list[Span], marks:
             symbol += " "
         characters[start:end] = [symbol, *[""] * (end - start - 1)]
     return "".join(characters)
+
+
+def takes_capital(text: str, traits: Traits) -> bool:
+    """Not if the vocabulary has the first word whole only as it is written, since no sentence starts with it."""
+    if not traits.source.capitalises or (text[0].isupper() and not text.isupper()):
+        return traits.source.capitalises
+    word, encode = first_word(text).lower(), traits.tokenizer.source.encode
+    return word in traits.source.function_words or len(encode(word.capitalize())) <= len(encode(word))
 
 
 def _spaced(text: str, traits: Traits) -> str:

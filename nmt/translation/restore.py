@@ -52,7 +52,7 @@ def spell(
     if UNK in found.pieces:
         _replace_unknown(pieces, found, surfaces(prompt, traits), dictionary or {})
     spans = dict(zip(SYMBOLS, prompt.hidden, strict=False)) if prompt.hidden else {}
-    faults = faults_of(prompt, found.pieces, limit, traits)
+    faults = faults_of(prompt, found.pieces, limit)
     return Draft(prompt, pieces, found.score, found.attention, found.positions, spans, faults, found.log_prob)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.formats.documents.units import Note, Unit
+from nmt.formats.documents.units import Note, Unit, has_words
 from nmt.text.words import word_numbers
 
 
@@ -22,17 +22,31 @@ class Fault(StrEnum):
     CLOSING_MARK = "closing_mark"
     EMPTY_TAGS = "empty_tags"
     FOREIGN = "foreign"
+    UNTRANSLATED = "untranslated"
+    TOO_WIDE = "too_wide"
+
+
+class Outcome(StrEnum):
+    """What became of a line or a unit."""
+
+    TRANSLATED = "translated"
+    REUSED = "reused"  # from the memory
+    DOUBTFUL = "doubtful"  # it has a fault
+    LEFT = "left"  # all its words are code or names
+    NO_WORDS = "no_words"
 
 
 FAULT_MESSAGES = {
     Fault.REPEATS: "the translation repeats itself",
     Fault.CUT_OFF: "the translation stops at the length limit",
-    Fault.TOO_SHORT: "the translation is far too short",
+    Fault.TOO_SHORT: "the translation is too short, and seems to leave words out",
     Fault.SPLIT: "a sentence is longer than the model was trained for, and was translated in parts",
     Fault.PUT_BACK: "the model left out a number, a name, a term or some code, which was put back",
     Fault.CLOSING_MARK: "the model changed a sentence's closing mark, which was put back",
     Fault.EMPTY_TAGS: "a pair of tags or quotes found no words to go around",
     Fault.FOREIGN: "the model cannot read a sentence's script, so it is left as it was",
+    Fault.UNTRANSLATED: "the model has no translation for some words, so they are left as they were",
+    Fault.TOO_WIDE: "the translation is longer than the file allows",
 }
 
 
@@ -55,6 +69,8 @@ class Hypothesis:
     confidence: float = 1.0
     match: int = 0  # the percentage of the memory's match that it is, or that guided it
     evidence: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)  # to calibrate on
+    outcome: Outcome = Outcome.TRANSLATED
+    kept: tuple[str, ...] = ()  # what was carried as code, though it starts with a word of the corpus
 
 
 class Rendering(NamedTuple):
@@ -67,6 +83,17 @@ class Rendering(NamedTuple):
     confidence: float = 1.0
     match: int = 0
     evidence: Mapping[str, float] = {}
+    kept: tuple[str, ...] = ()
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.faults:
+            return Outcome.DOUBTFUL
+        if "probability" in self.evidence:
+            return Outcome.TRANSLATED
+        if self.match:
+            return Outcome.REUSED
+        return Outcome.LEFT if any(map(has_words, self.unit.parts)) else Outcome.NO_WORDS
 
     @property
     def listed_faults(self) -> tuple[Fault, ...]:

@@ -9,15 +9,16 @@ from typing import NamedTuple
 import regex
 
 from nmt.formats.documents.units import Role
-from nmt.text import single_spaces
+from nmt.text import MASK, single_spaces
 from nmt.text.casing import Case, case_of
 from nmt.text.conventions import WORD, Conventions
 from nmt.text.languages import has_cjk, width
 from nmt.text.punctuation import Ending, closing_mark, enclosures, folded, mark_of
 from nmt.text.sentences import place_to_cut, sentence_ends
-from nmt.text.tokens import MASK
+from nmt.tokenizer.vocabulary import SYMBOLS
+from nmt.translation.names import find_names
 from nmt.translation.passages import Code, Passage
-from nmt.translation.spans import Span, SpanKind, find_names, masked
+from nmt.translation.spans import Span, SpanKind, masked
 from nmt.translation.traits import Traits
 
 _PHRASE_WORDS = 3  # at most this many, with no stop, are a phrase and not a sentence
@@ -27,7 +28,9 @@ _BREAK = regex.compile(
     rf"""
     [\t-\r\x85\u2028\u2029] | \ {{3,}} | (?<={MASK})\ \   # a line's end, or the padding between columns
     | ^\p{{Lu}}{{2,}}: (?=\ \p{{Lu}}(?:\p{{Ll}}|\ \p{{Ll}}))  # a speaker or a heading
-    | (?P<pause> [\p{{Terminal_Punctuation}}--\p{{Sentence_Terminal}}](?=[\s\p{{Han}}“「]) | [—–―…]+ | (?<=\s)-(?=\s) )
+    | (?<=\p{{Ll}}{{2}}) [.!?]+ (?=\p{{Lu}})  # a sentence's end with no space after it
+    | (?P<pause> [\p{{Terminal_Punctuation}}--\p{{Sentence_Terminal}}](?=[\s\p{{L}}“「]) | [—–―…]++ )
+    | (?P<dots> (?<=[\w\ ]) \.{{2,}}+ (?=\ ?\w) ) | (?P<dash> (?<=\s)-(?=\s) )
     """,
     regex.V1 | regex.VERBOSE,
 )
@@ -38,7 +41,7 @@ _LEADING = regex.compile(
     rf"""(?:
         [\s·\p{{Terminal_Punctuation}}] | \p{{Pd}}(?=[\s\p{{L}}])
         | [&_](?=\p{{Lu}})  # a menu's access key
-        | [(（]? [\w{MASK}]{{1,2}} [)）] (?=\s|\p{{Han}}) | {MASK}{{1,3}} \. (?=\s)  # a list's a), (1) or 1.
+        | [(（]? [\w{MASK}]{{1,2}} [)）] (?=\s|\p{{Han}}|\p{{Lu}}) | {MASK}{{1,3}} \. (?=\s)  # a list's a), (1) or 1.
     )*+""",
     regex.VERBOSE,
 )
@@ -86,7 +89,8 @@ def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list
     breaks = {at for span in spans if span.kind == SpanKind.BREAK for at in (span.start, span.end)}
     breaks.update(span.end for span in spans if _SEPARATOR.match(passage.text, span.start))
     for found in _BREAK.finditer(text):
-        if not (found["pause"] and traits.source.has_sign(found[0][0])):
+        sign = {"pause": found[0][0], "dots": "…", "dash": "–"}.get(found.lastgroup or "")
+        if not (sign and traits.source.has_sign(sign)):
             breaks.add(found.end())
     for closing, opening in pairwise(passage.codes):  # as in <b>Home</b><i>About</i>
         at = opening.start
@@ -98,19 +102,49 @@ def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list
     ends = sentence_ends(words, traits.direction.source)
     inside = {at for span in spans for at in range(span.start + 1, span.end)}
     cuts = [0, *sorted(breaks.union(ends) - inside), len(text)]
-    return _segments_between(cuts, passage.text, spans, passage.codes, traits)
+    segments = _segments_between(cuts, passage.text, spans, passage.codes, traits)
+    return [part for segment in segments for part in _without_label_numbers(segment, passage, traits)]
+
+
+def _without_label_numbers(segment: Segment, passage: Passage, traits: Traits) -> list[Segment]:
+    """A corpus of sentences has numbers only as counts, so its model would make "2 steps" of "Step 2"."""
+    if not segment.spans or segment.ending != Ending.NONE or not traits.source.stop:
+        return [segment]
+    bare = masked(segment.text, segment.spans, segment.start)
+    if _count_words(bare.replace(MASK, "")) > _PHRASE_WORDS:
+        return [segment]
+    cuts = []
+    for span in segment.spans:
+        following = "".join(bare[span.end - segment.start :].split()[:1])
+        is_count = following.isalpha() and following.lower() not in traits.source.function_words
+        is_letter = span.kind == SpanKind.NAME and len(span.text) == 1
+        if (not is_count and (span.kind == SpanKind.NUMBER or is_letter)) or span.text in ("&", "/", "+"):
+            cuts += [span.start, span.end]
+    return parts_of(segment, cuts, passage, traits) or [segment]
 
 
 def halves(segment: Segment, passage: Passage, traits: Traits) -> list[Segment] | None:
     """For a segment that is too long for the model. None if it cannot be cut."""
-    cut = segment.start + place_to_cut(masked(segment.text, segment.spans, segment.start))
-    for span in segment.spans:
-        if span.start < cut < span.end:
-            cut = span.start if span.start > segment.start else span.end
-    if not segment.start < cut < segment.end:
+    return parts_of(segment, [segment.start + place_to_cut(_uncut(segment))], passage, traits)
+
+
+def parts_of(segment: Segment, cuts: Sequence[int], passage: Passage, traits: Traits) -> list[Segment] | None:
+    """A cut moves out of a span, and from between two, such as a person's names. None if no cut is left."""
+    places = set(cuts)
+    for whole in regex.finditer(f"{MASK}+", _uncut(segment)):
+        start, end = segment.start + whole.start(), segment.start + whole.end()
+        places = {(start if whole.start() else end) if start < at < end else at for at in places}
+    inner = sorted(at for at in places if segment.start < at < segment.end)
+    if not inner:
         return None
     spans = [span for span in segment.spans if span.kind not in (SpanKind.NAME, SpanKind.FOREIGN)]
-    return _segments_between([segment.start, cut, segment.end], passage.text, spans, segment.tags, traits)
+    return _segments_between([segment.start, *inner, segment.end], passage.text, spans, segment.tags, traits)
+
+
+def _uncut(segment: Segment) -> str:
+    """Its text, with what belongs together masked as one."""
+    text = masked(segment.text, segment.spans, segment.start)
+    return text if len(segment.spans) > len(SYMBOLS) else regex.sub(f"(?<={MASK}) (?={MASK})", MASK, text)
 
 
 def _segments_between(

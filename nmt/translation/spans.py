@@ -1,22 +1,21 @@
 """What must come through a translation: code, numbers, names and a glossary's terms."""
 
-import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import regex
 
 from nmt.formats.documents.units import Inline, Part, Role
-from nmt.text import icu
-from nmt.text.casing import Case, first_word
-from nmt.text.conventions import WORD, Conventions
+from nmt.text import MASK, icu
+from nmt.text.conventions import Conventions
 from nmt.text.glossary import Glossary
-from nmt.text.languages import capitalises_nouns, script_of
 from nmt.text.numbers import NUMBER, in_notation
-from nmt.text.tokens import MASK, Token, find_tokens, joints
-from nmt.translation.passages import Code, Passage
+from nmt.text.tokens import Token, find_tokens, joints
+from nmt.translation.alternatives import ALTERNATIVE, Alternatives
+from nmt.translation.measures import has_unit, with_measures
+from nmt.translation.passages import Code, Passage, with_marks
 from nmt.translation.traits import Traits
 
 # No word may move across these.
@@ -24,6 +23,7 @@ _BREAK = regex.compile(
     r"""\{% .{0,2000}? %\} | <% (?![=-]) .{0,2000}? %> | \{\{ [\#/^] [^{}]* \}\}  # a template's logic
     | \\ (?<!:\S{1,99}) [nrt] (?![a-z])  # an escaped line break, but not in C:\new
     | & (?:hellip|[mn]dash) ;
+    | ^ (?: [+~] | -- (?!\p{Lu}\ ) ) (?=\p{Lu}\p{Ll}*\ \p{Ll}.*[.!?~]$)  # a bullet that touches its sentence
     | \| (?<=\p{L}\p{Sentence_Terminal}\|) (?!\p{Ll})  # between a message's plural forms
     """,
     regex.VERBOSE,
@@ -40,21 +40,12 @@ _UNNUMBERED = regex.compile(
 _AMOUNT = regex.compile(
     rf"[~≈±<>≤≥]?(?:[A-Z]{{1,3}}(?=\p{{Sc}}))?{NUMBER.pattern}(?:[+²³]|/\p{{L}}+|[–-]{NUMBER.pattern})?"
 )
+_ENDS_WORD = regex.compile(rf"(?r)[\w{MASK}]\p{{P}}*")
+_STARTS_WORD = regex.compile(rf"\p{{P}}*[\w{MASK}]")
+_IN_PARENTHESES = regex.compile(r"""\("?(%[^\s"()]+)"?\)""")
+_FIRST_WORD = regex.compile(r"\p{L}{3,}+(?!://)")
 _WORD_BEFORE = regex.compile(r"(?r)\S (\w+) ")
-_WORD_AFTER = regex.compile(r" ?(\p{L}+)")
-_MAY_BE_NAME = regex.compile(
-    r"""
-    (?<!\p{Cased}) \p{Cased} [\p{Cased}\p{M}]*+
-        (?: (?<=\p{Lu}\p{Ll}*) ['’-] \p{Lu} [\p{Cased}\p{M}]*+ )*  # as in Jean-Luc or O'Hara
-    | [\p{L}--\p{Cased}] [\p{L}\p{M}--\p{Cased}]*+  # a word of a script without case
-    """,
-    regex.V1 | regex.VERBOSE,
-)
-# As in "press q", or in the date pattern "d MMM yyyy".
-_LONE_LETTER = re.compile(r"\s(([a-z])\2*+)(?=[,.!?]?(?!\S))")
-_NEVER_FOREIGN = ("MODIFIER", "FEMININE", "MASCULINE", "MICRO", "IDEOGRAPHIC", "KATAKANA-HIRAGANA", "")
-_HAN_AND_KANA = ("CJK", "HIRAGANA", "KATAKANA")
-_MANY_WORDS = 1500
+WORD_AFTER = regex.compile(r" ?(\p{L}+)")
 
 
 class SpanKind(Enum):
@@ -63,6 +54,7 @@ class SpanKind(Enum):
     NAME = auto()
     FOREIGN = auto()  # a word in a script that the corpus lacks
     TERM = auto()
+    MARK = auto()  # a sign on one side of a word
     BREAK = auto()  # it ends a segment, and is part of none
 
 
@@ -88,7 +80,32 @@ def masked(text: str, spans: Sequence[Span | Code], offset: int = 0, filler: str
     return "".join(characters)
 
 
-def find_spans(passage: Passage, traits: Traits, glossary: Glossary | None) -> list[Span]:
+def with_spans(
+    passage: Passage, traits: Traits, glossary: Glossary | None, alternatives: Alternatives
+) -> tuple[Passage, list[Span]]:
+    """The passage, in which each sign beside a word and each alternative has become a MARK, and its spans."""
+    while True:
+        spans = find_spans(passage, traits, glossary, joins_measures=True)
+        marks = [mark for span in spans if (mark := _as_mark(span, passage, alternatives))]
+        if not marks:
+            return passage, spans
+        passage = with_marks(passage, marks)
+
+
+def _as_mark(span: Span, passage: Passage, alternatives: Alternatives) -> Code | None:
+    if span.kind == SpanKind.MARK:
+        return Code(span.start, span.end, Role.MARK, (span.text,))
+    found = ALTERNATIVE.match(passage.text, span.start) if span.kind == SpanKind.BREAK else None
+    if not found or found[1] != span.text or found[2] not in alternatives:
+        return None
+    if any(found.start() <= code.start < found.end() for code in passage.codes):
+        return None
+    return Code(*found.span(), Role.MARK, (found[1] + str(alternatives[found[2]].unit),), source=found[0])
+
+
+def find_spans(
+    passage: Passage, traits: Traits, glossary: Glossary | None, joins_measures: bool = False
+) -> list[Span]:
     """All but the names, which depend on their sentence. They are in order, and do not overlap."""
     text = masked(passage.text, [code for code in passage.codes if code.role == Role.WORD])
     between, counts = icu.find_syntax(text)
@@ -96,13 +113,17 @@ def find_spans(passage: Passage, traits: Traits, glossary: Glossary | None) -> l
     spans += [Span(*found.span(), SpanKind.BREAK, found[0]) for found in _BREAK.finditer(masked(text, spans))]
     spans += [Span(start, end, SpanKind.CODE, "#") for start, end in counts]
     text = masked(text, spans, filler=" ")
-    tokens = find_tokens(text, traits.source.spelling, traits.source.usual)
+    tokens = find_tokens(text, traits.source.spelling, traits.source.is_word)
     terms = _terms(text, tokens, glossary) if glossary else []
     in_terms = {at for term in terms for at in range(term.start, term.end)}
-    spans += terms + [
-        _span_of(token, passage.text, traits) for token in tokens if token.start not in in_terms
-    ]
-    spans.sort(key=lambda span: span.start)
+    if joins_measures:
+        tokens = with_measures(tokens, masked(text, terms), traits)
+    for token in tokens:
+        if token.is_sign and token.start not in in_terms:
+            spans += _sign_spans(token, text, traits.source)
+        elif token.start not in in_terms:
+            spans.append(_span_of(token, passage.text, traits))
+    spans = sorted(spans + terms, key=lambda span: span.start)
     if not passage.codes:
         return spans
     starts = [code.start for code in passage.codes]
@@ -122,16 +143,34 @@ def _terms(text: str, tokens: Sequence[Token], glossary: Glossary) -> list[Span]
     ]
 
 
+def _sign_spans(token: Token, text: str, source: Conventions) -> list[Span]:
+    """A sign is a break between two words, unless the model knows it, and stays with a word that it only touches."""
+    start, end, *_ = token
+    sign = text[start:end]
+    has_both_sides = _ENDS_WORD.match(text, max(0, start - 3), start) and _STARTS_WORD.match(text, end)
+    if has_both_sides and source.has_sign(sign):
+        return []
+    return [Span(start, end, SpanKind.BREAK if has_both_sides else SpanKind.MARK, sign)]
+
+
 def _span_of(token: Token, text: str, traits: Traits) -> Span:
-    start, end, is_number = token
+    start, end, is_number, _ = token
     written = text[start:end]
-    if is_number:
+    if is_number and NUMBER.fullmatch(written):
         converted = in_notation(written, traits.direction, _is_quantity(token, text, traits.source))
-        return Span(start, end, SpanKind.NUMBER, converted, shown=True)
-    if _AMOUNT.fullmatch(written):  # hidden, since only the number in it could be checked
-        converted = NUMBER.sub(lambda number: in_notation(number[0], traits.direction, False), written)
-        if converted != written:
-            return Span(start, end, SpanKind.CODE, converted)
+        kind = SpanKind.CODE if has_unit(written, traits) else SpanKind.NUMBER
+        return Span(start, end, kind, converted, shown=True)
+    if is_number or _AMOUNT.fullmatch(written):
+        *_, last = NUMBER.finditer(written)
+        in_text = Token(start + last.start(), start + last.end())
+        is_quantity = is_number and not written[0].isalpha() and _is_quantity(in_text, text, traits.source)
+        converted = NUMBER.sub(lambda number: in_notation(number[0], traits.direction, is_quantity), written)
+        if is_number or converted != written:
+            return Span(start, end, SpanKind.CODE, converted, shown=is_number and converted == written)
+    if (inner := _IN_PARENTHESES.fullmatch(written)) and traits.source.has_sign("("):
+        span = _span_of(Token(start + inner.start(1), start + inner.end(1)), text, traits)
+        if span.shown:  # the model may know that the target has quotes there
+            return span
     is_taught = all(joint in traits.source.codes for joint, _ in joints(written))
     return Span(
         start, end, SpanKind.CODE, written, shown=is_taught, ordered=bool(_UNNUMBERED.search(written))
@@ -143,7 +182,7 @@ def _is_quantity(number: Token, text: str, conventions: Conventions) -> bool:
     if not (text[number.start].isdigit() and text[number.end - 1].isdigit()):
         return True
     before = _WORD_BEFORE.match(text, max(0, number.start - 40), number.start)
-    after = _WORD_AFTER.match(text, number.end)
+    after = WORD_AFTER.match(text, number.end)
     if not after or (before and before[1][0].isupper()):
         return False
     is_heading = number.start == 0 and after[1][0].isupper()
@@ -183,41 +222,7 @@ def _with_codes(span: Span, passage: Passage, touching: Sequence[Code]) -> Span:
     )
 
 
-def find_names(text: str, offset: int, case: Case, traits: Traits) -> Iterator[Span]:
-    """A sentence's unknown words that are a lone letter, or in a foreign script, or names that suit the target."""
-    source = traits.source
-    carries_names = traits.tokenizer.kind != "word"  # such a model copies unknown words itself
-    if carries_names and source.complete and "LATIN" in source.scripts:
-        for letter in _LONE_LETTER.finditer(" " + text):
-            if letter[1] not in source.forms:
-                start = offset + letter.start()
-                yield Span(start, start + len(letter[1]), SpanKind.NAME, letter[1])
-    first = first_word(text)
-    if text.isascii() and "LATIN" in source.scripts and text[1:].islower() and source.knows(first):
-        return
-    for match in _MAY_BE_NAME.finditer(text):
-        word, start = match[0], offset + match.start()
-        script = "LATIN" if word.isascii() else script_of(word[0])
-        if script not in source.scripts:
-            is_kin = script in _NEVER_FOREIGN or (script in _HAN_AND_KANA and "CJK" in source.scripts)
-            if not is_kin and word not in source.forms:
-                yield Span(start, start + len(word), SpanKind.FOREIGN, word)
-        elif carries_names and word != word.lower() and script in traits.target.scripts:
-            is_first = word == first and not text[: match.start()].strip()
-            if _is_name(word, case, source) and not (is_first and source.resembles_a_word(word)):
-                if text.startswith(". ", match.end()):  # inside a sentence, that is an abbreviation's
-                    word += "."
-                yield Span(start, start + len(word), SpanKind.NAME, word)
-
-
-def _is_name(word: str, case: Case, source: Conventions) -> bool:
-    if source.in_capitals or not source.copies_names or source.knows(word):
-        return False
-    if any(len(part) > 2 and source.knows(part) for part in WORD.findall(word)):  # as in PDF-Dokument
-        return False
-    if source.complete:
-        return True
-    # With only the commonest words known, a capital counts only where few words have one.
-    return (
-        case == Case.SENTENCE and len(source.words) > _MANY_WORDS and not capitalises_nouns(source.language)
-    )
+def kept_words(spans: Sequence[Span], traits: Traits) -> tuple[str, ...]:
+    """The code that may be prose after all: it starts with a known word, and with no sigil or bracket."""
+    codes = [span.text for span in spans if span.kind == SpanKind.CODE and not span.codes]
+    return tuple(code for code in codes if (word := _FIRST_WORD.match(code)) and traits.source.knows(word[0]))

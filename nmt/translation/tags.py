@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from nmt.batching import best_run
 from nmt.formats.documents.units import Part, Role
@@ -21,6 +22,7 @@ from nmt.translation.traits import Traits
 
 _BELONGS, _UNSEEN = 0.4, 0.05  # of a word's attention
 _TAKEN = -1e6
+_WORD_BEFORE = regex.compile(r"(?r)\p{Cased}[\p{Cased}\p{M}'’-]*")
 
 
 class TagPair(NamedTuple):
@@ -77,7 +79,7 @@ def with_tags(draft: Draft, traits: Traits) -> tuple[list[list[Part]], bool]:
     elements, halves, marks = _sorted_out(draft, traits.target)
     cuts = _cuts(halves, alignment, segment)
     pairs, is_placed = _place_elements(elements, halves, cuts, alignment, segment, traits.target)
-    outer_marks, inner_marks = _place_marks(marks, alignment)
+    outer_marks, inner_marks = _place_marks(marks, alignment, segment)
     nested = [_place_halves(halves, cuts, len(words)), outer_marks, pairs, inner_marks]
     return _rows(draft, owners, nested), is_placed
 
@@ -233,12 +235,15 @@ def _best_words(
     return first, last
 
 
-def _place_marks(marks: Sequence[Mark], alignment: Alignment) -> tuple[Edges, Edges]:
+def _place_marks(marks: Sequence[Mark], alignment: Alignment, segment: Segment) -> tuple[Edges, Edges]:
     """Those outside the pairs around their word, and those inside. They keep their order."""
     places = []
     for mark in marks:
-        start = mark.at if mark.leads else mark.at - 1
-        places.append((int(alignment.of(start, start + 1).argmax()), not mark.leads))
+        start, end = (mark.at, mark.at + 1) if mark.leads else (mark.at - 1, mark.at)
+        # A word's last piece alone draws the attention of the word after its translation.
+        if not mark.leads and (before := _WORD_BEFORE.match(segment.text, 0, max(0, end - segment.start))):
+            start = segment.start + before.start()
+        places.append((int(alignment.of(start, end).argmax()), not mark.leads))
     outer, inner = Edges(), Edges()
     for mark, (word, trails) in zip(marks, sorted(places), strict=True):
         if trails:

@@ -153,7 +153,14 @@ def _checked_length(unit: Unit) -> int:
 
 
 def _hypothesis(each: Rendering) -> Hypothesis:
-    text = each.unit.written()
     return Hypothesis(
-        text, each.score, each.attention, each.listed_faults, each.confidence, each.match, each.evidence
+        each.unit.written(),
+        each.score,
+        each.attention,
+        each.listed_faults,
+        each.confidence,
+        each.match,
+        each.evidence,
+        each.outcome,
+        each.kept,
     )

@@ -212,3 +212,26 @@ def test_references_are_never_written_over(tmp_path, stored_run):
         destinations([tmp_path / "val.en"], str(tmp_path), ("en", "de"), False)
     with pytest.raises(NmtError, match="part of the model"):
         check_outputs([stored_run / "test.tgt"], [], [stored_run])
+
+
+def test_a_closing_line_says_what_became_of_each_input(stored_run, sentences, tmp_path):
+    (tmp_path / "a.txt").write_text(f"{sentences[0]}\n\n--force\nСобака спит.\n", "utf-8")
+    done = nmt("translate", stored_run, tmp_path / "a.txt", "--format", "jsonl")
+    outcomes = [json.loads(line)["hypotheses"][0]["outcome"] for line in done.stdout.splitlines()]
+    assert outcomes == ["translated", "no_words", "left", "doubtful"]
+    assert done.stderr.endswith("a.txt: 1 translated, 0 reused, 1 doubtful, 1 left (1 code).\n")
+
+    (tmp_path / "a.html").write_text('<p translate="no">A dog.</p><pre>a cat</pre><script>a</script>')
+    warning = "nothing was translated: 0 translated, 0 reused, 0 doubtful, 2 left (1 marked to stay, 1 code)."
+    assert warning in nmt("translate", stored_run, tmp_path / "a.html").stderr
+
+
+def test_a_translation_that_is_too_wide_and_wrapped_text_get_a_warning(stored_run, sentences, tmp_path):
+    unit = f'<trans-unit maxwidth="3" size-unit="char"><source>{sentences[0]}</source></trans-unit>'
+    (tmp_path / "a.xlf").write_text(f'<xliff><file source-language="en">{unit}</file></xliff>')
+    done = nmt("translate", stored_run, tmp_path / "a.xlf")
+    assert FAULT_MESSAGES[Fault.TOO_WIDE] in done.stderr and "too_wide</note>" in done.stdout
+
+    line = "the dog runs and the cat sleeps and the bird sings and then"
+    (tmp_path / "a.txt").write_text(f"{line}\n{line}\n{line} it rains.\n")
+    assert "--input-format md" in nmt("translate", stored_run, tmp_path / "a.txt", "--beam", 1).stderr

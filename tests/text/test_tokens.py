@@ -53,7 +53,7 @@ def test_numbers_take_their_signs_and_units():
 
 def test_the_corpus_says_which_signs_are_letters_and_which_words_may_run_together():
     assert found("pem+ke and/or") == ["pem+ke", "and/or"]
-    assert found("pem+ke and/or src/dog", {"a+a"}, {"and", "or", "dog"}) == ["src/dog"]
+    assert found("pem+ke and/or src/dog", {"a+a"}, {"and", "or", "dog"}.__contains__) == ["/", "src/dog"]
 
 
 def test_an_icu_message_has_syntax_between_its_branches():

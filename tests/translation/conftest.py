@@ -71,8 +71,8 @@ class ScriptedSearcher:
 
 
 @pytest.fixture(scope="session")
-def scripted(untrained):
-    """Translate a line by a script, with the conventions of a corpus. Gives the hypothesis, and what was asked."""
+def scripted_translator(untrained):
+    """One with the conventions of a corpus, to be given a searcher."""
 
     @cache
     def translator_for(corpus, languages):
@@ -87,8 +87,17 @@ def scripted(untrained):
         )
         return Translator.load(model, device="cpu")
 
+    return translator_for
+
+
+@pytest.fixture(scope="session")
+def scripted(scripted_translator):
+    """Translate a line by a script, with the conventions of a corpus. Gives the hypothesis, and what was asked."""
+
     def translate(line, answers=None, corpus=CAPTIONS, languages="en de", **options):
-        translator = translator_for(tuple(corpus), languages)
+        translator = scripted_translator(tuple(corpus), languages)
+        # The vocabulary spells most scripts in bytes, so lengths say nothing.
+        translator = replace(translator, traits=replace(translator.traits, length_ratio=0.1))
         searcher = ScriptedSearcher(translator.model.tokenizer.source, answers or {})
         [translation] = replace(translator, searcher=searcher).translate([line], **options)
         return translation.hypotheses[0], searcher.asked
