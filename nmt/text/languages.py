@@ -103,6 +103,7 @@ def is_chinese_or_japanese(code: str) -> bool:
     return base_language(code) in ("zh", "ja")
 
 
+@cache
 def script_of(letter: str) -> str:
     return unicodedata.name(letter, "").partition(" ")[0]
 

@@ -21,7 +21,8 @@ _MAY_BE_NAME = regex.compile(
 )
 # Letters that spell no word, as in "press q", "room C", "her ID", "U.S.", "run npm" or "d MMM yyyy".
 _LONE_LETTER = re.compile(
-    r"""[\s(\[] ( [A-Za-z] | [b-df-hj-np-tv-xz]++ | yy++ | [A-Z]{2} | (?:[A-Z][a-z]?\.){1,9}[A-Z](?:\.(?=\ ))? )
+    r"""[\s(\[] (?! [aeiou][a-z] | [a-z][aeiou] )  # this only saves time
+    ( [A-Za-z] | [b-df-hj-np-tv-xz]++ | yy++ | [A-Z]{2} | (?:[A-Z][a-z]?\.){1,9}[A-Z](?:\.(?=\ ))? )
     (?= [)\]]? [,.!?;:]? (?!\S) )""",
     re.VERBOSE,
 )

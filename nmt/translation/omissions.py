@@ -23,7 +23,7 @@ _SHORT, _FAR_TOO_SHORT = 0.8, 0.5
 _LONG_ENOUGH_TO_JUDGE = 6  # source pieces
 _UNSEEN = 0.3  # a piece that got less attention may be left out
 _LEAST_LACK = 0.45  # of attention below that, summed over a stretch
-_PLAIN_WORD = re.compile(r"(?<!\S)[a-z]{3,}+(?![\w'-])")
+_PLAIN_WORD = re.compile("[a-z]{3,}")
 _WORD = regex.compile(r"[\p{L}\p{M}][\p{L}\p{M}'’-]*")
 
 
@@ -51,9 +51,8 @@ def _lacks_strange_word(draft: Draft, traits: Traits) -> bool:
     source, text = traits.source, draft.prompt.text
     if not (source.complete and "LATIN" in traits.target.scripts):
         return False
-    strange = [
-        word for word in _PLAIN_WORD.findall(text) if word not in source.usual and not source.is_word(word)
-    ]
+    unknown = [word for word in text.rstrip(".!?").replace(",", "").split() if word not in source.usual]
+    strange = [word for word in filter(_PLAIN_WORD.fullmatch, unknown) if not source.is_word(word)]
     return any(word not in "".join(draft.pieces).lower() for word in strange)
 
 
@@ -107,7 +106,7 @@ def _cuts(draft: Draft, traits: Traits) -> list[int] | None:
         return None
     if draft.weights is not None:
         lack = _UNSEEN - draft.weights.sum(axis=0) / traits.length_ratio
-        if lack.clip(min=0).sum() >= _LEAST_LACK:
+        if lack[lack > 0].sum() >= _LEAST_LACK:
             first, last = best_run(lack)
             starts, ends = piece_places(draft.prompt, traits)
             start, end = _whole_words(segment, starts[first], ends[last])

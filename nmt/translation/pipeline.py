@@ -291,8 +291,11 @@ def _with_every_word(
 ) -> list[_Retry]:
     """Restore the drafts, unless the best leaves words out. Then its parts are to be searched, or it is carried."""
     omission = omission_of(drafts[0], traits)
-    parts = _parts_to_search(unit, drafts[0], omission, traits) if omission and cuts < _MOST_CUTS else None
-    if not parts and not (omission and omission.is_total):
+    if not omission:
+        drafts[:] = [restore(draft, traits) for draft in drafts]
+        return []
+    parts = _parts_to_search(unit, drafts[0], omission, traits) if cuts < _MOST_CUTS else None
+    if not parts and not omission.is_total:
         drafts[:] = [restore(_noting(omission, draft), traits) for draft in drafts]
         return []
     if not parts:
