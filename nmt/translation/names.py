@@ -47,6 +47,7 @@ def find_names(text: str, offset: int, case: Case, traits: Traits) -> Iterator[S
     first = first_word(text)
     if text.isascii() and "LATIN" in source.scripts and text[1:].islower() and source.knows(first):
         return
+    last_name_end = -2
     for match in _MAY_BE_NAME.finditer(text):
         word, start = match[0], offset + match.start()
         script = "LATIN" if word.isascii() else script_of(word[0])
@@ -59,9 +60,13 @@ def find_names(text: str, offset: int, case: Case, traits: Traits) -> Iterator[S
                 continue
             is_first = word == first and not text[: match.start()].strip()
             may_be_word = is_first and source.resembles_a_word(word) and not _has_surname(match, case, source)
-            if _is_name(word, case, source) and not may_be_word:
+            is_surname = word.istitle() and start == last_name_end + 1 and text[match.start() - 1] == " "
+            if (_is_name(word, case, source) and not may_be_word) or (
+                is_surname and _marks_names(case, source)
+            ):
                 if text.startswith(". ", match.end()):  # inside a sentence, that is an abbreviation's
                     word += "."
+                last_name_end = start + len(word)
                 yield Span(start, start + len(word), SpanKind.NAME, word)
 
 
@@ -85,6 +90,11 @@ def _is_label(letter: re.Match[str], case: Case, source: Conventions) -> bool:
     after = WORD_AFTER.match(text, letter.end())
     leads_phrase = after and (case != Case.SENTENCE or after[1].lower() not in source.function_words)
     return not leads_phrase
+
+
+def _marks_names(case: Case, source: Conventions) -> bool:
+    """Whether a capital within the sentence is a sign of a name."""
+    return case == Case.SENTENCE and not (source.capitals_vary or capitalises_nouns(source.language))
 
 
 def _has_surname(name: regex.Match[str], case: Case, source: Conventions) -> bool:

@@ -53,6 +53,7 @@ def corpus_of(*patterns):
         ("I see [b]a dog[/b], _a cat_ and \\emph{the dog}.", ["I see a dog, a cat and the dog."]),
         ("Playington Smith sees the dog.", ["<0> sees the dog."]),
         ("I see U.S. dogs, a [x] cat and ID.", ["I see<0> dogs, a<1> cat and<2>."]),
+        ("The dog and I see Zoë Cat and a cat.", ["The dog and I see<0> and a cat."]),
         ("I see ⟨the dog⟩ and ‹a cat›.", ["I see the dog and a cat."]),
         ("{n, plural, one {# dog runs.} other {# dogs sleep.}}", ["<0> dog runs.", "<0> dogs sleep."]),
     ],
