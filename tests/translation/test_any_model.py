@@ -195,3 +195,9 @@ def test_a_documents_control_characters_stay_with_their_words(trained):
     [[[rendering]]] = translate_in_chunks(trained, [unit], SearchOptions())
     [text] = rendering.unit.parts
     assert text.startswith("\a") and "\u2068{name}\u2069" in text
+
+
+def test_a_character_models_space_is_a_piece_of_its_own(untrained):
+    translator = translator_of(untrained("char"))
+    [translation] = translator.translate(["A dog."], attention=True, max_length=4, beam=1, verbatim=True)
+    assert translation.hypotheses[0].attention.source_pieces == [*" A dog."]
