@@ -43,7 +43,7 @@ class Scorer:
         for reference in references:
             if isinstance(reference, str) or len(reference) != len(hypotheses):
                 raise NmtError(f"Each set of references needs {len(hypotheses)} sentences, one for each.")
-        stripped = [_stripped(reference) for reference in references]
+        stripped = _without_blanks([_stripped(reference) for reference in references])
         rows = self._metrics[metric]._extract_corpus_statistics(_stripped(hypotheses), stripped)
         return np.array(rows, dtype=np.float64)
 
@@ -61,6 +61,14 @@ class Scorer:
 
 def _stripped(lines: Iterable[str]) -> list[str]:
     return [line.rstrip() for line in lines]  # as the sacrebleu command reads them
+
+
+def _without_blanks(references: list[list[str]]) -> list[tuple[str | None, ...]]:
+    """None for a blank reference beside a real one. Blank, it would lift a short output's brevity penalty."""
+    sentences = [
+        [line or None for line in lines] if any(lines) else lines for lines in zip(*references, strict=True)
+    ]
+    return list(zip(*sentences, strict=True))
 
 
 def _bleu_metric(tokenize: str, lowercase: bool) -> Any:
