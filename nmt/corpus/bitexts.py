@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ from nmt.bars import progress_bar
 from nmt.corpus.cleaning import DROP_REASONS, Ledger, Outcome
 from nmt.corpus.health import OVERRIDE, Finding, cause_and_fix, findings, mixed_chinese
 from nmt.corpus.layout import DROPPED, Layout, bitexts_of
+from nmt.corpus.noise import drop_noise
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.sources import bitexts_in, read_corpus
-from nmt.corpus.survey import Row, Survey
+from nmt.corpus.survey import Survey
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import Pair
 from nmt.text import as_cell
@@ -69,6 +70,9 @@ class Bitext:
         self.held_out: dict[str, list[tuple[str, str]]] = {split: [] for split in HELD_OUT}  # as written
         self.corpora: list[dict[str, Any]] = []
         self.health: list[Finding] = []
+        self._to_judge: dict[
+            int, list[Finding]
+        ] = {}  # corpora by number, with the findings that judging settles
         self.train_size = 0
         self.added: list[tuple[str, str]] = []  # normalised pairs to train on, after the ledger's
         self.replayed = 0  # how many of those are from an earlier corpus
@@ -86,13 +90,13 @@ class Bitext:
                     raise NmtError(f"{corpus} holds no pairs.", fix, option=split)
                 survey = Survey(self.languages)
                 survey.add(pairs)
-                self._check_health(survey, pairs.__getitem__)
+                self._refuse_ruin(list(findings(survey, pairs.__getitem__)))
                 self.held_out[split] += [(pair.source, pair.target) for pair in pairs]
 
     def read_corpora(self) -> None:
         """Each is checked on its own, so that a sound corpus does not hide a ruined one."""
         surveys = []
-        for corpus, repeat in self.supply.corpora:
+        for number, (corpus, repeat) in enumerate(self.supply.corpora):
             survey = Survey(self.languages)
             with progress_bar(
                 self._pairs(corpus), desc=f"reading {corpus}", unit=" pairs", unit_scale=True
@@ -100,12 +104,22 @@ class Bitext:
                 read = self.ledger.add(bar, repeat, survey.add)
             if not read:
                 raise NmtError(f"{corpus} is empty: it holds no pairs.")
-            self.health += self._check_health(survey, self.ledger.row_of_last_corpus)
+            found = list(findings(survey, self.ledger.row_of_last_corpus))
+            stray = [each for each in found if each.check == "mojibake" and not survey.is_garbled_throughout]
+            if not self._refuse_ruin([each for each in found if each not in stray]):
+                self._to_judge[number] = [each for each in found if each.check == "mojibake"]
+            self.health += found
             surveys.append(survey)
             self.corpora.append({"name": corpus, "read": read, "repeat": repeat})
         self.health += mixed_chinese(surveys)
         if not self.request.keep_duplicates:
             self.ledger.drop_duplicates()
+
+    def drop_noise(self) -> None:
+        """Each corpus is its own judge, so that a small one is not dropped for being unlike a large one."""
+        for number, settled in self._to_judge.items():
+            drop_noise(self.ledger, number, self.corpora[number]["name"])
+            self.health = [found for found in self.health if found not in settled]
 
     def hold_out(self, earlier: list["Bitext"]) -> None:
         self.ledger.hold_out(
@@ -117,10 +131,8 @@ class Bitext:
         )
 
     def kept_pairs(self) -> list[tuple[str, str]]:
-        judged = (
-            each for rows, outcomes, _ in self.ledger.blocks() for each in zip(rows, outcomes, strict=True)
-        )
-        return [(row[0], row[1]) for row, outcome in judged if outcome == Outcome.TRAIN]
+        blocks = self.ledger.kept_blocks()
+        return [pair for _, sources, targets in blocks for pair in zip(sources, targets, strict=True)]
 
     def write(self, folder: Path, layout: Layout) -> None:
         """Send each pair where its outcome says."""
@@ -172,13 +184,13 @@ class Bitext:
             refuse_swapped=not self.request.ignore_health,
         )
 
-    def _check_health(self, survey: Survey, row_at: Callable[[int], Row]) -> list[Finding]:
-        found = list(findings(survey, row_at))
-        for finding in found:
-            if finding.is_ruinous and not self.request.ignore_health:
-                cause, fix = cause_and_fix(finding.as_json())
-                raise NmtError(cause, f"{fix} {OVERRIDE}")
-        return found
+    def _refuse_ruin(self, found: list[Finding]) -> bool:
+        """Stop at a ruinous finding. True if there is one, and the user has vouched for the text."""
+        ruinous = [finding for finding in found if finding.is_ruinous]
+        if ruinous and not self.request.ignore_health:
+            cause, fix = cause_and_fix(ruinous[0].as_json())
+            raise NmtError(cause, f"{fix} {OVERRIDE}")
+        return bool(ruinous)
 
     def _check_not_empty(self) -> None:
         counts = self.ledger.counts()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ DEFAULT_HELD_OUT_SHARE = 0.05
 DEFAULT_HELD_OUT_MOST = 1_000
 
 _BLOCK_CHARS = 1 << 19
+_SAMPLE_BYTES = 16_000_000  # of the spool
 
 # A pair's normalised source and target, then the same as written, then its file and line.
 Row = tuple[str, str, str, str, str, int]
@@ -40,6 +41,12 @@ class Outcome(IntEnum):
     LENGTH_RATIO = 5
     DUPLICATE = 6
     OVERLAP = 7
+    GARBLED = 8
+    JUNK = 9
+    COPY = 10
+    SWAPPED = 11
+    WRONG_LANGUAGE = 12
+    MISALIGNED = 13
 
     @property
     def label(self) -> str:
@@ -52,6 +59,12 @@ DROP_REASONS = {
     Outcome.LENGTH_RATIO: "one side is too many times as long as the other",
     Outcome.DUPLICATE: "the same pair came earlier",
     Outcome.OVERLAP: "the sentence is in a validation or test set",
+    Outcome.GARBLED: "a side has been through a wrong encoding",
+    Outcome.JUNK: "both sides are unrelated numbers, signs or addresses",
+    Outcome.COPY: "the sentence was left untranslated",
+    Outcome.SWAPPED: "each side is in the other's language",
+    Outcome.WRONG_LANGUAGE: "a side is in another language",
+    Outcome.MISALIGNED: "the sides do not translate each other",
 }
 
 
@@ -104,6 +117,16 @@ def sentence_key(text: str) -> int:
     return hash(folded or text)
 
 
+class _Block(NamedTuple):
+    """Rows of one corpus that lie together in the spool."""
+
+    corpus: int
+    repeat: int
+    rows: slice
+    offset: int
+    size: int  # in bytes
+
+
 class Ledger:
     """`add` each corpus, then settle the outcomes that depend on other pairs, then go through the `blocks`."""
 
@@ -111,9 +134,9 @@ class Ledger:
         """With `both_sides`, a target overlaps with the held-out sets as a source does."""
         self._spool = spool
         self._limits = limits
-        self._blocks: list[tuple[int, int]] = []  # size in bytes, times to repeat
+        self._blocks: list[_Block] = []
         self._outcomes = bytearray()
-        self._last_start = 0  # the number of the newest corpus's first row
+        self._corpora = 0
         # 64-bit hashes. They differ from process to process, so only their equality may matter.
         self._side_keys = [array("q") for _ in range(2 if both_sides else 1)]
         self._pair_keys = array("q")
@@ -124,7 +147,7 @@ class Ledger:
 
     def add(self, pairs: Iterable[Pair], repeat: int, inspect: Callable[[list[Row]], None]) -> int:
         """Take in a corpus and count it. Each pair is judged on its own, and `inspect` sees each block."""
-        self._last_start = len(self._outcomes)
+        start = len(self._outcomes)
         rows: list[Row] = []
         chars = 0
         for written_source, written_target, origin, line in pairs:
@@ -141,16 +164,19 @@ class Ledger:
                 chars = 0
         self._add_block(rows, repeat)
         inspect(rows)
-        return len(self._outcomes) - self._last_start
+        self._corpora += 1
+        return len(self._outcomes) - start
 
     def _add_block(self, rows: list[Row], repeat: int) -> None:
         judge = self._limits.judge
+        numbers = slice(len(self._outcomes), len(self._outcomes) + len(rows))
         self._outcomes.extend([judge(row[0], row[1]) for row in rows])
         for side, keys in enumerate(self._side_keys):
             keys.extend([sentence_key(row[1] if side else row[0]) for row in rows])
         self._pair_keys.extend([hash(row[:2]) for row in rows])
-        self._spool.seek(0, os.SEEK_END)
-        self._blocks.append((self._spool.write(marshal.dumps(rows)), repeat))
+        offset = self._spool.seek(0, os.SEEK_END)
+        size = self._spool.write(marshal.dumps(rows))
+        self._blocks.append(_Block(self._corpora, repeat, numbers, offset, size))
 
     def drop_duplicates(self) -> None:
         kept = self._kept()
@@ -211,16 +237,40 @@ class Ledger:
 
     def blocks(self) -> Iterator[tuple[list[Row], bytearray, int]]:
         """Rows in input order, their outcomes, and how many times their corpus is repeated."""
-        self._spool.seek(0)
-        start = 0
-        for size, repeat in self._blocks:
-            rows = marshal.loads(self._spool.read(size))
-            yield rows, self._outcomes[start : start + len(rows)], repeat
-            start += len(rows)
+        for block in self._blocks:
+            yield self._load(block), self._outcomes[block.rows], block.repeat
+
+    def kept_blocks(self, corpus: int | None = None) -> Iterator[tuple[np.ndarray, list[str], list[str]]]:
+        """The numbers, sources and targets of the training rows of the corpus with this number, or of all."""
+        for block in self._blocks_of(corpus):
+            rows, kept = self._load(block), np.flatnonzero(self.outcomes[block.rows] == Outcome.TRAIN)
+            if places := kept.tolist():
+                yield block.rows.start + kept, [rows[at][0] for at in places], [rows[at][1] for at in places]
+
+    def count_kept(self, corpus: int) -> int:
+        return sum(self._outcomes[block.rows].count(Outcome.TRAIN) for block in self._blocks_of(corpus))
+
+    def sample(self, corpus: int | None = None) -> tuple[list[str], list[str]]:
+        """The sources and the targets of those training rows; if they are many, of a fixed random share."""
+        share = _SAMPLE_BYTES / sum(block.size for block in self._blocks_of(corpus))
+        random = np.random.default_rng(0)
+        sample: tuple[list[str], list[str]] = [], []
+        for rows, sources, targets in self.kept_blocks(corpus):
+            for place in np.flatnonzero(random.random(len(rows)) < share).tolist():
+                sample[0].append(sources[place])
+                sample[1].append(targets[place])
+        return sample
 
     def row_of_last_corpus(self, number: int) -> Row:
-        rows = (row for rows, *_ in self.blocks() for row in rows)
-        return next(islice(rows, self._last_start + number, None))
+        rows = (row for block in self._blocks_of(self._corpora - 1) for row in self._load(block))
+        return next(islice(rows, number, None))
+
+    def _blocks_of(self, corpus: int | None) -> list[_Block]:
+        return [block for block in self._blocks if corpus in (None, block.corpus)]
+
+    def _load(self, block: _Block) -> list[Row]:
+        self._spool.seek(block.offset)
+        return marshal.loads(self._spool.read(block.size))
 
     def _kept(self) -> np.ndarray:
         return np.flatnonzero(self.outcomes == Outcome.TRAIN)

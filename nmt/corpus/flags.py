@@ -30,6 +30,7 @@ class PrepareFlags(CorpusReading, Threads):
     max_words: int = option(250, "N", "Drop pairs with a longer side; 0 for no limit.", ge=0)
     max_ratio: float = option(4.0, "X", "Drop pairs with one side over X times the other; 0 for no limit.")
     keep_duplicates: bool = switch("Keep every copy of a pair.")
+    keep_noise: bool = switch("Keep copies, junk, and garbled, swapped, foreign or misaligned pairs.")
     ignore_health: bool = switch(
         "Go on even where the sides are surely swapped, the lines misaligned or the text garbled."
     )

@@ -19,11 +19,10 @@ _RUINOUS_SHARE = 0.1
 _CHECKS = {
     "shift": (0, "seem out of step, {}", "Look near there for a missing or a broken line, and align the sides again."),
     "unrelated": (0, "have sides of unrelated lengths", "Align the sides: one may be sorted, or many lines off."),
-    "copies": (0.03, "have a target that is a copy of the source", "Remove them, or the model will learn to copy."),
+    "copies": (0.5, "have a target that is a copy of the source", "Check that the sides are not one text."),
     "subwords": (0.005, "are already in subwords", "Join the pieces: nmt learns its own."),
     "entities": (0.005, "have escaped entities", "Unescape them, as html.unescape does."),
     "mojibake": (0.005, "are garbled by a wrong encoding", "Export them again as UTF-8, or repair them with ftfy."),
-    "filler": (0.003, "have one filler in place of a translation", "Make those lines blank, and they are dropped."),
     "mixed_chinese": (0.03, "are in {} characters, so Simplified and Traditional Chinese are mixed",
                       "Convert them to one with OpenCC, unless the model should know both."),
 }  # fmt: skip
@@ -79,9 +78,6 @@ def findings(survey: Survey, row_at: Callable[[int], Row]) -> Iterator[Finding]:
         is_meant = check == "entities" and survey.is_tokenised  # Moses' tokenizer escapes them on purpose
         if survey.counts[check] and not is_meant:
             yield Finding(check, survey.counts[check], total, survey.examples[check])
-    if survey.fillers:
-        example, others = max(survey.fillers.values(), key=lambda filler: len(filler[1]))
-        yield Finding("filler", len(others), total, example)
 
 
 def mixed_chinese(surveys: Sequence[Survey]) -> Iterator[Finding]:

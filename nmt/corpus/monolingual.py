@@ -6,10 +6,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
 
+import numpy as np
+
 from nmt.corpus.cleaning import Ledger, Outcome, sentence_key
+from nmt.corpus.language_id import ForeignLines
 from nmt.corpus.locate import as_path, language_label
+from nmt.corpus.noise import LEAST_PAIRS, is_garbled
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.sources import builtin_languages, misfits
+from nmt.corpus.unwrapping import paragraphs
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile, single_file
 from nmt.files.lines import lines_of
@@ -68,9 +73,17 @@ def held_out_keys(texts: Iterable[str], language: str) -> set[int]:
 
 
 def write_mono(
-    files: list[InputFile], language: str, held_out: set[int], request: PrepareOptions, path: Path
+    files: list[InputFile],
+    language: str,
+    held_out: set[int],
+    known: tuple[list[str], list[str]],
+    request: PrepareOptions,
+    path: Path,
 ) -> dict[Outcome, int]:
-    """Write the sentences that are fit to train on, and count what became of all of them."""
+    """Write the sentences that are fit to train on, and count what became of all of them.
+
+    `known` holds sentences that are in the language, and sentences that are not.
+    """
     with TemporaryFile(dir=path.parent) as spool, path.open("wb") as out:
         ledger = Ledger(spool, request.limits)
         for file in files:
@@ -78,10 +91,32 @@ def write_mono(
                 raise NmtError(f"{file.name} is empty.", option="mono")
         ledger.drop_duplicates()
         ledger.drop_overlap(held_out)
-        for rows, outcomes, _ in ledger.blocks():
-            kept = [row[0] for row, outcome in zip(rows, outcomes, strict=True) if outcome == Outcome.TRAIN]
-            out.writelines(f"{sentence}\n".encode() for sentence in kept)
+        if not request.keep_noise:
+            for number, file in enumerate(files):
+                _drop_noise(ledger, number, known, file, language)
+        for _, sentences, _ in ledger.kept_blocks():
+            out.writelines(f"{sentence}\n".encode() for sentence in sentences)
         return ledger.counts()
+
+
+def _drop_noise(
+    ledger: Ledger, number: int, known: tuple[list[str], list[str]], file: InputFile, language: str
+) -> None:
+    """Drop a file's garbled sentences, and those in another language."""
+    sample, _ = ledger.sample(number)
+    foreign = ForeignLines(sample, *known) if sample and len(known[0]) >= LEAST_PAIRS else None
+    before = ledger.count_kept(number)
+    for rows, sentences, _ in ledger.kept_blocks(number):
+        if foreign:
+            ledger.outcomes[rows[foreign.among(sentences)]] = Outcome.WRONG_LANGUAGE
+        ledger.outcomes[rows[np.array(list(map(is_garbled, sentences)))]] = Outcome.GARBLED
+    if ledger.count_kept(number) < before / 2:
+        logger.warning(
+            "Most of %s was dropped, since it is garbled or is not in %s as the pairs write it. "
+            "If it is right as it is, add --keep-noise.",
+            file.name,
+            language,
+        )
 
 
 def _read(file: InputFile, language: str, held_out: set[int], request: PrepareOptions) -> Iterator[Pair]:
@@ -89,8 +124,7 @@ def _read(file: InputFile, language: str, held_out: set[int], request: PrepareOp
     sample, lines = look_ahead(lines_of(file, request.encoding))
     if not request.ignore_health:
         _check_text(sample, file, language)
-    for number, written in enumerate(lines, 1):
-        line = normalize(_ID.sub("", written))
+    for number, line in paragraphs(normalize(_ID.sub("", written)) for written in lines):
         # A held-out line stays whole, to be dropped as one.
         for sentence in [line] if sentence_key(line) in held_out else sentences_of(line, language):
             sentence = next((part for part in _parts(sentence) if sentence_key(part) in held_out), sentence)

@@ -66,18 +66,22 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
             if model and corrects:
                 add_own_pairs(bitexts, model, request)
             else:
+                if not request.keep_noise:
+                    for bitext in bitexts:
+                        bitext.drop_noise()
                 _split(bitexts)
             for bitext in bitexts:
                 bitext.write(folder, layout)
+            mono = {
+                language: _write_mono(files, language, bitexts, request, folder / layout.mono_text(language))
+                for language, files in mono_files.items()
+            }
         facts = _facts(bitexts, request)
         if corrects:
             facts["replayed"] = sum(bitext.replayed for bitext in bitexts)
             facts["repeated"] -= facts["replayed"]
         facts["directions"] = _direction_facts(bitexts, directions)
-        facts["mono"] = {
-            language: _write_mono(files, language, bitexts, request, folder / layout.mono_text(language))
-            for language, files in mono_files.items()
-        }
+        facts["mono"] = mono
         tokenizer = borrowed or _learn_tokenizer(request, folder, layout, bitexts)
         tokenizer.save(folder / prepared.TOKENIZER, directions[0])
         _write_ids(folder, layout, tokenizer, bitexts, request.threads or usable_cores())
@@ -131,14 +135,16 @@ def _split(bitexts: list[Bitext]) -> None:
 def _write_mono(
     files: list[InputFile], language: str, bitexts: list[Bitext], request: PrepareOptions, path: Path
 ) -> dict[str, Any]:
-    held_out = [
-        pair[bitext.languages.index(language)]
-        for bitext in bitexts
-        if language in bitext.languages
-        for pairs in bitext.held_out.values()
-        for pair in pairs
-    ]
-    counts = write_mono(files, language, held_out_keys(held_out, language), request, path)
+    held_out: list[str] = []
+    known: tuple[list[str], list[str]] = [], []  # sentences in this language, and their translations
+    for bitext in bitexts:
+        if language in bitext.languages:
+            side = bitext.languages.index(language)
+            held_out += [pair[side] for pairs in bitext.held_out.values() for pair in pairs]
+            sample = bitext.ledger.sample()
+            known[0].extend(sample[side])
+            known[1].extend(sample[1 - side])
+    counts = write_mono(files, language, held_out_keys(held_out, language), known, request, path)
     return {"sentences": counts[Outcome.TRAIN], "dropped": _dropped(counts)}
 
 
@@ -159,6 +165,7 @@ def _facts(bitexts: list[Bitext], request: PrepareOptions) -> dict[str, Any]:
         "settings": {
             **asdict(request.limits),
             "keep_duplicates": request.keep_duplicates,
+            "keep_noise": request.keep_noise,
             "seed": request.seed,
             "sentencepiece": version("sentencepiece"),  # another may learn other pieces
         },

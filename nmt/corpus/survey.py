@@ -7,23 +7,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from nmt.text.languages import base_language, width
+from nmt.corpus.noise import is_garbled
+from nmt.text.languages import base_language
 
 Row = Sequence[Any]  # the source and the target first, and the file and the line last
 Example = tuple[Row, int]  # a row, and the side that shows the sign
 
-_SHORT = 30
-_MOST_FILLERS = 100_000
-
-# UTF-8 that was read as cp1252 has an accented letter for a character's first byte, and then mostly signs.
-_SIGNS = "€ƒ†‡ˆ‰˜¡¢£¤¥¦§¨©ª¬¯±µ¶¸º¼½¾¿"
-_MOJIBAKE = (
-    f"[Â-ï][{_SIGNS}]",
-    "[ÃÐ][\xa1-\xbfŸœ–‚„]",
-    "Р[°µѕ]",  # Russian that was read as cp1251
-    "\ufffd",
-    "锟斤拷",  # U+FFFD that was read as GBK
-)
 # A pattern is tried only where one of its clues occurs, which is far quicker to find.
 _CLUES_AND_PATTERNS = {
     "subwords": (["@@", "▁", "##"], re.compile(r"\w@@(?: |$)|▁|\w ##\w")),
@@ -31,7 +20,6 @@ _CLUES_AND_PATTERNS = {
         "&",
         re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d+|#x[0-9a-f]+|[a-zA-Z](?:uml|acute|grave));"),
     ),
-    "mojibake": (f"{_SIGNS}ÃÐР\ufffd锟", re.compile("|".join(_MOJIBAKE))),
 }
 
 
@@ -42,21 +30,30 @@ class Survey:
         self.examples: dict[str, Example] = {}
         self.lengths = (array("I"), array("I"))
         self.is_tokenised = False
-        # For each side's short lines: where one first stood beside a far longer line, and all such lines.
-        self.fillers: dict[tuple[int, str], tuple[Example, set[int]]] = {}
+        self.beyond_ascii = [0, 0]  # how many lines of each side could have been garbled
 
     def add(self, rows: Sequence[Row]) -> None:
         sides = [[row[side] for row in rows] for side in (0, 1)]
-        self._count("copies", [(row, 1) for row in rows if row[0] == row[1] and width(row[0]) > _SHORT / 2])
+        self._count("copies", [(row, 1) for row in rows if row[0] == row[1] != ""])
+        garbled = [row for row in rows if is_garbled(row[0]) or is_garbled(row[1])]
+        self._count("mojibake", [(row, 0 if is_garbled(row[0]) else 1) for row in garbled])
         self._count_patterns(rows, ["\n".join(texts) for texts in sides])
         for side, texts in enumerate(sides):
             self.lengths[side].extend(map(len, texts))
             spaced_stops = [text.endswith((" .", " 。")) for text in texts[:100]]
             self.is_tokenised |= sum(spaced_stops) > len(spaced_stops) / 4
-            self._note_fillers([row for row in rows if 0 < len(row[side]) < _SHORT], side)
+            self.beyond_ascii[side] += len(texts) - sum(map(str.isascii, texts))
             if base_language(self.languages[side]) == "zh":
                 for script, characters in _chinese_scripts().items():
                     self._count(script, [(row, side) for row in rows if not characters.isdisjoint(row[side])])
+
+    @property
+    def is_garbled_throughout(self) -> bool:
+        """Whether most of the lines that could be garbled are, so that a whole file was misread."""
+        if not self.counts["mojibake"]:
+            return False
+        _, side = self.examples["mojibake"]
+        return self.counts["mojibake"] > self.beyond_ascii[side] / 2
 
     def _count(self, sign: str, found: list[Example]) -> None:
         if found:
@@ -72,14 +69,6 @@ class Survey:
                         if clue in row[side] and number not in found and pattern.search(row[side]):
                             found[number] = (row, side)
             self._count(sign, [found[number] for number in sorted(found)])
-
-    def _note_fillers(self, rows: list[Row], side: int) -> None:
-        for row in rows:
-            short, other = row[side], row[1 - side]
-            has_room = (side, short) in self.fillers or len(self.fillers) < _MOST_FILLERS
-            if has_room and width(other) > 3 * width(short) + 5:
-                _, others = self.fillers.setdefault((side, short), ((row, side), set()))
-                others.add(hash(other))
 
 
 @cache

@@ -24,18 +24,21 @@ def test_a_sound_corpus_raises_nothing():
 @pytest.mark.parametrize(
     ("check", "spoil"),
     [
-        ("copies", lambda en, de: (en + " And so on.", en + " And so on.")),
         ("subwords", lambda en, de: (en, "Zu@@ erst " + de)),
         ("entities", lambda en, de: (f"&quot;{en}&quot;", de)),
         ("mojibake", lambda en, de: (en, "Später: ".encode().decode("cp1252") + de)),
-        ("filler", lambda en, de: (en + " And so on.", "N/A")),
     ],
 )
 def test_each_fault_is_counted_with_an_example(check, spoil):
     pairs = [spoil(*pair) if number % 20 == 4 else pair for number, pair in enumerate(SOUND)]
-    [found] = health(pairs)
+    [found] = health(pairs, keep_noise=True)
     assert (found["check"], found["line"]) == (check, 5)
     assert 28 <= found["count"] <= 30 and any(side.startswith(found["example"]) for side in pairs[4])
+
+
+def test_one_text_on_both_sides_gets_a_warning():
+    [found] = health([(en, en) for en, _ in SOUND])
+    assert (found["check"], found["count"]) == ("copies", len(SOUND))
 
 
 @pytest.mark.parametrize("lag", [1, -2])
@@ -57,8 +60,12 @@ RUINED = {
 def test_a_ruined_corpus_is_refused_unless_it_is_vouched_for(cause, caplog):
     with refused(f"{cause}.*--ignore-health"):
         health(RUINED[cause])
-    health(RUINED[cause], ignore_health=True)
-    assert cause in caplog.text
+    corpus = prepare(write("c", RUINED[cause]), tokenizer="word", ignore_health=True)
+    assert cause in caplog.text and set(corpus.manifest["dropped"]) <= {
+        "duplicate",
+        "overlap",
+        "length_ratio",
+    }
 
 
 @pytest.mark.parametrize("cause", RUINED)
