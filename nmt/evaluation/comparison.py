@@ -10,7 +10,13 @@ from sacrebleu.significance import estimate_ci
 
 from nmt.bars import progress_bar
 from nmt.evaluation.metrics import Scorer
-from nmt.evaluation.systems import TestSet, Text, lengths_of, warn_of_doubtful_text
+from nmt.evaluation.systems import (
+    TestSet,
+    Text,
+    lengths_of,
+    warn_of_doubtful_text,
+    warn_of_untranslated_lines,
+)
 from nmt.evaluation.tables import as_table
 from nmt.text.languages import Direction
 
@@ -75,6 +81,8 @@ def compare(systems: Sequence[Text], test: TestSet, scorer: Scorer, ter: bool | 
     """Score each system, and test it against the first. By default TER is left out where it would be slow."""
     test.check(systems)
     warn_of_doubtful_text(systems, test, scorer.tokenize)
+    for system in systems:
+        warn_of_untranslated_lines(system, test)
     if ter is None:
         ter = _ter_is_quick(systems, test)
         if not ter:

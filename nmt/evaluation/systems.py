@@ -7,13 +7,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from nmt.corpus.language_id import ForeignLines
 from nmt.errors import NmtError
 from nmt.files.lines import read_lines
+from nmt.text import normalize
 from nmt.text.languages import is_unspaced
 
 logger = logging.getLogger(__name__)
 
 _PIECE_MARK = re.compile(r"▁|@@(?: |$)|\w ##\w")
+_UNTRANSLATED_SHARE = 0.05
+_LEAST_REFERENCES = 20  # to know their language by
 _LOOSE_FULL_STOP = re.compile(r"\S [.。]\s*$")
 
 
@@ -100,6 +106,24 @@ def warn_of_doubtful_text(systems: Sequence[Text], test: TestSet, tokenize: str)
             test.references[0].name,
             tokenize,
         )
+
+
+def warn_of_untranslated_lines(system: Text, test: TestSet) -> None:
+    """Of lines that copy their source, or are in another language, where the reference does neither."""
+    lines, references = (list(map(normalize, text.lines)) for text in (system, test.references[0]))
+    sources = list(map(normalize, test.source.lines)) if test.source else []
+    copies = {at for at, source in enumerate(sources) if source and lines[at] == source != references[at]}
+    foreign = set()
+    if sum(map(bool, references)) >= _LEAST_REFERENCES:
+        finder = ForeignLines(lines, references, sources)
+        foreign = set(np.flatnonzero(finder.among(lines) & ~finder.among(references)).tolist()) - copies
+    for found, problem in (
+        (copies, "copies of the source"),
+        (foreign, "in another language than the reference"),
+    ):
+        if len(found) >= max(3, _UNTRANSLATED_SHARE * len(lines)):
+            message = "%d of the %d lines of %s are %s, such as line %d."
+            logger.warning(message, len(found), len(lines), system.name, problem, min(found) + 1)
 
 
 def _is_decomposed(line: str) -> bool:

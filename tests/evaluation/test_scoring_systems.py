@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import unicodedata
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from commands import nmt
+from corpora import sentence_pairs, word_for_word
 from hypothesis import given
 from hypothesis import strategies as st
 from runs import translator_of
@@ -166,6 +168,38 @@ def test_references_that_do_not_line_up_are_refused(references):
 def test_doubtful_text_gets_a_warning(output, reference, warning, caplog):
     warn_of_doubtful_text([Text("hyp", [output])], against([reference]), "13a")
     assert [warning in message for message in caplog.messages] == ([True] if warning else [])
+
+
+def test_a_blank_reference_counts_as_none(tmp_path):
+    short = [" ".join(line.split()[:4] if len(line.split()) > 8 else line.split()) for line in REFERENCE]
+    first = ["--hyp", write(tmp_path / "hyp", short), "--ref", write(tmp_path / "ref", ["", *REFERENCE[1:]])]
+    second = ["--ref", write(tmp_path / "second", ["", REFERENCE[1], *[" "] * 58])]
+    one, two = (
+        json.loads(nmt("evaluate", *first, *more, "--tgt", "de", "--json").stdout)["systems"][0]
+        for more in ([], second)
+    )
+    assert one["bleu"] < 80
+    assert all(one[metric] == two[metric] for metric in ("bleu", "chrf", "chrf++", "ter"))
+
+
+@pytest.mark.parametrize(
+    ("odd_lines", "has_source", "warning"),
+    [
+        ([en for en, _ in sentence_pairs()[:30]], True, "30 of the 200 lines of .* are copies of the source"),
+        ([en for en, _ in sentence_pairs()[:200]], False, r"(19\d|200) of the 200 .* in another language"),
+        (word_for_word("ru", range(30)), True, "30 of the 200 .* in another language .* line 1"),
+        ([de for _, de in sentence_pairs()[200:400]], True, None),
+        (["Der Mann der Mann der Mann der Mann."] * 200, True, None),
+    ],
+)
+def test_an_untranslated_output_gets_a_warning(odd_lines, has_source, warning, tmp_path):
+    sources, references = zip(*sentence_pairs()[:200], strict=True)
+    output = [*odd_lines, *references[len(odd_lines) :]]
+    files = ["--hyp", write(tmp_path / "hyp", output), "--ref", write(tmp_path / "ref", references)]
+    if has_source:
+        files += ["--source", write(tmp_path / "source", sources)]
+    warnings = re.findall("warning: (.*)", nmt("evaluate", *files, "--tgt", "de", "--no-ter").stderr)
+    assert len(warnings) == bool(warning) and all(re.match(warning, each) for each in warnings)
 
 
 def test_names_are_as_short_as_tells_them_apart():
