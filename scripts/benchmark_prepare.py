@@ -3,7 +3,8 @@
     python scripts/benchmark_prepare.py multi30k --src en --tgt de
 
 Each synthetic pair is two pairs of the real corpus joined, and no two are the same. From Multi30k that
-gives about 24 words a side. It has far fewer different words than WMT does.
+gives about 24 words a side. It has far fewer different words than WMT does. `--misaligned` gives a share of
+the pairs a wrong target, so that every pair has to be scored.
 """
 
 import argparse
@@ -27,7 +28,9 @@ def read_real_pairs(corpus: str, src: str, tgt: str) -> list[tuple[str, str]]:
     return [pair for pair in by_source.items() if all(pair)]
 
 
-def write_synthetic(real: list[tuple[str, str]], size: int, paths: list[Path], seed: int) -> None:
+def write_synthetic(
+    real: list[tuple[str, str]], size: int, paths: list[Path], seed: int, misaligned: float
+) -> None:
     combinations = len(real) ** 2
     if size > combinations:
         raise NmtError(f"{len(real):,} real pairs give only {combinations:,} combinations, not {size:,}.")
@@ -37,7 +40,8 @@ def write_synthetic(real: list[tuple[str, str]], size: int, paths: list[Path], s
         step = chance.randrange(combinations)
     for side, path in enumerate(paths):
         sentences = [pair[side].encode() for pair in real]
-        picks = (divmod(index * step % combinations, len(real)) for index in range(size))
+        indices = (index + size if side and chance.random() < misaligned else index for index in range(size))
+        picks = (divmod(index * step % combinations, len(real)) for index in indices)
         with path.open("wb") as file:
             file.writelines(b"%b %b\n" % (sentences[first], sentences[second]) for first, second in picks)
 
@@ -67,6 +71,7 @@ def main() -> None:
     parser.add_argument("--src", required=True)
     parser.add_argument("--tgt", required=True)
     parser.add_argument("--sizes", type=int, nargs="+", default=[450_000, 4_500_000], metavar="PAIRS")
+    parser.add_argument("--misaligned", type=float, default=0, metavar="SHARE")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scratch", type=Path, help="where to write; 4.5M pairs need about 4 GB")
     options, other_flags = parser.parse_known_args()
@@ -76,7 +81,7 @@ def main() -> None:
     for size in options.sizes:
         with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
             paths = [Path(scratch, f"corpus.{language}") for language in (options.src, options.tgt)]
-            write_synthetic(real, size, paths, options.seed)
+            write_synthetic(real, size, paths, options.seed, options.misaligned)
             places = [str(Path(scratch, "corpus")), "--out", str(Path(scratch, "prepared"))]
             seconds, peak, result = run_prepare(
                 [*places, "--src", options.src, "--tgt", options.tgt, *other_flags]

@@ -68,7 +68,7 @@ class PairScorer:
         others = np.arange(len(sources))
         for fold in range(_FOLDS):
             others[folds == fold] = np.random.default_rng(fold).permutation(others[folds == fold])
-        return self.score(sources, [targets[other] for other in others])
+        return self.score(sources, [targets[other] for other in others.tolist()])
 
     def _batches(self, sources: Sequence[str], targets: Sequence[str]) -> Iterator["_Batch"]:
         source, target = self._pieces[0].encode(sources), self._pieces[1].encode(targets)
