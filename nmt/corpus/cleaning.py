@@ -60,7 +60,7 @@ DROP_REASONS = {
     Outcome.DUPLICATE: "the same pair came earlier",
     Outcome.OVERLAP: "the sentence is in a validation or test set",
     Outcome.GARBLED: "a side has been through a wrong encoding",
-    Outcome.JUNK: "both sides are unrelated numbers, signs or addresses",
+    Outcome.JUNK: "the sides are only numbers and addresses, or one is a filler",
     Outcome.COPY: "the sentence was left untranslated",
     Outcome.SWAPPED: "each side is in the other's language",
     Outcome.WRONG_LANGUAGE: "a side is in another language",

@@ -1,6 +1,7 @@
 """Dropping the noise of a crawled corpus (Khayrallah and Koehn 2018), as the corpus's own statistics show it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from nmt.corpus.cleaning import Ledger, Outcome
 from nmt.corpus.language_id import LEAST_DISTANCE, Ngrams, distance, log_odds, odd_group
-from nmt.corpus.pair_scores import PairScorer, least_true_score
+from nmt.corpus.pair_scores import PairScorer
 from nmt.progress import progress
+from nmt.text.languages import width
 
 LEAST_PAIRS = 100  # fewer have no statistics to speak of
 
@@ -32,6 +34,7 @@ _ADDRESS_OR_NUMBER = re.compile(r"(?:https?://|www\.)[!-~]*|\b(?=[a-f]*[0-9])[0-
 _LETTER = re.compile(r"[^\W\d_]")
 _TOKEN = re.compile(r"\w+")
 _SHORTEST_JUNK = 15  # characters
+_LONGEST_FILLER = 30  # characters
 _SHORTEST_FOREIGN = 30  # bytes; a shorter line may be a name
 _SENTENCES_AMONG_COPIES = 0.75
 
@@ -56,6 +59,7 @@ class Judge:
     def __init__(self, sources: Sequence[str], targets: Sequence[str]) -> None:
         self._languages: _Languages | None = None
         self._scorer: PairScorer | None = None
+        self._fillers = _fillers(sources, targets)
 
         sources, targets = _where(self.outcomes(sources, targets) == Outcome.TRAIN, sources, targets)
         if len(sources) < LEAST_PAIRS:
@@ -67,14 +71,13 @@ class Judge:
         if len(sources) < LEAST_PAIRS:
             return
         scorer = PairScorer(sources, targets)
-        scores, chance_scores = scorer.score(sources, targets), scorer.chance_scores(sources, targets)
-        self._least_score = least_true_score(scores, chance_scores)
+        self._least_score = scorer.least_true_score(sources, targets)
         if self._least_score is not None:
             self._scorer = scorer
 
     def outcomes(self, sources: Sequence[str], targets: Sequence[str]) -> np.ndarray:
         """TRAIN for each pair, or the reason to drop it."""
-        outcomes = np.array(list(map(_outcome_at_sight, sources, targets)), np.uint8)
+        outcomes = np.array(list(map(self._outcome_at_sight, sources, targets)), np.uint8)
         if self._languages:
             outcomes = np.where(
                 outcomes == Outcome.TRAIN, self._languages.outcomes(sources, targets), outcomes
@@ -84,6 +87,13 @@ class Judge:
             is_false = self._scorer.score(*_where(is_open, sources, targets)) < self._least_score
             outcomes[np.flatnonzero(is_open)[is_false]] = Outcome.MISALIGNED
         return outcomes
+
+    def _outcome_at_sight(self, source: str, target: str) -> Outcome:
+        if is_garbled(source) or is_garbled(target):
+            return Outcome.GARBLED
+        if _is_junk(source, target) or (self._fillers and _dwarfed_side(source, target) in self._fillers):
+            return Outcome.JUNK
+        return Outcome.TRAIN
 
 
 class _Languages:
@@ -142,10 +152,19 @@ def is_garbled(text: str) -> bool:
     return not text.isascii() and bool(_MOJIBAKE.search(text))
 
 
-def _outcome_at_sight(source: str, target: str) -> Outcome:
-    if is_garbled(source) or is_garbled(target):
-        return Outcome.GARBLED
-    return Outcome.JUNK if _is_junk(source, target) else Outcome.TRAIN
+def _fillers(sources: Sequence[str], targets: Sequence[str]) -> set[str]:
+    """The short lines, such as N/A, that stand for many different long ones."""
+    counts = Counter(filter(None, (_dwarfed_side(*pair) for pair in set(zip(sources, targets, strict=True)))))
+    if counts.total() > len(sources) / 2:  # then the targets are meant to be short
+        return set()
+    return {line for line, count in counts.items() if count >= max(5, 0.003 * len(sources))}
+
+
+def _dwarfed_side(source: str, target: str) -> str | None:
+    if min(len(source), len(target)) > _LONGEST_FILLER:
+        return None
+    short, long = sorted((source, target), key=width)
+    return short if width(long) > 3 * width(short) + 5 else None
 
 
 def _is_junk(source: str, target: str) -> bool:

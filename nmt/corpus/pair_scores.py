@@ -27,6 +27,7 @@ _NAME_LINKS = 4  # that a rare piece starts with to itself, since it is likely a
 _LINKED_SHARE = 0.9  # of the pieces of a true translation
 _LENGTH_WEIGHT = 2
 
+_CLEARLY_BETTER = 0.1
 _LEAST_FALSE_PAIRS = 20
 _MOST_FALSE_SHARE = 0.75
 _MOST_OVERLAP = 0.3  # the share of the true pairs that score as chance pairs can
@@ -62,13 +63,18 @@ class PairScorer:
             scores[batch.rows] /= np.sqrt(widths + heights)
         return scores
 
-    def chance_scores(self, sources: Sequence[str], targets: Sequence[str]) -> np.ndarray:
-        """The scores that the sources get beside targets that are not theirs."""
+    def least_true_score(self, sources: Sequence[str], targets: Sequence[str]) -> float | None:
+        """The score below which a pair is more likely false than true. None unless two groups stand apart."""
+        scores = self.score(sources, targets)
+        # A false pair is two chance sentences or, where a sentence aligner made it, two of fitting lengths.
+        shuffled = np.random.default_rng(0).permutation(len(targets))
+        by_length = shuffled[np.argsort(_log_lengths(targets)[shuffled], kind="stable")]
         folds = _folds(sources)
-        others = np.arange(len(sources))
-        for fold in range(_FOLDS):
-            others[folds == fold] = np.random.default_rng(fold).permutation(others[folds == fold])
-        return self.score(sources, [targets[other] for other in others.tolist()])
+        decoys = self.score(sources, _passed_on(targets, shuffled, folds))
+        fitting_decoys = self.score(sources, _passed_on(targets, by_length, folds))
+        if _misfit(scores, fitting_decoys) < _misfit(scores, decoys) - _CLEARLY_BETTER:
+            decoys = fitting_decoys
+        return _best_cut(scores, decoys)
 
     def _batches(self, sources: Sequence[str], targets: Sequence[str]) -> Iterator["_Batch"]:
         source, target = self._pieces[0].encode(sources), self._pieces[1].encode(targets)
@@ -81,21 +87,40 @@ class PairScorer:
                 yield _Batch(fold, rows, _distinct(source[rows]), _distinct(target[rows]))
 
 
-def least_true_score(scores: np.ndarray, chance_scores: np.ndarray) -> float | None:
-    """The score below which a pair is more likely false than true. None unless two groups stand apart.
+def _passed_on(targets: Sequence[str], order: np.ndarray, folds: np.ndarray) -> list[str]:
+    """Each pair's target goes to the next pair of its fold, whose model has not seen it either."""
+    givers = np.empty_like(order)
+    for fold in range(_FOLDS):
+        rows = order[folds[order] == fold]
+        givers[rows] = np.roll(rows, 1)
+    return [targets[giver] for giver in givers.tolist()]
 
-    False pairs score as chance pairs do, and hardly a true pair scores below their median. So twice the
+
+def _misfit(scores: np.ndarray, decoys: np.ndarray) -> float:
+    """0 if the lowest scores are spread as the decoys' are, with as many in their first third as in their second."""
+    first, both = ((scores < cut).sum() for cut in np.quantile(decoys, [1 / 3, 2 / 3]))
+    return abs(first / max(both, 1) - 0.5)
+
+
+def _best_cut(scores: np.ndarray, decoys: np.ndarray) -> float | None:
+    """The score that best parts the false pairs from the true ones, if there are two such groups.
+
+    False pairs score as the decoys do, and hardly a true pair scores below their median. So twice the
     share below it is the share of false pairs (Storey 2002), and each cut's gain and loss can be counted.
     """
-    caught = np.linspace(0.5, 0.99, 50)  # the share of the false pairs that each cut drops
-    cuts = np.quantile(chance_scores, caught)
+    # At 0 there is no evidence either way, as in a pair of rare words.
+    cuts = np.minimum(np.quantile(decoys, np.linspace(0.5, 0.99, 50)), 0)
+    caught = np.searchsorted(np.sort(decoys), cuts) / len(
+        decoys
+    )  # the share of the false pairs below each cut
     dropped = np.searchsorted(np.sort(scores), cuts) / len(scores)
     false_share = 2 * dropped[0]
     true_lost = dropped - false_share * caught
     best = np.argmax(false_share * caught - true_lost)
 
     are_enough = false_share * len(scores) >= _LEAST_FALSE_PAIRS
-    true_stand_apart = true_lost[-1] < _MOST_OVERLAP * (1 - false_share) and false_share < _MOST_FALSE_SHARE
+    overlap = np.mean(scores < np.quantile(decoys, 0.99)) - false_share
+    true_stand_apart = overlap < _MOST_OVERLAP * (1 - false_share) and false_share < _MOST_FALSE_SHARE
     return cuts[best] if are_enough and true_stand_apart and caught[best] >= _LEAST_CAUGHT else None
 
 

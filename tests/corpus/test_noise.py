@@ -97,6 +97,21 @@ def test_a_script_without_spaces_is_judged_too():
     assert found["misaligned"] > 0.85 * Counter(pairs.values())["misaligned"] and found[None] < 10
 
 
+def test_false_pairs_of_fitting_lengths_are_found():
+    pairs = sorted(sound(), key=lambda pair: len(pair[1]))
+    false = [(en, de) for (en, _), (_, de) in zip(pairs[::8], pairs[1::8], strict=False)]
+    prepare(write("c", pairs[2::8] + pairs[3::8] + pairs[4::8] + pairs[5::8] + pairs[6::8] + false), **WHOLE)
+    assert len(set(false) & set(dropped())) > 0.9 * len(false) and len(set(dropped()) - set(false)) < 10
+
+
+def test_a_filler_is_junk():
+    prepare(
+        write("c", [*sound()[:300], *((en[:40] + " and so on", "N/A") for en, _ in sound()[300:308])]),
+        **WHOLE,
+    )
+    assert list(dropped().values()) == ["junk"] * 8
+
+
 def test_given_sets_are_never_filtered_and_every_repeat_of_a_noisy_pair_goes():
     noisy = list(crawl())
     given = [pair for pair in noisy[:200] if crawl()[pair] != "garbled"]
@@ -117,11 +132,14 @@ NAMES = [
     for first in ("ka", "zu", "ol", "mbe", "xi")
     for second in ("bwa", "quo", "jek")
 ]
+TERMS = [f"{first}{second}"[:length] for first in NAMES for second in NAMES for length in (9, 12)]
+TERMS = list(dict.fromkeys(TERMS))
 SOUND_CORPORA = {
     "sentences": lambda: sound(),
     "a few pairs": lambda: sound()[:120],
     "a catalogue": lambda: [*sound()[:400], *((text, text) for text in [*NAMES, "%s: %d", "OK", "--x=<n>"])],
     "close languages": lambda: [(en, en.replace("the ", "de ").replace("ee", "ie")) for en, _ in sound()],
+    "a glossary": lambda: [*sound()[:600], *((word, enciphered(word)) for word in TERMS)],
     "numbers": lambda: [(f"2024-01-{day} 10:00:00", f"{day}.01.2024, 10:00") for day in range(10, 30)],
 }
 
