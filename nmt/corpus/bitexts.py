@@ -70,9 +70,8 @@ class Bitext:
         self.held_out: dict[str, list[tuple[str, str]]] = {split: [] for split in HELD_OUT}  # as written
         self.corpora: list[dict[str, Any]] = []
         self.health: list[Finding] = []
-        self._to_judge: dict[
-            int, list[Finding]
-        ] = {}  # corpora by number, with the findings that judging settles
+        # The corpora to drop noise from, by number, each with the warnings that this makes needless.
+        self._to_judge: dict[int, list[Finding]] = {}
         self.train_size = 0
         self.added: list[tuple[str, str]] = []  # normalised pairs to train on, after the ledger's
         self.replayed = 0  # how many of those are from an earlier corpus
@@ -105,9 +104,11 @@ class Bitext:
             if not read:
                 raise NmtError(f"{corpus} is empty: it holds no pairs.")
             found = list(findings(survey, self.ledger.row_of_last_corpus))
-            stray = [each for each in found if each.check == "mojibake" and not survey.is_garbled_throughout]
-            if not self._refuse_ruin([each for each in found if each not in stray]):
-                self._to_judge[number] = [each for each in found if each.check == "mojibake"]
+            garbled = [finding for finding in found if finding.check == "mojibake"]
+            stray = [] if survey.is_garbled_throughout else garbled  # noise, and no reason to stop
+            is_vouched_for = self._refuse_ruin([finding for finding in found if finding not in stray])
+            if not is_vouched_for:
+                self._to_judge[number] = garbled
             self.health += found
             surveys.append(survey)
             self.corpora.append({"name": corpus, "read": read, "repeat": repeat})

@@ -26,7 +26,7 @@ DEFAULT_HELD_OUT_SHARE = 0.05
 DEFAULT_HELD_OUT_MOST = 1_000
 
 _BLOCK_CHARS = 1 << 19
-_SAMPLE_BYTES = 16_000_000  # of the spool
+_SAMPLE_CHARS = 14_000_000
 
 # A pair's normalised source and target, then the same as written, then its file and line.
 Row = tuple[str, str, str, str, str, int]
@@ -125,6 +125,7 @@ class _Block(NamedTuple):
     rows: slice
     offset: int
     size: int  # in bytes
+    chars: int  # of its normalised text
 
 
 class Ledger:
@@ -176,7 +177,8 @@ class Ledger:
         self._pair_keys.extend([hash(row[:2]) for row in rows])
         offset = self._spool.seek(0, os.SEEK_END)
         size = self._spool.write(marshal.dumps(rows))
-        self._blocks.append(_Block(self._corpora, repeat, numbers, offset, size))
+        chars = sum([len(row[0]) + len(row[1]) for row in rows])
+        self._blocks.append(_Block(self._corpora, repeat, numbers, offset, size, chars))
 
     def drop_duplicates(self) -> None:
         kept = self._kept()
@@ -252,7 +254,7 @@ class Ledger:
 
     def sample(self, corpus: int | None = None) -> tuple[list[str], list[str]]:
         """The sources and the targets of those training rows; if they are many, of a fixed random share."""
-        share = _SAMPLE_BYTES / sum(block.size for block in self._blocks_of(corpus))
+        share = _SAMPLE_CHARS / max(sum(block.chars for block in self._blocks_of(corpus)), 1)
         random = np.random.default_rng(0)
         sample: tuple[list[str], list[str]] = [], []
         for rows, sources, targets in self.kept_blocks(corpus):

@@ -9,9 +9,10 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from nmt.corpus.cleaning import Ledger, Outcome, sentence_key
+from nmt.corpus.junk import is_garbled
 from nmt.corpus.language_id import ForeignLines
 from nmt.corpus.locate import as_path, language_label
-from nmt.corpus.noise import LEAST_PAIRS, is_garbled
+from nmt.corpus.noise import LEAST_PAIRS
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.sources import builtin_languages, misfits
 from nmt.corpus.unwrapping import paragraphs

@@ -1,49 +1,26 @@
 """Dropping the noise of a crawled corpus (Khayrallah and Koehn 2018), as the corpus's own statistics show it."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
 
 from nmt.corpus.cleaning import Ledger, Outcome
+from nmt.corpus.junk import dwarfed_side, find_fillers, is_garbled, is_junk
 from nmt.corpus.language_id import LEAST_DISTANCE, Ngrams, distance, log_odds, odd_group
 from nmt.corpus.pair_scores import PairScorer
 from nmt.progress import progress
-from nmt.text.languages import width
 
 LEAST_PAIRS = 100  # fewer have no statistics to speak of
-
-# UTF-8 that was read as cp1252 has an accented letter for a character's first byte, and then mostly signs.
-_MOJIBAKE = re.compile(
-    """
-    [Â-ðР\ufffd锟] (?:
-        (?<=[Â-ï]) [€ƒ†‡ˆ‰˜¡¢£¤¥¦§¨©ª¬¯±µ¶¸º¼½¾¿]
-      | (?<=[ÃÐ]) [\xa1-\xbfŸœ–‚„]
-      | (?<=[Â-ÅÈ]) (?<![A-ZÀ-Þ].) [\xa1-\xbfŸ‚„™…›‘“”—]  # signs that may well follow a word in capitals
-      | (?<=[a-z][Ã-Å]) | (?<=[ ]Ã) [ ]  # letters such as í, č and à, whose second byte is lost
-      | (?<=à) [²³] | (?<=[áð]) (?:Ÿ|ž[˜™š])  # Kannada, Khmer and emoji
-      | (?<=Р) [°µѕ]  # Russian that was read as cp1251
-      | (?<=\ufffd) | (?<=锟) 斤拷  # the mark of a lost character, and that mark read as GBK
-    )""",
-    re.VERBOSE,
-)
-_PLAIN_WORD = re.compile(r"[^\W\d_]+[ ,]")
-_ADDRESS_OR_NUMBER = re.compile(r"(?:https?://|www\.)[!-~]*|\b(?=[a-f]*[0-9])[0-9a-f]+\b", re.IGNORECASE)
-_LETTER = re.compile(r"[^\W\d_]")
-_TOKEN = re.compile(r"\w+")
-_SHORTEST_JUNK = 15  # characters
-_LONGEST_FILLER = 30  # characters
 _SHORTEST_FOREIGN = 30  # bytes; a shorter line may be a name
+_DISTANT_GAP = 4  # between the mean leans of two sides; English and German have 6, and Danish and Norwegian 1
 _SENTENCES_AMONG_COPIES = 0.75
 
 
 def drop_noise(ledger: Ledger, corpus: int, name: str) -> None:
     """Judge one of a ledger's corpora by a sample of itself."""
-    with progress(
-        total=ledger.count_kept(corpus), desc=f"judging {name}", unit=" pairs", unit_scale=True
-    ) as bar:
+    total = ledger.count_kept(corpus)
+    with progress(total=total, desc=f"judging {name}", unit=" pairs", unit_scale=True) as bar:
         judge = Judge(*ledger.sample(corpus))
         for rows, sources, targets in ledger.kept_blocks(corpus):
             ledger.outcomes[rows] = judge.outcomes(sources, targets)
@@ -59,7 +36,7 @@ class Judge:
     def __init__(self, sources: Sequence[str], targets: Sequence[str]) -> None:
         self._languages: _Languages | None = None
         self._scorer: PairScorer | None = None
-        self._fillers = _fillers(sources, targets)
+        self._fillers = find_fillers(sources, targets)
 
         sources, targets = _where(self.outcomes(sources, targets) == Outcome.TRAIN, sources, targets)
         if len(sources) < LEAST_PAIRS:
@@ -79,9 +56,8 @@ class Judge:
         """TRAIN for each pair, or the reason to drop it."""
         outcomes = np.array(list(map(self._outcome_at_sight, sources, targets)), np.uint8)
         if self._languages:
-            outcomes = np.where(
-                outcomes == Outcome.TRAIN, self._languages.outcomes(sources, targets), outcomes
-            )
+            by_language = self._languages.outcomes(sources, targets)
+            outcomes = np.where(outcomes == Outcome.TRAIN, by_language, outcomes)
         if self._scorer:
             is_open = (outcomes == Outcome.TRAIN) & ~_are_copies(sources, targets)
             is_false = self._scorer.score(*_where(is_open, sources, targets)) < self._least_score
@@ -91,7 +67,7 @@ class Judge:
     def _outcome_at_sight(self, source: str, target: str) -> Outcome:
         if is_garbled(source) or is_garbled(target):
             return Outcome.GARBLED
-        if _is_junk(source, target) or (self._fillers and _dwarfed_side(source, target) in self._fillers):
+        if is_junk(source, target) or (self._fillers and dwarfed_side(source, target) in self._fillers):
             return Outcome.JUNK
         return Outcome.TRAIN
 
@@ -110,10 +86,8 @@ class _Languages:
         self._for_third = _third_language(source, target, is_usual), _third_language(target, source, is_usual)
 
         # In two close languages even a sound line leans only a little, so less is asked of a stray one.
-        usual_gap = (
-            np.median(source_lean.mean[is_usual] - target_lean.mean[is_usual]) if is_usual.any() else 0
-        )
-        self._strictness = float(np.clip(usual_gap / 4, 0.4, 1))
+        gaps = (source_lean.mean - target_lean.mean)[is_usual]
+        self._strictness = float(np.clip(np.median(gaps) / _DISTANT_GAP, 0.4, 1)) if len(gaps) else 1
         # A catalogue rightly copies names and commands. Where nearly all copies are sentences, none is right.
         is_sentence = source_lean.is_clear(self._strictness) | (-source_lean).is_clear(self._strictness)
         self._drops_every_copy = is_sentence[is_copy].sum() > _SENTENCES_AMONG_COPIES * is_copy.sum()
@@ -124,8 +98,10 @@ class _Languages:
         is_foreign = strays[0].is_clear() | strays[1].is_clear()
         for side, opposite, third in zip((source, target), (target, source), self._for_third, strict=True):
             if third:
-                is_odd = side.lean(third[0]).is_clear() & (side.lengths > _SHORTEST_FOREIGN)
-                is_foreign |= is_odd & (opposite.lean(third[1]).mean < 0.5)
+                weights, opposite_weights = third
+                is_odd = side.lean(weights).is_clear() & (side.lengths > _SHORTEST_FOREIGN)
+                is_ordinary_opposite = opposite.lean(opposite_weights).mean < 0.5
+                is_foreign |= is_odd & is_ordinary_opposite
         is_swapped = strays[0].is_clear(0.2) & strays[1].is_clear(0.2)  # two weak signs make a strong one
         is_untranslated = strays[0].is_clear(self._strictness) | strays[1].is_clear(self._strictness)
 
@@ -146,34 +122,6 @@ def _third_language(side: Ngrams, opposite: Ngrams, among: np.ndarray) -> list[n
     if distance(*counts[0]) - distance(*counts[1]) < LEAST_DISTANCE:
         return []
     return [log_odds(*each) for each in counts]
-
-
-def is_garbled(text: str) -> bool:
-    return not text.isascii() and bool(_MOJIBAKE.search(text))
-
-
-def _fillers(sources: Sequence[str], targets: Sequence[str]) -> set[str]:
-    """The short lines, such as N/A, that stand for many different long ones."""
-    counts = Counter(filter(None, (_dwarfed_side(*pair) for pair in set(zip(sources, targets, strict=True)))))
-    if counts.total() > len(sources) / 2:  # then the targets are meant to be short
-        return set()
-    return {line for line, count in counts.items() if count >= max(5, 0.003 * len(sources))}
-
-
-def _dwarfed_side(source: str, target: str) -> str | None:
-    if min(len(source), len(target)) > _LONGEST_FILLER:
-        return None
-    short, long = sorted((source, target), key=width)
-    return short if width(long) > 3 * width(short) + 5 else None
-
-
-def _is_junk(source: str, target: str) -> bool:
-    """Whether the sides have no word, and nothing in common either, as a date has with its translation."""
-    if _PLAIN_WORD.match(source) or max(len(source), len(target)) < _SHORTEST_JUNK or source == target:
-        return False
-    if _LETTER.search(_ADDRESS_OR_NUMBER.sub("", f"{source} {target}")):
-        return False
-    return set(_TOKEN.findall(source)).isdisjoint(_TOKEN.findall(target))
 
 
 def _are_copies(sources: Sequence[str], targets: Sequence[str]) -> np.ndarray:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from nmt.corpus.noise import is_garbled
+from nmt.corpus.junk import is_garbled
 from nmt.text.languages import base_language
 
 Row = Sequence[Any]  # the source and the target first, and the file and the line last

@@ -80,7 +80,7 @@ def test_each_kind_of_noise_is_dropped_counted_and_listed():
 
 
 def test_a_large_corpus_is_judged_by_a_sample(monkeypatch):
-    monkeypatch.setattr(cleaning, "_SAMPLE_BYTES", 150_000)
+    monkeypatch.setattr(cleaning, "_SAMPLE_CHARS", 120_000)
     monkeypatch.setattr(cleaning, "_BLOCK_CHARS", 10_000)
     prepare(write("c", crawl()), **WHOLE)
     assert_dropped_rightly(
