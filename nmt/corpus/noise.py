@@ -5,11 +5,11 @@ from itertools import compress
 
 import numpy as np
 
+from nmt.bars import progress_bar
 from nmt.corpus.cleaning import Ledger, Outcome
 from nmt.corpus.junk import dwarfed_side, find_fillers, is_garbled, is_junk
 from nmt.corpus.language_id import LEAST_DISTANCE, Ngrams, distance, log_odds, odd_group
 from nmt.corpus.pair_scores import PairScorer
-from nmt.progress import progress
 
 LEAST_PAIRS = 100  # fewer have no statistics to speak of
 _SHORTEST_FOREIGN = 30  # bytes; a shorter line may be a name
@@ -20,7 +20,7 @@ _SENTENCES_AMONG_COPIES = 0.75
 def drop_noise(ledger: Ledger, corpus: int, name: str) -> None:
     """Judge one of a ledger's corpora by a sample of itself."""
     total = ledger.count_kept(corpus)
-    with progress(total=total, desc=f"judging {name}", unit=" pairs", unit_scale=True) as bar:
+    with progress_bar(total=total, desc=f"judging {name}", unit=" pairs", unit_scale=True) as bar:
         judge = Judge(*ledger.sample(corpus))
         for rows, sources, targets in ledger.kept_blocks(corpus):
             ledger.outcomes[rows] = judge.outcomes(sources, targets)
