@@ -22,7 +22,7 @@ def paragraphs(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
     for number, (line, wrapped_at) in enumerate(_with_wrap_widths(lines), 1):
         is_overlong = number - first > _LONGEST_PARAGRAPH and _LAST_STOP.match(previous)
         if wrapped_at and _continues(previous, line, wrapped_at) and not is_overlong:
-            has_no_space = _BROKEN_WORD.search(previous) or is_unspaced([previous[-3:] + line[:3]])
+            has_no_space = _BROKEN_WORD.search(previous) or is_unspaced([previous, line])
             paragraph += line if has_no_space else f" {line}"
         else:
             if paragraph:
