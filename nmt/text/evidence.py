@@ -12,7 +12,7 @@ LETTER = r"\p{L}\p{M}\u200c\u200d"
 # The same signs may stand around a sentence, as in "pays $5 and she pays 6$".
 _ENCLOSED_WORDS = regex.compile(r"[{<$](?:[\p{L}\p{M}\d'’-]++[,.!?]?\ ){2,}[\p{L}\p{M}\d'’-]++[.!?]?[}>$]")
 _NOTE_OR_ENTITY = regex.compile(
-    r"[(\[] (?: [1-9][\d,–-]* | \^\w+ | (?<=\[)[a-e] ) [)\]] | &(?![lg]t;)\#?\w+;", regex.VERBOSE
+    r"[(\[] (?: [1-9][\d,–-]* | \^\w+ | (?<=\[)[a-e] ) [)\]] | &(?![lg]t;)\#?\w+; | _{3,}", regex.VERBOSE
 )
 _OPTIONAL_ENDING = regex.compile(r"(?<!\p{L})(\p{L}++)\((\p{L}{1,5})\)")  # as in dog(s)
 _SHAPE_OF_CODE = regex.compile(
@@ -43,7 +43,7 @@ def _has_known_word(text: str, knows: Knows) -> bool:
 
 
 def words_among_signs(core: str, knows: Knows) -> str:
-    """The core, with § for each character of a note's mark, an entity or an ending. Nothing, if it is code."""
+    """The core, with § for each character of a note's mark, an entity, a blank or an ending. Nothing, if it is code."""
 
     def without_ending(found: regex.Match[str]) -> str:
         word, ending = found.groups()

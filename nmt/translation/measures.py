@@ -11,6 +11,9 @@ from nmt.translation.traits import Traits
 
 _BETWEEN_NUMBERS = regex.compile(r"\)?[ \u00a0]?[–x×-]?[ \u00a0]?\(?")  # of a range or a telephone number
 _NAME_BEFORE_NUMBER = regex.compile(r"(?r)(?<![\w-])(?:[A-Z]+|[A-Za-z]+(?:-[A-Za-z]+)+)-")  # F-16, my-app-2
+_SERIAL = regex.compile(
+    r"[A-Z]+\d[A-Z\d]*(?:(?: [A-Z]{2,4})?(?: [A-Z]*\d[A-Z\d]*))+\b"
+)  # as in GB29 NWBK 6016
 _LONGEST_NAME = 60  # characters
 _MAY_BE_UNIT = regex.compile(
     r"""(?<=\d) [\ \u00a0\u202f]? (?![aeiou]\w\ \d)  # not the word between two numbers
@@ -25,6 +28,10 @@ def with_measures(tokens: Sequence[Token], text: str, traits: Traits) -> list[To
     for token in tokens:
         free_from = joined[-1].end if joined else 0
         if token.start < free_from:  # it was part of a unit, as m² or km/h is
+            continue
+        serial = _SERIAL.match(text, token.start)
+        if serial and not _runs_on(serial.end(), tokens):
+            joined.append(Token(*serial.span()))
             continue
         if not token.is_number:
             joined.append(token)

@@ -23,6 +23,7 @@ _SHORT, _FAR_TOO_SHORT = 0.8, 0.5
 _LONG_ENOUGH_TO_JUDGE = 6  # source pieces
 _UNSEEN = 0.3  # a piece that got less attention may be left out
 _LEAST_LACK = 0.45  # of attention below that, summed over a stretch
+_LONGEST_FUNCTION_WORD = 4  # letters
 _PLAIN_WORD = re.compile("[a-z]{3,}")
 _WORD = regex.compile(r"[\p{L}\p{M}][\p{L}\p{M}'’-]*")
 
@@ -137,4 +138,8 @@ def _whole_words(segment: Segment, start: int, end: int) -> tuple[int, int]:
 def _has_content(segment: Segment, start: int, end: int, traits: Traits) -> bool:
     """A word such as "the" may rightly have no translation."""
     prose = masked(segment.text, segment.spans, segment.start)[start - segment.start : end - segment.start]
-    return any(word.lower() not in traits.source.function_words for word in _WORD.findall(prose))
+    # The commonest words of a narrow corpus include some such as "black".
+    return any(
+        len(word) > _LONGEST_FUNCTION_WORD or word.lower() not in traits.source.function_words
+        for word in _WORD.findall(prose)
+    )

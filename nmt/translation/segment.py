@@ -36,6 +36,7 @@ _BREAK = regex.compile(
 )
 # A sign between texts that have nothing to do with each other, as in "Home > Dogs" or a page's "Title | Site".
 _SEPARATOR = regex.compile(r"(?<=\s)(?:[|•]|--|[/>›→](?=\s+[\p{Lu}\p{Lo}]))(?=\s)")
+_BETWEEN_ITEMS = regex.compile(r"[,;] | [-–] | (?=\p{So})")
 # What stays in front of a sentence, and behind it.
 _LEADING = regex.compile(
     rf"""(?:
@@ -103,7 +104,20 @@ def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list
     inside = {at for span in spans for at in range(span.start + 1, span.end)}
     cuts = [0, *sorted(breaks.union(ends) - inside), len(text)]
     segments = _segments_between(cuts, passage.text, spans, passage.codes, traits)
+    segments = [item for segment in segments for item in _items_of(segment, passage, traits)]
     return [part for segment in segments for part in _without_label_numbers(segment, passage, traits)]
+
+
+def _items_of(segment: Segment, passage: Passage, traits: Traits) -> list[Segment]:
+    """Cut a list of phrases into its items. A model of sentences would make a sentence of it, and lose some."""
+    if segment.ending != Ending.NONE or not traits.source.stop:
+        return [segment]
+    bare = masked(segment.text, [span for span in segment.spans if not _is_decoration(span)], segment.start)
+    items = _BETWEEN_ITEMS.split(bare)
+    if len(items) == 1 or any(_count_words(item) > _PHRASE_WORDS for item in items):
+        return [segment]
+    cuts = [segment.start + found.end() for found in _BETWEEN_ITEMS.finditer(bare)]
+    return parts_of(segment, cuts, passage, traits) or [segment]
 
 
 def _without_label_numbers(segment: Segment, passage: Passage, traits: Traits) -> list[Segment]:

@@ -40,6 +40,7 @@ _UNNUMBERED = regex.compile(
 _AMOUNT = regex.compile(
     rf"[~≈±<>≤≥]?(?:[A-Z]{{1,3}}(?=\p{{Sc}}))?{NUMBER.pattern}(?:[+²³]|/\p{{L}}+|[–-]{NUMBER.pattern})?"
 )
+_FIELD = regex.compile(r"«\w+»")
 _ENDS_WORD = regex.compile(rf"(?r)[\w{MASK}]\p{{P}}*")
 _STARTS_WORD = regex.compile(rf"\p{{P}}*[\w{MASK}]")
 _IN_PARENTHESES = regex.compile(r"""\("?(%[^\s"()]+)"?\)""")
@@ -113,6 +114,10 @@ def find_spans(
     spans += [Span(*found.span(), SpanKind.BREAK, found[0]) for found in _BREAK.finditer(masked(text, spans))]
     spans += [Span(start, end, SpanKind.CODE, "#") for start, end in counts]
     text = masked(text, spans, filler=" ")
+    if "«" in text and not traits.source.quotes.startswith(
+        ("«", "»")
+    ):  # then they are no quotes, but a field's ends
+        text = _FIELD.sub(lambda field: MASK * len(field[0]), text)
     tokens = find_tokens(text, traits.source.spelling, traits.source.is_word)
     terms = _terms(text, tokens, glossary) if glossary else []
     in_terms = {at for term in terms for at in range(term.start, term.end)}

@@ -20,6 +20,7 @@ CODE = [
     "dog|horse", "%*s", "Dog::Horse",
     "dog->bench", "dog@beach.org", "https://dog.org/beach?child=green", "C:\\dog", "__dog__", "*|DOG|*", "dog++",
     "Ctrl+Dog", "dog2", "*.dog", "<dog>", "`dog runs`", "[[dog]]", "<code>green dog</code>", "dog-bench-2",
+    "«Dog»",
 ]  # fmt: skip
 MEASURES = [
     "5 km",
@@ -32,9 +33,10 @@ MEASURES = [
     "10 - 20",
     "B",
     "F-16",
+    "GB29 NWBK 6016 1331",
 ]
 BETWEEN = ["/", "&", "+", "--", "---", "→", "·", "~", "&amp;", "&nbsp;", "</p><p>"]
-AFTER = ["*", "**", "†", "¹", "™", "[2]", "[1][2]", "(3)", "(s)", "[^1]", "~", "<3"]
+AFTER = ["*", "**", "†", "¹", "™", "[2]", "[1][2]", "(3)", "(s)", "[^1]", "~", "<3", ":_____"]
 BEFORE = ["*", "•", "[1]", "(2)", ">", "→", "§"]
 
 
@@ -160,6 +162,12 @@ def test_a_label_keeps_its_word_and_its_order(translate):
     ] == lines
     [carried], _ = translate(["The bench 2."], lambda words: {"the", "bench"})
     assert (carried.text, carried.faults) == ("The bench 2.", ("untranslated",))
+
+
+@pytest.mark.parametrize("line", ["Dog, green horse, bench", "Dog - green horse", "☐Dog ☐Horse ☒Bench"])
+def test_a_list_is_translated_item_by_item(translate, line):
+    [hypothesis], read = translate([line], lambda words: {"horse"} if "dog" in words else ())
+    assert (hypothesis.text, hypothesis.faults) == (line, ()) and read[0] == "dog"
 
 
 def test_each_line_has_its_outcome_and_the_words_that_stay_in_code(translate):
