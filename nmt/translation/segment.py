@@ -112,7 +112,10 @@ def _items_of(segment: Segment, passage: Passage, traits: Traits) -> list[Segmen
     """Cut a list of phrases into its items. A model of sentences would make a sentence of it, and lose some."""
     if segment.ending != Ending.NONE or not traits.source.stop:
         return [segment]
-    bare = masked(segment.text, [span for span in segment.spans if not _is_decoration(span)], segment.start)
+    spans = [span for span in segment.spans if not _is_decoration(span)]
+    if any(span.kind == SpanKind.CODE for span in spans):  # a message's placeholders may have to move
+        return [segment]
+    bare = masked(segment.text, spans, segment.start)
     items = _BETWEEN_ITEMS.split(bare)
     if len(items) == 1 or any(_count_words(item) > _PHRASE_WORDS for item in items):
         return [segment]
