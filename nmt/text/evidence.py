@@ -12,7 +12,12 @@ LETTER = r"\p{L}\p{M}\u200c\u200d"
 # The same signs may stand around a sentence, as in "pays $5 and she pays 6$".
 _ENCLOSED_WORDS = regex.compile(r"[{<$](?:[\p{L}\p{M}\d'’-]++[,.!?]?\ ){2,}[\p{L}\p{M}\d'’-]++[.!?]?[}>$]")
 _NOTE_OR_ENTITY = regex.compile(
-    r"[(\[] (?: [1-9][\d,–-]* | \^\w+ | (?<=\[)[a-e] ) [)\]] | &(?![lg]t;)\#?\w+; | _{3,}", regex.VERBOSE
+    r"""
+    [(\[] (?: [1-9][\d,–-]* | \d+(?::\d\d)+ | \^\w+ | (?<=\[)[a-e] ) [)\]]  # a note's mark, or a time
+    | &(?![lg]t;)\#?\w+; | _{3,}  # an entity, or a form's blank
+    | ^--+(?=\p{L}.*--$)  # dashes on both sides
+    """,
+    regex.VERBOSE,
 )
 _OPTIONAL_ENDING = regex.compile(r"(?<!\p{L})(\p{L}++)\((\p{L}{1,5})\)")  # as in dog(s)
 _SHAPE_OF_CODE = regex.compile(

@@ -32,6 +32,7 @@ BRACKETED = rf"""
     | < [\w/!] (?<!\d) [^<>]{{0,2000}}+ >  # a tag, but not <3
     | (?<![\w%$]) (?P<dollars>\$\$?) (?=\S) [^$]{{1,500}}+ (?<=\S) (?P=dollars) (?!\w)  # $x + y$
     | \[ [A-Z][A-Z0-9_]*+ \]  # [NAME]
+    | \[ [^\[\]ˈˌː]{{0,50}}+ [ˈˌː] [^\[\]]{{0,50}}+ \]  # a pronunciation
 """
 _BRACKETED_CODE = regex.compile(BRACKETED, regex.V1 | regex.VERBOSE)
 

@@ -22,6 +22,7 @@ from nmt.translation.traits import Traits
 _BREAK = regex.compile(
     r"""\{% .{0,2000}? %\} | <% (?![=-]) .{0,2000}? %> | \{\{ [\#/^] [^{}]* \}\}  # a template's logic
     | \\ (?<!:\S{1,99}) [nrt] (?![a-z])  # an escaped line break, but not in C:\new
+    | \.{5,}+ | (?<=\p{L}) [›»] (?=\p{Lu})  # a leader to a page's number, or a step of a trail
     | & (?:hellip|[mn]dash) ;
     | ^ (?: [+~] | -- (?!\p{Lu}\ ) ) (?=\p{Lu}\p{Ll}*\ \p{Ll}.*[.!?~]$)  # a bullet that touches its sentence
     | \| (?<=\p{L}\p{Sentence_Terminal}\|) (?!\p{Ll})  # between a message's plural forms

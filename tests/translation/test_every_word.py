@@ -20,7 +20,7 @@ CODE = [
     "dog|horse", "%*s", "Dog::Horse",
     "dog->bench", "dog@beach.org", "https://dog.org/beach?child=green", "C:\\dog", "__dog__", "*|DOG|*", "dog++",
     "Ctrl+Dog", "dog2", "*.dog", "<dog>", "`dog runs`", "[[dog]]", "<code>green dog</code>", "dog-bench-2",
-    "«Dog»",
+    "«Dog»", "[ˈdɑːg]",
 ]  # fmt: skip
 MEASURES = [
     "5 km",
@@ -35,9 +35,9 @@ MEASURES = [
     "F-16",
     "GB29 NWBK 6016 1331",
 ]
-BETWEEN = ["/", "&", "+", "--", "---", "→", "·", "~", "&amp;", "&nbsp;", "</p><p>"]
+BETWEEN = ["/", "&", "+", "--", "---", "→", "·", "~", "&amp;", "&nbsp;", "</p><p>", "........"]
 AFTER = ["*", "**", "†", "¹", "™", "[2]", "[1][2]", "(3)", "(s)", "[^1]", "~", "<3", ":_____"]
-BEFORE = ["*", "•", "[1]", "(2)", ">", "→", "§"]
+BEFORE = ["*", "•", "[1]", "(2)", ">", "→", "§", "[00:02:14]"]
 
 
 class Forgetful:
@@ -132,7 +132,8 @@ def test_a_dropped_stretch_is_searched_again_carried_or_reported(translate, seed
         words = random.sample(KNOWN, random.randint(4, 9))
         start = random.randrange(len(words) - 1)
         stretch = set(words[start : start + max(2, len(words) // 2)][: len(words) - 1])
-        stretch = stretch if 3 * len(stretch) >= len(words) else set(words[start - 2 :])
+        if 3 * len("".join(stretch)) < len("".join(words)):  # a smaller loss may go unnoticed
+            continue
         extra = random.choice(["", f" {random.choice(MEASURES)}", f" {random.choice(CODE)}"])
         line = " ".join(words).capitalize() + extra + "."
 
@@ -164,7 +165,9 @@ def test_a_label_keeps_its_word_and_its_order(translate):
     assert (carried.text, carried.faults) == ("The bench 2.", ("untranslated",))
 
 
-@pytest.mark.parametrize("line", ["Dog, green horse, bench", "Dog - green horse", "☐Dog ☐Horse ☒Bench"])
+@pytest.mark.parametrize(
+    "line", ["Dog, green horse, bench", "Dog - green horse", "☐Dog ☐Horse ☒Bench", "Dog›Horse»Bench"]
+)
 def test_a_list_is_translated_item_by_item(translate, line):
     [hypothesis], read = translate([line], lambda words: {"horse"} if "dog" in words else ())
     assert (hypothesis.text, hypothesis.faults) == (line, ()) and read[0] == "dog"
