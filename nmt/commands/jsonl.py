@@ -1,6 +1,7 @@
 """A translation as a line of `--format jsonl`."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from nmt.commands.options import TranslateFlags
@@ -33,3 +34,11 @@ def _fields(hypothesis: Hypothesis, source: str, options: TranslateFlags) -> dic
     if options.links:
         fields["links"] = word_links(attention, source) if attention else None
     return fields
+
+
+def is_jsonl_output(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        line = file.readline()
+    return line.startswith(b'{"source": ') and b'"hypotheses": [' in line

@@ -117,6 +117,7 @@ class TranslateFlags(Translating):
     review: Path | None = option(
         None, "FILE", "Also write a new .xlsx or .csv sheet, the least sure segments first."
     )
+    force: bool = switch("Replace a catalogue even if that loses a person's translations.")
     redo_fuzzy: bool = switch("Translate a PO file's fuzzy entries too.")
     n_best: int = option(1, "N", "Hypotheses for each line, in jsonl.")
     attention: bool = switch("Add attention weights, in jsonl.")

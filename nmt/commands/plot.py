@@ -2,6 +2,7 @@
 
 from nmt.alignment.aligner import require_attention
 from nmt.commands.options import PlotFlags
+from nmt.commands.outputs import check_outputs
 from nmt.commands.process import Process
 from nmt.commands.terms import read_terms
 from nmt.errors import NmtError
@@ -15,6 +16,7 @@ from nmt.translation.options import SearchOptions
 def plot(options: PlotFlags, process: Process) -> list[str]:
     """Gives each model's translation."""
     format_of(options.output)
+    check_outputs([options.output], [options.glossary] if options.glossary else [])
     for path in options.models[1:]:
         if not path.exists():
             raise NmtError(

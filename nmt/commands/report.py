@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 def report(options: ReportFlags, process: Process) -> list[Group]:
     search = SearchOptions(beam=options.beam, verbatim=options.verbatim)
-    check_outputs([options.output], possible_paths(options.test) if options.test else [], options.runs)
+    check_outputs([options.output], possible_paths(options.test) if options.test else [])
     settings = Settings(
         TestChoice(options.test, options.split, options.columns, options.encoding),
         search,

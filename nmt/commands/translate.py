@@ -37,19 +37,23 @@ def translate(options: TranslateFlags, process: Process, stdout: BinaryIO) -> li
 
     translator = load_translator(options, options.model, process)
     direction = translator.model.direction
+    outputs = _plan_outputs(inputs, options, direction)
     search = with_terms(search, options, direction)
     translator.translate([""], search)  # options that do not suit the model are no file's fault
-    outputs = _plan_outputs(inputs, options, direction)
+    jobs = []
+    for path, output in zip(inputs, outputs, strict=True):
+        if path in kinds:
+            with _noting_refusal(path, refusals):
+                job = FileJob(path, kinds[path], output, translator, search, options, review)
+                job.check_output()
+                jobs.append(job)
 
     has_terms = False
-    for path, output in zip(inputs, outputs, strict=True):
-        if path not in kinds:
-            continue
+    for job in jobs:
         with (
-            _noting_refusal(path, refusals),
-            atomic_file(output) if output else nullcontext(stdout) as stream,
+            _noting_refusal(job.path, refusals),
+            atomic_file(job.output) if job.output else nullcontext(stdout) as stream,
         ):
-            job = FileJob(path, kinds[path], translator, search, options, review)
             job.write_to(stream)
             has_terms |= job.has_terms
     if options.glossary and not has_terms and not refusals:
@@ -64,7 +68,7 @@ def _plan_outputs(inputs: list[Path], options: TranslateFlags, direction: Direct
     outputs = destinations(inputs, options.output, direction, options.format == "jsonl")
     term_lists = [path for path in (options.dictionary, options.glossary) if path]
     memories = [path for corpus in options.memory for path in _files_of(corpus)]
-    check_outputs(outputs, [*inputs, *term_lists, *memories], [options.model, *options.ensemble])
+    check_outputs(outputs, [*inputs, *term_lists, *memories])
     if options.review and options.review.resolve() in [output.resolve() for output in outputs if output]:
         raise NmtError(f"{options.review} is also an output.", "Name another file.", option="review")
     return outputs

@@ -10,11 +10,13 @@ from tqdm import tqdm
 
 from nmt.bars import progress_bar
 from nmt.commands import inputs
-from nmt.commands.jsonl import as_jsonl
+from nmt.commands.jsonl import as_jsonl, is_jsonl_output
 from nmt.commands.options import TranslateFlags
+from nmt.commands.outputs import check_nothing_lost
 from nmt.commands.translating import FaultCounts, has_term
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import look_ahead
+from nmt.formats.documents.authorship import CATALOGUES, UNMARKED
 from nmt.formats.documents.readers import READERS, check_plain_text
 from nmt.formats.documents.review import Review
 from nmt.formats.documents.units import DocumentOptions, Note, Unit
@@ -43,6 +45,7 @@ class FileJob:
 
     path: Path
     kind: str
+    output: Path | None  # None for stdout
     translator: Translator
     search: SearchOptions
     options: TranslateFlags
@@ -52,6 +55,25 @@ class FileJob:
     @property
     def name(self) -> str:
         return inputs.input_name(self.path)
+
+    @property
+    def _reading(self) -> DocumentOptions:
+        direction = self.translator.model.direction
+        return DocumentOptions(self.name, direction, self.options.encoding, self.options.redo_fuzzy)
+
+    def check_output(self) -> None:
+        """Before any work, but for a catalogue that has to be compared with its new content."""
+        if not self.output or self.options.force:
+            return
+        named_as = inputs.suffix_of(self.output)
+        if named_as in UNMARKED and self.options.format == "jsonl" and is_jsonl_output(self.output):
+            return
+        if CATALOGUES.get(named_as) != CATALOGUES.get(self.kind):
+            check_nothing_lost(self.output, named_as, b"", self._reading)
+        elif (
+            self.kind in CATALOGUES.keys() - UNMARKED and self.path.is_file()
+        ):  # a pipe can be read only once
+            check_nothing_lost(self.output, self.kind, inputs.document_bytes(self.path), self._reading)
 
     def write_to(self, stream: BinaryIO) -> None:
         faults = FaultCounts()
@@ -70,14 +92,13 @@ class FileJob:
         faults.warn(self.name)
 
     def _document(self, bar: tqdm, faults: FaultCounts) -> Iterator[bytes]:
-        reading = DocumentOptions(
-            self.name, self.translator.model.direction, self.options.encoding, self.options.redo_fuzzy
-        )
-        document = READERS[self.kind](inputs.document_bytes(self.path), reading)
+        document = READERS[self.kind](inputs.document_bytes(self.path), self._reading)
         bar.reset(len(document.units))
         chunks = translate_in_chunks(self.translator, document.units, self.search, bar.update)
         best = [renderings[0] for chunk in chunks for renderings in chunk]
         content = document.write([replace(each.unit, note=each.note) for each in best])
+        if self.output and not self.options.force:
+            check_nothing_lost(self.output, self.kind, content, replace(self._reading, encoding="utf-8"))
         self.has_terms = has_term(self.search, (unit.labelled(unit.labels()) for unit in document.units))
         for unit, rendering in zip(document.units, best, strict=True):
             faults.add(unit.line, rendering.faults)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryFile, mkdtemp
 from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
@@ -79,6 +79,18 @@ def _clear_leftovers(parent: Path, name: str) -> None:
                     shutil.rmtree(other)
 
 
+def check_writable(path: Path) -> None:
+    """Try whether a file or a folder can be made there, and leave nothing behind."""
+    if path.exists() and not (path.is_file() or path.is_dir()):  # a pipe or a device
+        return
+    real = path.resolve()
+    nearest = real if real.is_dir() else next(each for each in real.parents if each.exists())
+    try:
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise NmtError(f"{path} cannot be written: {error.strerror}.", "Name another path.") from None
+
+
 @contextmanager
 def _scratch(parent: Path, name: str) -> Iterator[Path]:
     """A hidden folder that is locked while in use."""
@@ -125,6 +137,7 @@ def check_replaceable(path: Path, *, force: bool, marker: str, kind: str) -> Non
 
     `marker` is the JSON file by which such a folder is known; its "format" field is `kind`.
     """
+    check_writable(path)
     real = path.resolve()  # missing/../DIR does not exist, and yet it is DIR
     if not real.exists() or is_blank(real):
         return

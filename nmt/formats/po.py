@@ -4,6 +4,7 @@ polib and Babel know only some of gettext's escapes, and write a whole file anew
 """
 
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +16,7 @@ from nmt.formats.edits import Lines, with_line_feeds
 # Keys under which translators give their own names, or their script's direction.
 NOT_TEXT = ("", "ltr", "translator-credits", "translator_credits", "Your names", "Your emails")
 NOTE_START = "#. nmt: "
+DRAFTS_FIELD = "X-nmt-Drafts"  # in the header: a checksum that shows whether anyone has edited a draft
 
 _CHARSET = re.compile(rb'"Content-Type:[^"]*charset=\s*(?!CHARSET|(?i:utf|(us-)?ascii))(?P<name>[\w-]+)')
 _ESCAPES = dict(zip('abfnrtv\\"', '\a\b\f\n\r\t\v\\"', strict=True))
@@ -57,6 +59,11 @@ class Entry:
     def is_header(self) -> bool:
         return self.strings == {"msgid": ""}
 
+    @property
+    def is_draft(self) -> bool:
+        """Whether nmt translated it, and nobody has accepted it yet."""
+        return self.note is not None and "fuzzy" in self.flags
+
 
 @dataclass(frozen=True)
 class Catalogue:
@@ -69,6 +76,11 @@ class Catalogue:
         """A field of the header."""
         found = re.search(rf"(?im)^{name}:(.*)", self.header.forms[0]) if self.header else None
         return found[1].strip() if found else ""
+
+    @property
+    def drafts_checksum(self) -> str:
+        drafts = sorted(form for entry in self.entries if entry.is_draft for form in entry.forms)
+        return f"{zlib.crc32(ascii(drafts).encode()):08x}"
 
     @property
     def language(self) -> str:

@@ -30,6 +30,7 @@ MODEL_FILE = "model.json"
 CONFIG_FILE, METRICS_FILE, CORPUS_FILE = "config.yaml", "metrics.jsonl", "corpus.txt"
 CHECKPOINTS = "checkpoints"
 CHECKPOINT_NAME = re.compile(r"step-[0-9]+(-[0-9]+)?")
+_HELD_OUT = re.compile(r"(valid|test)(\..+)?\.(src|tgt)")
 
 logger = logging.getLogger(__name__)
 
@@ -94,6 +95,19 @@ def is_onnx(path: Path) -> bool:
 
 def is_run(path: Path) -> bool:
     return (path / RUN_FILE).is_file()
+
+
+def model_that_holds(path: Path) -> Path | None:
+    """The run, checkpoint or export of which this is one of nmt's own files."""
+    path = path.resolve()
+    for folder in path.parents[:2]:
+        name = path.relative_to(folder).as_posix()
+        if name in MADE.get(stored_kind(folder / MODEL_FILE) or "", ()):
+            return folder
+    is_of_run = path.name in (RUN_FILE, CONFIG_FILE, METRICS_FILE, CORPUS_FILE) or _HELD_OUT.fullmatch(
+        path.name
+    )
+    return path.parent if is_of_run and stored_kind(path.with_name(RUN_FILE)) == RUN_FORMAT else None
 
 
 def model_folders(model: Path) -> list[Path]:

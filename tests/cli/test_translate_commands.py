@@ -121,7 +121,7 @@ def test_a_file_behind_stdin_is_never_written_over(tmp_path):
     try:
         with (tmp_path / "in.txt").open() as file, pytest.raises(NmtError, match="is an input"):
             os.dup2(file.fileno(), 0)
-            check_outputs([tmp_path / "in.txt"], [Path("-")], [])
+            check_outputs([tmp_path / "in.txt"], [Path("-")])
     finally:
         os.dup2(before, 0)
         os.close(before)
@@ -142,9 +142,9 @@ def test_links_twins_and_models_are_protected(stored_run, tmp_path):
     os.link(source, tmp_path / "hard")
     for name in ("a.txt", "soft", "hard", "missing/../a.txt"):
         with pytest.raises(NmtError, match="is an input"):
-            check_outputs([tmp_path / name], [source], [])
+            check_outputs([tmp_path / name], [source])
     with pytest.raises(NmtError, match="part of the model"):
-        check_outputs([stored_run / "run.json"], [source], [stored_run])
+        check_outputs([stored_run / "run.json"], [source])
     with pytest.raises(NmtError, match="both be written"):
         destinations([Path("a/x.en"), Path("b/x.en.gz")], "out", ("en", "de"), as_jsonl=False)
     assert destinations([Path("x.en")], "out/", ("en", "de"), as_jsonl=True) == [Path("out/x.de.jsonl")]
@@ -211,4 +211,4 @@ def test_references_are_never_written_over(tmp_path, stored_run):
     with pytest.raises(NmtError, match="may be its reference"):
         destinations([tmp_path / "val.en"], str(tmp_path), ("en", "de"), False)
     with pytest.raises(NmtError, match="part of the model"):
-        check_outputs([stored_run / "test.tgt"], [], [stored_run])
+        check_outputs([stored_run / "test.tgt"], [])

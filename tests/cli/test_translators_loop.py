@@ -218,3 +218,55 @@ def test_the_command_that_prepare_prints_learns_corrections_and_forgets_little()
         "may make it forget"
         in nmt("prepare", "fixes.tsv", "--tokenizer-from", "first", "--out", "alone").stderr
     )
+
+
+XLIFF_1 = '<xliff version="1.2"><file><body><trans-unit id="1">{}</trans-unit></body></file></xliff>'
+XLIFF_2 = (
+    '<xliff version="2.0" srcLang="en"><file id="f"><unit id="1"><segment>{}</segment></unit></file></xliff>'
+)
+SOURCE = "<source>A dog runs.</source>"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "source", "finished"),
+    [
+        ("po", 'msgid "A dog runs."\nmsgstr ""\n', 'msgid "A dog runs."\nmsgstr "Von Hand."\n'),
+        ("xlf", XLIFF_1.format(SOURCE), XLIFF_1.format(f"{SOURCE}<target>Von Hand.</target>")),
+        ("xlf", XLIFF_2.format(SOURCE), XLIFF_2.format(f"{SOURCE}<target>Von Hand.</target>")),
+        ("json", '{"a": "A dog runs."}', '{"a": "Von Hand."}'),
+    ],
+)
+def test_a_persons_translation_is_replaced_only_by_force(suffix, source, finished):
+    given, output = Path(f"in.{suffix}"), Path(f"out.{suffix}")
+    given.write_text(source)
+    output.write_text(finished)
+    for arguments in ([given], []):
+        said = nmt("translate", MODEL, *arguments, "-o", output, stdin="A dog.\n", code=2).stderr
+        assert str(output) in said and "--force" in said and output.read_text() == finished
+    nmt("translate", MODEL, given, "-o", output, "--force")
+    assert "Von Hand" not in output.read_text("utf-8")
+    nmt("translate", MODEL, given, "-o", output)
+
+
+def test_nmts_own_drafts_are_replaced_until_someone_edits_one():
+    catalogue("in.po", "de", {"msgid": "A dog runs."}, {"msgid": "Yes", "msgstr": "Ja"})
+    command = "translate", MODEL, "in.po", "-o", "out.po"
+    nmt(*command)
+    Path("memory.tsv").write_text("A dog runs.\tWuff.\n")
+    nmt(*command, "--memory", "memory.tsv")
+    Path("out.po").write_text(Path("out.po").read_text().replace("Wuff.", "Wau."))
+    assert "would lose 1 of" in nmt(*command, code=2).stderr and "Wau." in Path("out.po").read_text()
+
+
+def test_no_output_replaces_a_sheet_or_any_models_file_and_a_bad_path_is_named_at_once():
+    shutil.copytree(MODEL, "other")
+    nmt("translate", MODEL, "--review", "sheet.csv", stdin="A dog runs.\n")
+    Path("file").touch()
+    for flag, path, cause in [
+        ("-o", "sheet.csv", "is a sheet"),
+        ("-o", "other/weights.safetensors", "is part of the model other"),
+        ("-o", "file/out.txt", "cannot be written"),
+        ("--review", "file/new.csv", "cannot be written"),
+    ]:
+        refusal = nmt("translate", MODEL, flag, path, "--force", stdin="A dog runs.\n", code=2)
+        assert f"{path} {cause}" in refusal.stderr and not refusal.stdout

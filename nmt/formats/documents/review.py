@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.files.atomic import atomic_file
+from nmt.files.atomic import atomic_file, check_writable
 from nmt.formats.documents.units import Note
 from nmt.formats.edits import NOT_IN_XML
 from nmt.text import as_cell, normalize
@@ -15,8 +15,16 @@ from nmt.text.languages import Direction
 
 _MOST_ROWS, _MOST_CHARS = 2**20 - 1, 32_767  # of a workbook's sheet, and of a cell
 _WIDTHS = {"A": 60, "B": 60, "C": 12, "E": 20, "F": 20}
+_OWN_HEADER = re.compile(rb"(?i)[,;\t] *\"?confidence\W+match\W+faults\W")
 
 Row = Sequence[str | float | None]
+
+
+def is_sheet(path: Path) -> bool:
+    """Whether it is any workbook, or a table with a review's header, however that was saved."""
+    with path.open("rb") as file:
+        head = file.read(2000).replace(b"\0", b"")
+    return path.suffix.lower() == ".xlsx" or bool(_OWN_HEADER.search(head))
 
 
 class Review:
@@ -25,6 +33,7 @@ class Review:
         if path.suffix.lower() not in (".xlsx", ".csv"):
             raise NmtError(f"{path} is not named as .xlsx or .csv.", option="review")
         self._check_new()
+        check_writable(path)
         self._rows: dict[str, tuple[float, Row]] = {}
 
     def add(self, source: str, target: str, note: Note, file: str, line: int) -> None:

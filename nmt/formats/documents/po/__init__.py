@@ -20,7 +20,7 @@ from nmt.formats.documents.po.directives import Syntax, syntax_of
 from nmt.formats.documents.units import Document, DocumentOptions, Note, Part, Unit
 from nmt.formats.documents.wrapping import shared_out
 from nmt.formats.edits import Edit, edited
-from nmt.formats.po import NOT_TEXT, NOTE_START, Catalogue, Entry, parse_po, quoted
+from nmt.formats.po import DRAFTS_FIELD, NOT_TEXT, NOTE_START, Catalogue, Entry, parse_po, quoted
 from nmt.text.languages import best_matches, is_unspaced, locale_of
 from nmt.text.tokens import find_tokens
 
@@ -77,7 +77,11 @@ def read_po(content: bytes, options: DocumentOptions) -> Document:
                 logger.warning(
                     "%s, line %d: left empty, as no valid translation was found.", options.name, entry.line
                 )
-        return edited(catalogue.text, edits).replace("\n", catalogue.line_end).encode()
+        text = edited(catalogue.text, edits)
+        if any(notes.values()):
+            written = parse_po(text.encode(), options.name, "utf-8")
+            text = edited(text, _header_edits(written, {DRAFTS_FIELD: written.drafts_checksum}))
+        return text.replace("\n", catalogue.line_end).encode()
 
     return Document([message.unit for message in messages.values()], write)
 
