@@ -48,7 +48,7 @@ def test_an_interrupted_run_ends_as_it_did(tmp_path):
         assert line == pytest.approx({key: expected[key] for key in line}, rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["v1_onnx", "v2_onnx"])
+@pytest.mark.parametrize("name", ["v1_onnx", "v3_onnx"])
 def test_a_stored_onnx_export_translates_as_the_model_that_it_was_made_from(name):
     translator = Translator.load(KINDS.with_name(name))
     found = translator.translate([source for source, _ in EXPECTED["pairs"]], n_best=2, verbatim=True)

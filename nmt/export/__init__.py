@@ -69,7 +69,7 @@ def export_model(
         model = load_model(source)
         steps = [model.step]
     model.check_not_onnx()
-    model = model.narrowed(src, tgt)
+    model = _with_hashed_words(model.narrowed(src, tgt))
     if format != "safetensors" or len(model.directions) == 1:
         model = model.facing()
     if model.distilled and format != "ctranslate2":
@@ -93,6 +93,14 @@ def export_model(
     check_out()  # again, after the scoring
     save_model(out, model, FORMATS[format], add_files)
     logger.info("Wrote %s, from step %s.", out, ", ".join(map(str, steps)))
+
+
+def _with_hashed_words(model: StoredModel) -> StoredModel:
+    directions = []
+    for direction in model.directions:
+        source, target = direction.conventions
+        directions.append(replace(direction, conventions=(source.hashed(), target.hashed())))
+    return replace(model, directions=directions)
 
 
 def _halved(model: StoredModel) -> StoredModel:

@@ -34,7 +34,7 @@ _HELD_OUT = re.compile(r"(valid|test)(\..+)?\.(src|tgt)")
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CHECKPOINT_FORMAT, EXPORT_FORMAT, ONNX_FORMAT = "nmt checkpoint", "nmt export", "nmt ONNX export"
 CTRANSLATE2_FORMAT = "nmt CTranslate2 export"
 WEIGHTS_FILE, SHORTLIST_FILE, TOKENIZER_FOLDER = "weights.safetensors", "shortlist.safetensors", "tokenizer"

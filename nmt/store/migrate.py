@@ -1,6 +1,7 @@
 """What earlier releases stored, converted to today's shape as it is read. No other module knows of those formats.
 
-Version 1 of a corpus or a model has one direction, and no list of them.
+Version 1 of a corpus or a model has one direction, and no list of them. Version 2 of a model never has
+hashed words, so it reads as it is.
 """
 
 import json
@@ -129,9 +130,8 @@ def _with_guessed_signs(conventions: Conventions, pieces: Sequence[str]) -> Conv
     own += "،؛؟" if "ARABIC" in conventions.scripts else ""
     usual = ",.'\"-?!:()"
     signs = "".join(sign for sign in own + usual + conventions.stop.strip() if sign in present)
-    letters = [
-        word for word in conventions.function_words if conventions.complete and regex.match(r"\p{S}", word)
-    ]
+    commonest = [word for word in conventions.words if word in conventions.function_words]
+    letters = [word for word in commonest if conventions.complete and regex.match(r"\p{S}", word)]
     if "apos" in conventions.forms:  # Moses' tokenizer escapes the apostrophe
         letters.append("&apos;")
     spelling = [shape.format(sign) for sign in letters for shape in ("a{}", "{}a", "a{}a")]

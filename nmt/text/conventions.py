@@ -2,12 +2,15 @@
 
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
 from functools import cached_property
+from itertools import permutations
 from os.path import commonprefix
 
 import regex
 from pydantic import BaseModel
 
+from nmt.text.hashed import HashedCases, HashedSet, Hashes
 from nmt.text.languages import capitalises_nouns, lower, script_of
 from nmt.text.punctuation import Ending, ending_of, folded
 
@@ -24,6 +27,7 @@ class Conventions(BaseModel, frozen=True):
 
     language: str
     words: list[str]  # the commonest first, and so of a word's forms the usual one
+    hashes: Hashes | None = None  # in place of `words`, in a model that may be handed on
     scripts: list[str]  # by the first words of Unicode's character names
     capitalises: bool  # whether most sentences start with a capital
     stop: str  # what nearly always ends one, with any space before it
@@ -53,24 +57,66 @@ class Conventions(BaseModel, frozen=True):
             "answers": earlier.answers | self.answers,
             "numerals": earlier.numerals | self.numerals,
         }
+        if earlier.hashes:
+            hashes = earlier.hashes.with_facts(self._facts(earlier.usual), len(self.words))
+            both |= {"words": [], "hashes": hashes}
         return Conventions(**style.model_dump() | both)  # a copy would keep what is cached of the old words
 
-    @cached_property
-    def forms(self) -> frozenset[str]:
-        return frozenset(self.words)
+    def hashed(self) -> "Conventions":
+        """They give the same answers, and list no word."""
+        if self.hashes:
+            return self
+        commonest = [f"common {word}" for word in self._commonest]
+        empty = Hashes(word_count=0, in_capitals=self.in_capitals)
+        hashes = empty.with_facts([*commonest, *self._facts(known=())], len(self.words))
+        return Conventions(**self.model_dump() | {"words": [], "hashes": hashes})
+
+    def _facts(self, known: Container[str]) -> Iterator[str]:
+        """What the listed words answer. Those that are `known` keep the usual case that they have."""
+        yield from (f"form {word}" for word in self.words)
+        for key, usual in self._usual.items():
+            if key not in known:
+                yield from HashedCases.facts_of(key, usual)
+        yield from (f"affix {affix}" for affix in self._listed_affixes)
+        endings = defaultdict(list)  # of each stem
+        for ending, stems in self._stems.items():
+            for stem in stems if len(stems) >= self._fewest_forms else ():
+                endings[stem].append(ending)
+        changes = Counter(change for own in endings.values() for change in permutations(own, 2))
+        yield from (
+            f"change {old} {new}" for (old, new), count in changes.items() if count >= self._fewest_forms
+        )
+
+    @property
+    def word_count(self) -> int:
+        return self.hashes.word_count if self.hashes else len(self.words)
 
     @cached_property
-    def usual(self) -> dict[str, str]:
+    def forms(self) -> Container[str]:
+        return HashedSet(self.hashes, "form") if self.hashes else frozenset(self.words)
+
+    @cached_property
+    def usual(self) -> dict[str, str] | HashedCases:
         """From a word in lower case to its usual form."""
+        return HashedCases(self.hashes, self.language) if self.hashes else self._usual
+
+    @cached_property
+    def _usual(self) -> dict[str, str]:
         return {lower(word, self.language): word for word in reversed(self.words)}
 
     @cached_property
-    def function_words(self) -> frozenset[str]:
+    def function_words(self) -> Container[str]:
+        return HashedSet(self.hashes, "common") if self.hashes else self._commonest
+
+    @property
+    def _commonest(self) -> frozenset[str]:
         return frozenset(word.lower() for word in self.words[:_FUNCTION_WORDS])
 
     @cached_property
     def in_capitals(self) -> bool:
         """Whether capitals are a script's ordinary letters, as Cherokee's are to Unicode, and so no style."""
+        if self.hashes:
+            return self.hashes.in_capitals
         words = Counter((script_of(word[0]), word.isupper()) for word in self.words[:10_000])
         least = 0 if self.complete else 100  # a vocabulary has every capital letter as a piece
         return any(words[script, True] > least + 10 * words[script, False] for script in self.scripts)
@@ -85,14 +131,15 @@ class Conventions(BaseModel, frozen=True):
 
     def resembles_a_word(self, word: str) -> bool:
         """Whether it starts as an ordinary word of the corpus does, or ends as several do."""
-        stems, suffixes = self._affixes
+        affixes = HashedSet(self.hashes, "affix") if self.hashes else self._listed_affixes
         key = lower(word, self.language)
-        return len(key) > _STEM and (key[:_STEM] in stems or suffixes[key[-_SUFFIX:]] > 1)
+        return len(key) > _STEM and (f"{key[:_STEM]}-" in affixes or f"-{key[-_SUFFIX:]}" in affixes)
 
     @cached_property
-    def _affixes(self) -> tuple[set[str], Counter[str]]:
-        ordinary = [word for word in self.usual.values() if word.islower()]
-        return {word[:_STEM] for word in ordinary}, Counter(word[-_SUFFIX:] for word in ordinary)
+    def _listed_affixes(self) -> set[str]:
+        ordinary = [word for word in self._usual.values() if word.islower()]
+        suffixes = Counter(f"-{word[-_SUFFIX:]}" for word in ordinary)
+        return {f"{word[:_STEM]}-" for word in ordinary} | {each for each in suffixes if suffixes[each] > 1}
 
     def is_form(self, word: str, lemma: str) -> bool:
         """Whether they differ only as many pairs of the corpus's words do, in their endings."""
@@ -100,7 +147,13 @@ class Conventions(BaseModel, frozen=True):
         old, new = lemma[stem:], word[stem:]
         if word == lemma or stem < _SHORTEST_STEM or max(len(old), len(new)) > _SUFFIX:
             return word == lemma
-        return len(self._stems[old] & self._stems[new]) >= max(_FEWEST_FORMS, len(self.words) // 1000)
+        if self.hashes:
+            return f"{old} {new}" in HashedSet(self.hashes, "change")
+        return len(self._stems[old] & self._stems[new]) >= self._fewest_forms
+
+    @property
+    def _fewest_forms(self) -> int:
+        return max(_FEWEST_FORMS, len(self.words) // 1000)
 
     @cached_property
     def _stems(self) -> dict[str, set[str]]:

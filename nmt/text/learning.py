@@ -40,7 +40,7 @@ def learn_conventions(lines: Sequence[str], translations: Sequence[str], languag
     spelling, codes = _joints(sample)
     return Conventions(
         language=language,
-        # An export hands these on, so a word that was seen once, which may be a secret, stays out.
+        # An export confirms a guess at these, so a word that was seen once, which may be a secret, stays out.
         words=[word for word, count in counts.most_common(MOST_WORDS) if count >= _least_count(word)],
         scripts=main_scripts(lines[:: len(lines) // 5000 + 1]),
         capitalises=capitalises,

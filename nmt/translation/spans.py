@@ -219,5 +219,5 @@ def _is_name(word: str, case: Case, source: Conventions) -> bool:
         return True
     # With only the commonest words known, a capital counts only where few words have one.
     return (
-        case == Case.SENTENCE and len(source.words) > _MANY_WORDS and not capitalises_nouns(source.language)
+        case == Case.SENTENCE and source.word_count > _MANY_WORDS and not capitalises_nouns(source.language)
     )

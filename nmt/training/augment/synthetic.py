@@ -13,7 +13,7 @@ import regex
 
 from nmt.text.casing import in_usual_case
 from nmt.text.conventions import Conventions
-from nmt.text.languages import UNSPACED_LETTER, capitalises_nouns
+from nmt.text.languages import UNSPACED_LETTER, capitalises_nouns, lower
 from nmt.text.tokens import find_tokens
 from nmt.tokenizer import Vocabulary
 from nmt.tokenizer.sequences import EncodedPairs, Sequences
@@ -201,7 +201,8 @@ def _names(conventions: Sequence[Conventions]) -> set[str]:
     names: set[str] = set()
     for side in conventions:
         if not capitalises_nouns(side.language):
-            names.update(key for key, word in side.usual.items() if len(word) > 1 and word.istitle())
+            keys = (lower(word, side.language) for word in side.words if len(word) > 1)
+            names.update(key for key in keys if side.usual.get(key, "").istitle())
     return names
 
 
