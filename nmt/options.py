@@ -50,4 +50,8 @@ class CorpusReading(Options):
     columns: str | None = option(
         None, "A,B", "The languages of a table's first columns, or the two header names to use."
     )
-    encoding: str | None = option(None, "NAME", "The input's encoding, where it is not UTF-8 and has no BOM.")
+    encoding: str | None = option(
+        None,
+        "NAME",
+        "The input's encoding, where it is not UTF-8 and has no BOM. FILE=NAME gives one file's.",
+    )

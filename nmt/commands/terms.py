@@ -52,10 +52,12 @@ def read_memory(
     corpora: Sequence[str], languages: tuple[str, str], encoding: str | None, columns: str | None
 ) -> Mapping[str, str]:
     from nmt.corpus.sources import read_corpus
-    from nmt.text.memory import Memory
+    from nmt.text.memory import Entry, Memory
 
-    read = (read_corpus(each, *languages, columns=columns, encoding=encoding) for each in corpora)
-    return Memory((pair.source, pair.target) for pairs in read for pair in pairs)
+    read = (
+        read_corpus(each, *languages, columns=columns, encoding=encoding, as_memory=True) for each in corpora
+    )
+    return Memory(Entry(*pair, number) for number, pairs in enumerate(read) for pair in pairs)
 
 
 def _word_pairs(path: Path, encoding: str | None) -> Iterator[tuple[str, str]]:

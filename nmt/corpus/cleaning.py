@@ -127,7 +127,7 @@ class Ledger:
         self._last_start = len(self._outcomes)
         rows: list[Row] = []
         chars = 0
-        for written_source, written_target, origin, line in pairs:
+        for written_source, written_target, origin, line, _, _ in pairs:
             source, target = normalize(written_source), normalize(written_target)
             if source == written_source and target == written_target:
                 rows.append((source, target, source, target, origin, line))  # marshal stores each once

@@ -91,10 +91,25 @@ def _too_long(name: str, number: int) -> NmtError:
     return NmtError(cause, "Put one sentence on each line.", file=name, line=number)
 
 
+def encoding_for(name: str, choices: str | None) -> str | None:
+    """One file's, from a list such as `cp1252` or `utf-8,old.csv=cp1252`. A folder or a prefix stands for its files."""
+    general = None
+    for choice in (choices or "").split(","):
+        file, _, encoding = choice.strip().rpartition("=")
+        if not file:
+            general = encoding
+        elif Path(name).is_relative_to(file) or Path(file) in (
+            Path(Path(name).name),
+            Path(name).parent / Path(name).stem,
+        ):
+            return encoding
+    return general or None
+
+
 def decode(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[str]:
     """A stream's text in chunks: by its BOM, else as `encoding`, else as UTF-8, and always strictly."""
     read = getattr(stream, "read1", stream.read)
-    codec = _codec(encoding or "utf-8")
+    codec = _codec(encoding_for(name, encoding) or "utf-8")
     head = read(BLOCK_BYTES)
     while any(bom != head and bom.startswith(head) for bom in _BOMS) and (more := read(BLOCK_BYTES)):
         head += more
@@ -163,7 +178,7 @@ def _check_not_utf8(data: bytes, name: str, codec: str) -> None:
     if beyond_ascii >= (1 if codec in _WESTERN else 6):
         raise NmtError(
             f"{name} is UTF-8, and reading it as {codec} would garble it.",
-            "Use `encoding=utf-8`, and save any other files of the command as UTF-8 too.",
+            f"Use `encoding=utf-8`. To give another file's encoding, use `encoding=FILE={codec}`.",
         )
     if beyond_ascii:
         logger.warning("%s looks like UTF-8. If it is, reading it as %s garbles it.", name, codec)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from nmt.errors import NmtError
-from nmt.files.lines import decode_whole
+from nmt.files.lines import decode_whole, encoding_for
 from nmt.formats.edits import Lines, with_line_feeds
 
 # Keys under which translators give their own names, or their script's direction.
@@ -90,7 +90,7 @@ class Catalogue:
 def parse_po(content: bytes, name: str, encoding: str | None) -> Catalogue:
     declared = _CHARSET.search(content)
     charset = declared["name"].decode() if declared else "UTF-8"
-    text, line_end = with_line_feeds(decode_whole(content, name, encoding or charset))
+    text, line_end = with_line_feeds(decode_whole(content, name, encoding_for(name, encoding) or charset))
     entries = list(_entries(text, name, charset))
     header = next((entry for entry in entries if entry.is_header), None)
     return Catalogue(text, line_end, [entry for entry in entries if not entry.is_header], header)

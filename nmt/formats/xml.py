@@ -16,6 +16,7 @@ CODES = frozenset({"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"})
 LANGUAGE_ATTRIBUTES = (("source-language", "srcLang"), ("target-language", "trgLang"))
 UNFINISHED = ("new", "needs-translation")
 
+_CONTEXTS = ("x-gettext-msgctxt", "x-context", "context")
 _BREAK = re.compile(
     r"<(\w+:)?(br|tab)\b|^\\(n|t|line|par|tab) ?$|^(x-|xlf:)?(lb|cb|pb|br|tab|linebreak)$|^\s+$",
     re.IGNORECASE,
@@ -43,6 +44,12 @@ def placeholder_of(code: Element) -> str:
     if code.tag not in ("ph", "x") or not original.startswith(("{", "%", "$")) or "\\" in original:
         return ""
     return original if find_tokens(original) == [Token(0, len(original))] else ""
+
+
+def context_of(unit: Element) -> str:
+    """What XLIFF 1 or TMX says of where a text is used."""
+    notes = (each for each in unit.iter() if (each.get("context-type") or each.get("type")) in _CONTEXTS)
+    return next((each.text or "" for each in notes), unit.get("resname", "")).strip()
 
 
 def declared_encoding(head: bytes) -> str | None:

@@ -16,7 +16,7 @@ _RIDGE = 0.1
 
 def evidence_of(draft: Draft) -> Evidence:
     if draft.prompt.reused:
-        return {"match": draft.prompt.match / 100}
+        return {"match": draft.prompt.match.confidence}
     source, pieces = draft.prompt, draft.pieces
     return {
         "constant": 1.0,

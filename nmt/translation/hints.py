@@ -11,6 +11,7 @@ from nmt.tokenizer.hints import match_hint, term_hints, with_hints
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.check import copies_of
 from nmt.translation.protect import Prompt, piece_places
+from nmt.translation.results import Match
 from nmt.translation.reuse import UPDATED
 from nmt.translation.spans import SpanKind
 from nmt.translation.traits import Traits
@@ -55,7 +56,7 @@ def _with_match(prompt: Prompt, traits: Traits, memory: "Memory") -> Prompt:
     if len(ids) > 2 * traits.length_ratio * len(prompt.ids) + 10:  # too long to be of this sentence
         return prompt
     hints = [*prompt.hints, match_hint(vocabulary, prompt.ids, ids)]
-    return prompt._replace(hints=hints, match=min(round(100 * similarity), UPDATED - 1))
+    return prompt._replace(hints=hints, match=Match(min(round(100 * similarity), UPDATED - 1)))
 
 
 def without_hints(prompt: Prompt, found: Finished) -> Finished:

@@ -15,7 +15,7 @@ from nmt.translation.confidence import Evidence, confidence_of, evidence_of
 from nmt.translation.passages import Code, Passage
 from nmt.translation.protect import piece_places
 from nmt.translation.restore import Draft, attention_of
-from nmt.translation.results import AttentionWeights, Fault, Rendering
+from nmt.translation.results import AttentionWeights, Fault, Match, Rendering
 from nmt.translation.spans import Span
 from nmt.translation.tags import as_target_mark, with_tags
 from nmt.translation.traits import Traits
@@ -87,7 +87,7 @@ def join(
         weights,
         frozenset(faults),
         confidence=_mean(confidences, drafts),
-        match=int(_mean([draft.prompt.match for draft in drafts], drafts) + 1e-6),
+        match=_match_of(drafts),
         evidence=_mean_evidence(evidence, drafts),
     )
 
@@ -106,6 +106,15 @@ def _rendering_of(draft: Draft, traits: Traits) -> Rendering:
     confidence = confidence_of(evidence, traits.calibration)
     unit = Unit((text,) if text else ())
     return Rendering(unit, draft.score, None, draft.faults, confidence, draft.prompt.match, evidence)
+
+
+def _match_of(drafts: Sequence[Draft]) -> Match:
+    matches = [draft.prompt.match for draft in drafts]
+    if len(matches) == 1:
+        return matches[0]
+    percent = int(_mean([match.percent for match in matches], drafts) + 1e-6)
+    pairs = dict.fromkeys((match.source, match.target) for match in matches if match.percent)
+    return Match(percent, "\n".join(source for source, _ in pairs), "\n".join(target for _, target in pairs))
 
 
 def _mean_evidence(evidence: Sequence[Evidence], drafts: Sequence[Draft]) -> Evidence:

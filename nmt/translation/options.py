@@ -52,7 +52,7 @@ def _as_memory(pairs: Mapping[str, str]) -> "Memory":
         return pairs
     if not _maps_strings(pairs):
         raise NmtError("this is not a mapping from sources to their translations.", option="memory")
-    return Memory(pairs.items())
+    return Memory.of(pairs.items())
 
 
 def _maps_strings(terms: object) -> bool:

@@ -105,7 +105,7 @@ def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
         spans = find_spans(passage, traits, options.terms)
         prompts = []
         for segment in segments_of(passage, spans, traits):
-            prompts += _prompts_with_memory(segment, passage, traits, options, faults)
+            prompts += _prompts_with_memory(segment, passage, unit, traits, options, faults)
     if options.attention and (pieces := sum(len(each.ids) for each in prompts)) > MAX_ATTENTION_PIECES:
         cause = f"this has {pieces:,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}."
         raise NmtError(cause, "Split it up.", line=unit.line)
@@ -130,10 +130,10 @@ def _verbatim_prompts(text: str, traits: Traits, faults: set[Fault]) -> list[Pro
 
 
 def _prompts_with_memory(
-    segment: Segment, passage: Passage, traits: Traits, options: SearchOptions, faults: set[Fault]
+    segment: Segment, passage: Passage, unit: Unit, traits: Traits, options: SearchOptions, faults: set[Fault]
 ) -> list[Prompt]:
     memory = options.matches
-    if memory and (prompt := reuse_sentence(segment, passage, memory, traits)):
+    if memory and (prompt := reuse_sentence(segment, passage, unit.usage, memory, traits)):
         return [prompt]
     # Samples are not searched twice, since each would need its own second try.
     prompts = _prompts(segment, passage, traits, everything=options.sample, faults=faults)

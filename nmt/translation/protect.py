@@ -16,6 +16,7 @@ from nmt.text.languages import UNSPACED_LETTER, upper
 from nmt.text.punctuation import Enclosure, Ending, closing_mark, enclosures
 from nmt.tokenizer.hints import Hint, with_hints
 from nmt.tokenizer.vocabulary import SYMBOLS
+from nmt.translation.results import NO_MATCH, Match
 from nmt.translation.segment import Segment
 from nmt.translation.spans import Span, SpanKind, masked
 from nmt.translation.traits import Symbol, Traits
@@ -39,7 +40,7 @@ class Prompt(NamedTuple):
     shown_marks: Sequence[Enclosure] = ()
     capital: bool | None = None  # what to do to the translation's first letter
     hints: Sequence[Hint] = ()
-    match: int = 0  # the percentage of the memory's match that it has
+    match: Match = NO_MATCH
     reused: tuple[Part, ...] = ()  # the memory's translation, if no search is needed
 
     @property

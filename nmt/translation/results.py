@@ -19,6 +19,7 @@ class Fault(StrEnum):
     TOO_SHORT = "too_short"
     SPLIT = "split"
     PUT_BACK = "put_back"
+    AMBIGUOUS = "ambiguous"
     CLOSING_MARK = "closing_mark"
     EMPTY_TAGS = "empty_tags"
     FOREIGN = "foreign"
@@ -30,10 +31,31 @@ FAULT_MESSAGES = {
     Fault.TOO_SHORT: "the translation is far too short",
     Fault.SPLIT: "a sentence is longer than the model was trained for, and was translated in parts",
     Fault.PUT_BACK: "the model left out a number, a name, a term or some code, which was put back",
+    Fault.AMBIGUOUS: "the memory has several translations, or only one for another context or plural form",
     Fault.CLOSING_MARK: "the model changed a sentence's closing mark, which was put back",
     Fault.EMPTY_TAGS: "a pair of tags or quotes found no words to go around",
     Fault.FOREIGN: "the model cannot read a sentence's script, so it is left as it was",
 }
+
+
+class Match(NamedTuple):
+    """The pair of a memory that a translation is, or that guided it."""
+
+    percent: int = 0
+    source: str = ""
+    target: str = ""
+    is_doubtful: bool = False
+
+    @property
+    def confidence(self) -> float:
+        return 0.5 if self.is_doubtful else self.percent / 100
+
+    @property
+    def faults(self) -> frozenset[Fault]:
+        return frozenset([Fault.AMBIGUOUS] if self.is_doubtful else [])
+
+
+NO_MATCH = Match()
 
 
 @dataclass(frozen=True)
@@ -55,6 +77,7 @@ class Hypothesis:
     confidence: float = 1.0
     match: int = 0  # the percentage of the memory's match that it is, or that guided it
     evidence: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)  # to calibrate on
+    matched: tuple[str, str] = field(default=("", ""), repr=False, compare=False)  # that match's two sides
 
 
 class Rendering(NamedTuple):
@@ -65,7 +88,7 @@ class Rendering(NamedTuple):
     attention: AttentionWeights | None = None
     faults: frozenset[Fault] = frozenset()
     confidence: float = 1.0
-    match: int = 0
+    match: Match = NO_MATCH
     evidence: Mapping[str, float] = {}
 
     @property
@@ -74,7 +97,7 @@ class Rendering(NamedTuple):
 
     @property
     def note(self) -> Note:
-        return Note(self.confidence, self.match, self.listed_faults)
+        return Note(self.confidence, self.match.percent, self.listed_faults, self.match[1:3])
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,28 @@
-"""A memory's exact match for a unit, with the unit's own numbers, placeholders and tags."""
+"""A memory's exact match for a unit, with the unit's own numbers, placeholders, tags, case and closing mark."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from nmt.formats.documents.strings import with_markup
 from nmt.formats.documents.units import Inline, Part, Role, Unit, merged
 from nmt.text import as_one_line, normalize
+from nmt.text.placeholders import fits, untagged
+from nmt.text.usage import Usage
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.check import copies_of
 from nmt.translation.passages import Passage, flatten
 from nmt.translation.protect import Prompt, verbatim_prompt
 from nmt.translation.restore import Draft
-from nmt.translation.results import AttentionWeights, Rendering
+from nmt.translation.restyle import restyled
+from nmt.translation.results import AttentionWeights, Match, Rendering
 from nmt.translation.segment import Segment
 from nmt.translation.spans import Span, SpanKind, find_spans
 from nmt.translation.traits import Traits
 
 if TYPE_CHECKING:
-    from nmt.text.memory import Memory
+    from nmt.text.memory import Choice, Entry, Memory
 
 SAME, UPDATED = 100, 99  # percent
 _SLOT = "\ufffc"
@@ -26,7 +30,12 @@ _SLOT = "\ufffc"
 
 class Reused(NamedTuple):
     unit: Unit
-    match: int
+    match: Match
+
+    @classmethod
+    def of(cls, unit: Unit, percent: int, choice: "Choice") -> "Reused":
+        entry, is_doubtful = choice
+        return cls(unit, Match(UPDATED if is_doubtful else percent, entry.source, entry.target, is_doubtful))
 
 
 class _Slot(NamedTuple):
@@ -42,54 +51,81 @@ class _Slot(NamedTuple):
 
 
 def reuse(unit: Unit, memory: "Memory", traits: Traits) -> Reused | None:
-    found = memory.get(normalize(unit.original))
-    if found and not (found := unit.adopted(found)):
-        return None
-    if found:
+    if choice := memory.choose(normalize(unit.original), unit.usage, partial(_adopted, unit)):
+        found = _adopted(unit, choice.entry)
         whole = unit.original.replace(unit.original.strip(), found, 1)  # with the white space at its edges
-        return Reused(Unit((whole,), original=whole), SAME)
+        return Reused.of(Unit((whole,), original=whole), SAME, choice)
     labels = unit.labels()
     text = unit.labelled(labels)
     source = normalize(text)
-    if found := memory.get(source):
+    if choice := memory.choose(source, unit.usage, _is_sound):
         changes = [(_Slot(label, (label,)), _Slot(label, (code,))) for code, label in labels.items()]
-        if translation := _changed(found, changes, unit, text):
-            return Reused(translation, SAME)
+        if translation := _changed(choice.entry.target, changes, unit, text):
+            return Reused.of(translation, SAME, choice)
+    return _updated(unit, text, memory, traits)
+
+
+def _adopted(unit: Unit, entry: "Entry") -> str:
+    """The translation as the unit's writer takes it, or "" if it will not do."""
+    if unit.adopted:
+        return unit.adopted(entry.target)
+    return as_one_line(entry.target) if _is_sound(entry) else ""
+
+
+def _is_sound(entry: "Entry") -> bool:
+    return fits(entry.target, entry.source)
+
+
+def _updated(unit: Unit, text: str, memory: "Memory", traits: Traits) -> Reused | None:
+    """From a source with other slots, tags, case or closing mark. `text` is the unit as one string."""
+    source = normalize(text)
     if not (others := memory.alike(source)):
         return None
     frame, slots = _frame_and_slots(unit, traits)
-    for other in others if slots else []:
-        other_frame, other_slots = _frame_and_slots(Unit(with_markup([other])), traits)
-        if other_frame == frame and len(other_slots) == len(slots):
-            changes = list(zip(other_slots, slots, strict=True))
-            if translation := _changed(memory[other], changes, unit, text):
-                return Reused(translation, UPDATED)
+    as_read = untagged if untagged(source) == source else str  # a unit without tags has no use for a match's
+    framed = [(other, *_frame_and_slots(Unit(with_markup([as_read(other)])), traits)) for other in others]
+    for other, other_frame, other_slots in sorted(framed, key=lambda each: each[1] != frame):
+        if len(other_slots) != len(slots) or restyled("", other_frame, frame, (), traits) is None:
+            continue
+        choice = memory.choose(
+            other,
+            unit.usage._replace(twin=""),
+            lambda entry: fits(as_read(entry.target), as_read(entry.source)),
+        )
+        if not choice:
+            continue
+        kept = [slot.written for slot in other_slots]
+        styled = restyled(as_read(choice.entry.target), other_frame, frame, kept, traits)
+        changes = list(zip(other_slots, slots, strict=True))
+        if styled and (translation := _changed(styled, changes, unit, text)):
+            return Reused.of(translation, UPDATED, choice)
     return None
 
 
-def reuse_sentence(segment: Segment, passage: Passage, memory: "Memory", traits: Traits) -> Prompt | None:
+def reuse_sentence(
+    segment: Segment, passage: Passage, usage: Usage, memory: "Memory", traits: Traits
+) -> Prompt | None:
     """For one sentence of several, unless tags have to be placed among its words."""
-    if segment.tags:
+    if segment.tags or (len(segment.text) == len(passage.text) and not passage.codes):
         return None
     codes = [code for span in segment.spans for code in span.codes]
-    found = reuse(Unit(passage.parts(segment.start, segment.end, codes)), memory, traits)
-    return (
-        verbatim_prompt(segment, traits)._replace(reused=found.unit.parts, match=found.match)
-        if found
-        else None
-    )
+    sentence = Unit(passage.parts(segment.start, segment.end, codes), usage=usage._replace(twin=""))
+    if not (found := reuse(sentence, memory, traits)):
+        return None
+    return verbatim_prompt(segment, traits)._replace(reused=found.unit.parts, match=found.match)
 
 
 def as_draft(prompt: Prompt) -> Draft:
     """The translation is one span, which comes through as it is."""
     segment = prompt.segment
     span = Span(segment.start, segment.end, SpanKind.CODE, str(Unit(prompt.reused)), parts=prompt.reused)
-    return Draft(prompt, [SYMBOLS[0]], 0.0, None, None, {SYMBOLS[0]: span})
+    return Draft(prompt, [SYMBOLS[0]], 0.0, None, None, {SYMBOLS[0]: span}, prompt.match.faults)
 
 
 def as_rendering(reused: Reused, source: Unit, attention: bool) -> Rendering:
     weights = AttentionWeights([f" {source}"], [f" {reused.unit}"], [[1.0]]) if attention else None
-    return Rendering(reused.unit, 0.0, weights, confidence=reused.match / 100, match=reused.match)
+    match = reused.match
+    return Rendering(reused.unit, 0.0, weights, match.faults, match.confidence, match)
 
 
 def _frame_and_slots(unit: Unit, traits: Traits) -> tuple[str, list[_Slot]]:

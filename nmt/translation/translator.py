@@ -155,5 +155,12 @@ def _checked_length(unit: Unit) -> int:
 def _hypothesis(each: Rendering) -> Hypothesis:
     text = each.unit.written()
     return Hypothesis(
-        text, each.score, each.attention, each.listed_faults, each.confidence, each.match, each.evidence
+        text,
+        each.score,
+        each.attention,
+        each.listed_faults,
+        each.confidence,
+        each.match.percent,
+        each.evidence,
+        each.match[1:3],
     )

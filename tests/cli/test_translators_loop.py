@@ -270,3 +270,59 @@ def test_no_output_replaces_a_sheet_or_any_models_file_and_a_bad_path_is_named_a
     ]:
         refusal = nmt("translate", MODEL, flag, path, "--force", stdin="A dog runs.\n", code=2)
         assert f"{path} {cause}" in refusal.stderr and not refusal.stdout
+
+
+def hypotheses(lines, *flags):
+    found = nmt("translate", MODEL, "--format", "jsonl", *flags, stdin=lines).stdout
+    return [json.loads(line)["hypotheses"][0] for line in found.splitlines()]
+
+
+def tmx(path, *units):
+    unit = '<tu {}><tuv xml:lang="en"><seg>{}</seg></tuv><tuv xml:lang="de"><seg>{}</seg></tuv></tu>'
+    Path(path).write_text(f"<tmx><body>{''.join(unit.format(*each) for each in units)}</body></tmx>", "utf-8")
+
+
+@pytest.mark.parametrize("old", ["old.po", "old.mo"])
+def test_a_memory_goes_by_the_context_and_doubts_what_that_does_not_decide(old):
+    known = {"verb": "Öffnen", "state": "Offen"}
+    catalogue(old, "de", *({"msgctxt": use, "msgid": "Open", "msgstr": text} for use, text in known.items()))
+    catalogue("new.po", "de", *({"msgctxt": use, "msgid": "Open"} for use in (*known, "title", None)))
+    said = nmt("translate", MODEL, "new.po", "-o", "out.po", "--memory", old).stderr
+    found = polib.pofile("out.po")
+    assert [entry.msgstr for entry in found[:2]] == ["Öffnen", "Offen"] and "several translations" in said
+    sure, doubtful = "nmt: confidence 1.00, match 100%", "nmt: confidence 0.50, match 99%, ambiguous"
+    assert [entry.comment for entry in found] == [sure, sure, doubtful, doubtful]
+
+
+def test_a_memory_goes_by_the_plural_form():
+    header = (
+        'msgid ""\nmsgstr "Language: de\\nPlural-Forms: nplurals=3; plural=n%10==1 ? 0 : n<5 ? 1 : 2;\\n"\n\n'
+    )
+    entry = '#, c-format\nmsgid "One dog"\nmsgid_plural "%d dogs"\nmsgstr[0] "{}"\nmsgstr[1] "{}"\nmsgstr[2] "{}"\n'
+    forms = ["%d Hund", "%d Hunde", "%d Hunden"]
+    Path("old.po").write_text(header + entry.format(*forms))
+    Path("new.po").write_text(header + entry.format("", "", ""))
+    (found,) = polib.pofile(nmt("translate", MODEL, "new.po", "--memory", "old.po").stdout)
+    assert list(found.msgstr_plural.values()) == forms and found.comment.endswith("match 100%")
+
+
+def test_a_memory_goes_by_the_date_and_then_by_the_order():
+    new, old = 'changedate="20260101T000000Z"', 'creationdate="20150101T000000Z"'
+    tmx(
+        "m.tmx", (new, "Sign in", "Neu"), (old, "Sign in", "Alt"), ("", "Stop", "Halt"), ("", "Stop", "Stopp")
+    )
+    found = hypotheses("Sign in\nStop\n", "--memory", "m.tmx")
+    assert [(each["text"], each["confidence"]) for each in found] == [("Neu", 1), ("Stopp", 0.5)]
+    Path("fixes.csv").write_text("en,de\nSign in,Öffnen\nStop,Genug\n", "cp1252")
+    flags = "--memory", "m.tmx", "--memory", "fixes.csv", "--encoding", "fixes.csv=cp1252"
+    found = hypotheses("Sign in\nStop\n“Ärger”\n", *flags)
+    assert [(each["text"], each["confidence"]) for each in found[:2]] == [("Öffnen", 1), ("Genug", 1)]
+
+
+def test_a_tagged_unit_matches_its_sentence_with_tags_and_without():
+    code = '<bpt i="{0}">&lt;{1}&gt;</bpt>{2}<ept i="{0}">&lt;/{1}&gt;</ept>'.format
+    source = f"A {code(1, 'b', 'dog')} has {code(2, 'i', 'waited')}."
+    tmx("m.tmx", ("", source, f"{code(1, 'i', 'Gewartet')} hat ein {code(2, 'b', 'Köter')}."))
+    Path("in.md").write_text("A **dog** has *waited*.\n\nA dog has waited.\n")
+    found = nmt("translate", MODEL, "in.md", "--memory", "m.tmx").stdout
+    assert found == "*Gewartet* hat ein **Köter**.\n\nGewartet hat ein Köter.\n"

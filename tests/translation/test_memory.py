@@ -19,7 +19,15 @@ from nmt.translation.translator import translate_in_chunks
     ("pair", "line", "expected", "match"),
     [
         (("I pay.", "Das  geht auf mich!"), "  I  pay.", "  Das  geht auf mich!", 100),
-        (("A <b>dog</b>", "Ein\nHund"), "A <b>dog</b>", "Ein Hund", 100),
+        (("A <b>dog</b>", "Ein\n<b>Hund</b>"), "A <b>dog</b>", "Ein <b>Hund</b>", 100),
+        (("A <1>dog</1><3/>runs", "Ein <1>Hund</1><3/>rennt"), "A dog runs", "Ein Hund rennt", 99),
+        (("Save changes", "Änderungen speichern"), "Save Changes", "Änderungen speichern", 99),
+        (("see the dog", "den Hund sehen"), "See the dog:", "Den Hund sehen:", 99),
+        (("I pay.", "Bezahlt."), "I pay", "Bezahlt", 99),
+        (("I pay", "Bezahlt"), "I pay.", "Bezahlt.", 99),
+        (("I pay %s.", "%s ist bezahlt."), "I PAY %s.", "%s IST BEZAHLT.", 99),
+        (("add <file>", "<Datei> dazu"), "add <file>", "<Datei> dazu", 100),
+        (("50% off", "50 % Rabatt"), "50% off", "50 % Rabatt", 100),
         (("Cafe\u0301", "Kaffee"), "Café", "Kaffee", 100),
         (("Page 3 of 12", "Von 12 Seiten die 3."), "Page 12 of 3", "Von 3 Seiten die 12.", 99),
         (
@@ -55,7 +63,7 @@ def test_an_exact_match_is_returned_with_its_numbers_and_placeholders_updated(
         (("Page 3 of 3", "Von 3 Seiten die 3."), "Page 2 of 5"),  # either could be either
         (("I see 3.", "Ich sehe 3 von 3."), "I see 4."),
         (("I pay.", "Bezahlt."), "I pay?"),
-        (("I pay.", "Bezahlt."), "I PAY."),
+        (("Call us", "Ruf uns an"), "Call US"),
         (("I pay -x.", "Bezahlt."), "I pay -y."),
         (("Copy {a} to {b}", "Nach {b} kopiere {a}"), "Copy %s to %d"),  # a program fills these in order
         (("I pay.", " "), "I pay."),
@@ -66,6 +74,33 @@ def test_a_doubtful_match_is_left_to_the_model(scripted, pair, line):
     assert asked and best.match == 0
 
 
+PLURAL = "I see {n, plural, one {a dog} other {# dogs}}"
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "is_used"),
+    [
+        ("I see {name}", "Da ist {Name}", False),
+        ("I see {{name}}", "Da ist {{name}", False),
+        ("I see %s and %d", "Da sind %d und %s", False),
+        ("I see %s and %d", "Da sind %2$d und %1$s", True),
+        ("I see %1 and %2", "Da ist %1", False),
+        ("I see <b>Tom</b>", "Da ist <b>Tom<b>", False),
+        ("I see <a title='dog'>Tom</a>", "Da ist <a title='Hund'>Tom</a>", True),
+        (PLURAL, "Da {n, plural, one {ist} few {sind} other {sind # Hunde}}", True),
+        (PLURAL, "Da {n, Mehrzahl, one {ist ein Hund} other {sind # Hunde}}", False),
+        (PLURAL, "Da {n, plural, one {ist ein Hund} andere {sind # Hunde}}", False),
+        (PLURAL, "Da {n, plural, one {ist ein Hund} other {sind # Hunde}", False),
+    ],
+)
+def test_an_entry_that_does_not_fit_its_source_is_reported_once(
+    scripted, caplog, source, translation, is_used
+):
+    best, _ = scripted(source, memory={"Other": "Anders", source: translation})
+    assert (best.text == translation, best.match) == (is_used, 100 * is_used)
+    assert caplog.text.count("the memory, line 2: not used") == (not is_used)
+
+
 def test_a_sentence_of_a_paragraph_is_reused(scripted):
     line, answers = "The cat sleeps. I pay 5 euros.", {"The cat sleeps.": "Die Katze schläft."}
     best, asked = scripted(line, answers, memory={"I pay 7 euros.": "Die 7 Euro zahle ich."})
@@ -74,7 +109,7 @@ def test_a_sentence_of_a_paragraph_is_reused(scripted):
 
 
 def test_a_later_pair_wins():
-    memory = Memory([("Page 1", "S. 1"), ("Page 2", "Blatt 2"), ("Page  1", "Seite 1")])
+    memory = Memory.of([("Page 1", "S. 1"), ("Page 2", "Blatt 2"), ("Page  1", "Seite 1")])
     assert dict(memory) == {"Page 1": "Seite 1", "Page 2": "Blatt 2"}
     assert memory.alike("Page 9")[0] == "Page 1"
     assert memory.nearest("Page 9", Direction("en", "de")) == ("Seite 1", 0.5)
@@ -165,11 +200,11 @@ def test_the_nearest_match_is_the_one_that_comparing_with_every_sentence_finds()
 
 
 def test_a_paragraph_guides_by_its_sentences():
-    memory = Memory([("The dog runs. The cat sleeps here.", "狗在跑。猫在这里睡觉。")])
+    memory = Memory.of([("The dog runs. The cat sleeps here.", "狗在跑。猫在这里睡觉。")])
     assert memory.nearest("The cat sleeps there.", Direction("en", "zh")) == ("猫在这里睡觉。", 0.8)
 
 
 def test_a_title_does_not_end_a_sentence_of_the_memory():
-    memory = Memory([("We saw Dr. Lee at home.", "Wir sahen Dr. Lee zu Hause.")])
+    memory = Memory.of([("We saw Dr. Lee at home.", "Wir sahen Dr. Lee zu Hause.")])
     translation, _ = memory.nearest("We saw Dr. Lee at work.", Direction("en", "de"))
     assert translation == "Wir sahen Dr. Lee zu Hause."

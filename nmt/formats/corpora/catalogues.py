@@ -12,6 +12,7 @@ from nmt.formats.corpora.headers import quoted
 from nmt.formats.corpora.pairs import OtherLanguagesError, Pair, ReadOptions
 from nmt.formats.po import NOT_TEXT, Catalogue, Entry, parse_po
 from nmt.text.languages import base_language, best_matches, is_known_language
+from nmt.text.usage import Usage
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ def read_catalogue(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
         raise OtherLanguagesError(
             f"{file.name} translates into '{catalogue.language}'.", "Check `src` and `tgt`."
         )
-    yield from _pairs(catalogue, file.name, into_target=bool(sides[-1]))
+    yield from _pairs(catalogue, file.name, request, into_target=bool(sides[-1]))
 
 
 def read_catalogues(paths: list[Path], folder: str, request: ReadOptions) -> Iterator[Pair]:
@@ -49,7 +50,7 @@ def read_catalogues(paths: list[Path], folder: str, request: ReadOptions) -> Ite
         logger.warning("%s: left out the catalogues in %s.", folder, quoted(kin))
     for place in places:
         catalogue = catalogues.get(place) or _parsed(InputFile(paths[place]), request)
-        yield from _pairs(catalogue, str(paths[place]), into_target=not is_backwards)
+        yield from _pairs(catalogue, str(paths[place]), request, into_target=not is_backwards)
 
 
 def _language_of_path(path: Path) -> str:
@@ -80,19 +81,22 @@ def _parse_mo(content: bytes, name: str) -> Catalogue:
         raise damaged(name, EOFError("its last strings are missing"))  # polib reads past the end
     entries = []
     for number, entry in enumerate(compiled, 1):
-        strings = {"msgid": entry.msgid, "msgid_plural": entry.msgid_plural or entry.msgid}
+        strings = {"msgctxt": entry.msgctxt or "", "msgid": entry.msgid, "msgid_plural": entry.msgid_plural}
         entries.append(Entry(number, strings, list(entry.msgstr_plural.values()) or [entry.msgstr]))
     return Catalogue("", "\n", entries, Entry(forms=[f"Language: {compiled.metadata.get('Language', '')}"]))
 
 
-def _pairs(catalogue: Catalogue, name: str, into_target: bool) -> Iterator[Pair]:
+def _pairs(catalogue: Catalogue, name: str, request: ReadOptions, into_target: bool) -> Iterator[Pair]:
     for entry in catalogue.entries:
         singular = entry.strings["msgid"]
         if "fuzzy" in entry.flags or not all(entry.forms) or singular in NOT_TEXT:
             continue
-        plural = entry.strings.get("msgid_plural", singular)
+        context, plural = entry.strings.get("msgctxt", ""), entry.strings.get("msgid_plural")
         # A language with one form uses it for the plural, and one with three or more has no single plural.
-        sources = {1: [plural], 2: [singular, plural]}.get(len(entry.forms), [singular])
-        columns = (sources, entry.forms) if into_target else (entry.forms, sources)
-        for source, target in zip(*columns, strict=False):
-            yield Pair(source, target, name, entry.line)
+        forms = entry.forms if request.as_memory or len(entry.forms) < 3 else entry.forms[:1]
+        for form, text in enumerate(forms):
+            message = plural if plural and (form or len(entry.forms) == 1) else singular
+            source, target = (message, text) if into_target else (text, message)
+            yield Pair(
+                source, target, name, entry.line, Usage(context, form if plural and into_target else None)
+            )

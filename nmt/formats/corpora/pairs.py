@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from nmt.errors import NmtError
 from nmt.files.lines import MAX_LINE_CHARS
+from nmt.text.usage import Usage
 
 T = TypeVar("T")
 
@@ -25,6 +26,8 @@ class Pair(NamedTuple):
     target: str
     origin: str
     line: int
+    usage: Usage = Usage()
+    date: str = ""  # digits, from the year down to the second
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class ReadOptions:
     tgt: str
     columns: tuple[str, str] | None = None
     encoding: str | None = None
+    as_memory: bool = False  # with numbered tags for inline codes, and with every plural form
 
 
 def look_ahead(items: Iterator[T], count: int = SAMPLE_ROWS) -> tuple[list[T], Iterator[T]]:

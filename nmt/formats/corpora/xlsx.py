@@ -54,7 +54,7 @@ def read_xlsx(file: InputFile, request: ReadOptions, sheet_name: str | None = No
                         "%s. To keep such cells as typed, format the columns as Text.",
                         *(name, pair.line, quoted(pair[:2])),
                     )
-                yield Pair(str(pair.source), str(pair.target), name, pair.line)
+                yield pair._replace(source=str(pair.source), target=str(pair.target))
 
 
 @contextmanager

@@ -1,40 +1,50 @@
 """TMX, XLIFF and WMT's XML as corpora. No DTD or entity is ever loaded."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from nmt.errors import NmtError
 from nmt.files.archives import InputFile
-from nmt.files.lines import MAX_LINE_CHARS, decode
+from nmt.files.lines import MAX_LINE_CHARS, decode, encoding_for
 from nmt.formats.corpora.headers import quoted
 from nmt.formats.corpora.pairs import OtherLanguagesError, Pair, ReadOptions, text_too_long
+from nmt.formats.corpora.xml_tags import tagged_texts
 from nmt.formats.xml import (
     CODES,
     LANGUAGE_ATTRIBUTES,
     UNFINISHED,
     Parser,
+    context_of,
     declared_encoding,
     first_attribute,
     is_break,
     placeholder_of,
 )
 from nmt.text.languages import best_matches
+from nmt.text.usage import Usage
 
 logger = logging.getLogger(__name__)
 
 MAX_UNIT_CHARS = 10_000_000
 
-_Versions = tuple[int, list[str], list[str]]  # a unit's line number, its languages and their texts
+
+class _Unit(NamedTuple):
+    line: int
+    element: Element
+    languages: list[str]
+    segments: list[Element]  # one for each language
 
 
 def read_xml(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
     seen: dict[str, None] = {}
     found = skipped = 0
     read: set[tuple[str, str]] = set()
-    for line, languages, texts in _units(file, request):
+    for line, unit, languages, segments in _units(file, request):
         sources, targets = _sides(tuple(languages), request.src, request.tgt)
         if not sources or not targets or sources == targets:
             skipped += 1
@@ -48,7 +58,14 @@ def read_xml(file: InputFile, request: ReadOptions) -> Iterator[Pair]:
         read.add((languages[sources[0]].lower(), languages[targets[0]].lower()))
         for source in sources:  # a unit may give several wordings in one language
             for target in targets:
-                yield Pair(texts[source], texts[target], file.name, line)
+                if request.as_memory:
+                    texts = tagged_texts(segments[source], segments[target])
+                    facts = Usage(context_of(unit)), _date_of(unit, segments[target])
+                else:
+                    texts, facts = (_text(segments[source]), _text(segments[target])), (Usage(), "")
+                if max(map(len, texts)) > MAX_LINE_CHARS:
+                    raise text_too_long(file.name, line)
+                yield Pair(*texts, file.name, line, *facts)
     if not found:
         cause = f"{file.name} has no unit in both '{request.src}' and '{request.tgt}'."
         if not seen:
@@ -72,7 +89,7 @@ def _sides(languages: tuple[str, ...], src: str, tgt: str) -> tuple[list[int], l
     return best_matches(src, languages), best_matches(tgt, languages)
 
 
-def _units(file: InputFile, request: ReadOptions) -> Iterator[_Versions]:
+def _units(file: InputFile, request: ReadOptions) -> Iterator[_Unit]:
     languages = ["", ""]  # an XLIFF file's
     for line, element in _elements(file, request.encoding):
         if element.tag in ("xliff", "file"):
@@ -100,10 +117,7 @@ def _units(file: InputFile, request: ReadOptions) -> Iterator[_Versions]:
             second = _language(target) or languages[1] or other
             units = [[(first, source), (second, target)]]
         for unit in units:
-            texts = [_text(segment) for _, segment in unit]
-            if max(map(len, texts), default=0) > MAX_LINE_CHARS:
-                raise text_too_long(file.name, line)
-            yield line, [language for language, _ in unit], texts
+            yield _Unit(line, element, [language for language, _ in unit], [segment for _, segment in unit])
 
 
 def _language(element: Element) -> str:
@@ -122,11 +136,19 @@ def _text(element: Element) -> str:
     return "".join(parts)
 
 
+def _date_of(unit: Element, segment: Element) -> str:
+    """When TMX says that the translation, or else its unit, was last changed."""
+    owners = [*(variant for variant in unit.iter("tuv") if segment in variant), unit]
+    dates = (owner.get(name) for name in ("changedate", "creationdate") for owner in owners)
+    return re.sub(r"\D", "", next(filter(None, dates), ""))[:14]
+
+
 def _elements(file: InputFile, encoding: str | None) -> Iterator[tuple[int, Element]]:
     parser = Parser(file.name, ("tu", "trans-unit", "segment", "doc"))
     with file.open() as stream:
         unfinished = 0
-        for chunk in decode(stream, file.name, encoding or declared_encoding(stream.peek(200))):
+        encoding = encoding_for(file.name, encoding) or declared_encoding(stream.peek(200))
+        for chunk in decode(stream, file.name, encoding):
             found = parser.feed(chunk)
             unfinished = 0 if found else unfinished + len(chunk)
             if unfinished > MAX_UNIT_CHARS:

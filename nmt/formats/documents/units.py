@@ -10,9 +10,9 @@ from enum import Enum, auto
 from itertools import groupby
 
 from nmt.errors import NmtError
-from nmt.files.lines import decode_whole
-from nmt.text import as_one_line
+from nmt.files.lines import decode_whole, encoding_for
 from nmt.text.languages import Direction
+from nmt.text.usage import Usage
 
 
 class Role(Enum):
@@ -43,6 +43,7 @@ class Note:
     confidence: float
     match: int  # the percentage of a memory's match, or 0
     faults: Sequence[str]
+    matched: tuple[str, str] = ("", "")  # the source and the translation of that match
 
     def __str__(self) -> str:
         match = [f"match {self.match}%"] if self.match else []
@@ -62,8 +63,9 @@ class Unit:
     # The whole string as a corpus would have it, where the writer can take one back. A translation that has it
     # is a memory's, and has no codes.
     original: str = field(default="", compare=False)
-    # How the writer takes it: "" if it will not do.
-    adopted: Callable[[str], str] = field(default=as_one_line, compare=False)
+    # How the writer takes it, if the format has a rule of its own: "" if it will not do.
+    adopted: Callable[[str], str] | None = field(default=None, compare=False)
+    usage: Usage = field(default=Usage(), compare=False)
     note: Note | None = field(default=None, compare=False)  # of a translation
 
     def written(self, escape: Callable[[str], str] = str) -> str:
@@ -114,7 +116,7 @@ class DocumentOptions:
 
     def decoded(self, content: bytes, declared: str | None = None) -> str:
         """By its byte order mark, else as the user says, else in the encoding that the file declares."""
-        return decode_whole(content, self.name, self.encoding or declared)
+        return decode_whole(content, self.name, encoding_for(self.name, self.encoding) or declared)
 
     def broken(self, line: int, cause: str) -> NmtError:
         fix = "Fix it, or add `input_format=text` to read plain lines."

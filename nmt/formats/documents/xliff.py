@@ -23,6 +23,7 @@ from nmt.formats.documents.units import (
     paired,
 )
 from nmt.formats.edits import NOT_IN_XML, Edit, Lines, edited
+from nmt.text.usage import Usage
 
 _MARKUP = re.compile(
     r"""<!--.*?--> | <!\[CDATA\[.*?\]\]> | <\?.*?\?> | < (?: [^>"'] | "[^"]*" | '[^']*' )*+ >""",
@@ -150,7 +151,7 @@ def _open_segments(element: Element, tree: _Tree, is_wanted: bool, keeps_space: 
     if is_wanted and sources and _is_open(element, sources[0]):
         parts = _parts(sources[0], tree, keeps_space or sources[0].get("xml:space") == "preserve")
         line = tree.lines.number_at(tree.places[sources[0]].start)
-        yield _Segment(element, sources[0], Unit(merged(parts), line))
+        yield _Segment(element, sources[0], Unit(merged(parts), line, usage=Usage(xml.context_of(element))))
 
 
 def _is_open(segment: Element, source: Element) -> bool:

@@ -22,7 +22,9 @@ from nmt.formats.documents.wrapping import shared_out
 from nmt.formats.edits import Edit, edited
 from nmt.formats.po import DRAFTS_FIELD, NOT_TEXT, NOTE_START, Catalogue, Entry, parse_po, quoted
 from nmt.text.languages import best_matches, is_unspaced, locale_of
+from nmt.text.placeholders import fits, has_tags_of
 from nmt.text.tokens import find_tokens
+from nmt.text.usage import Usage
 
 logger = logging.getLogger(__name__)
 
@@ -127,16 +129,36 @@ def _numbers_by_form(rule: str, catalogue: Catalogue, options: DocumentOptions) 
 def _forms(entry: Entry, numbers: Sequence[set[int]], marks: Container[str]) -> list[str | _Message]:
     """For each form, the translation that it has or the message that it needs."""
     syntax = syntax_of(entry.flags)
+    usage = Usage(entry.strings.get("msgctxt", ""))
+    singular = _message(entry.strings["msgid"], entry.line, syntax, marks)
     if "msgid_plural" not in entry.strings:
-        return [_message(entry.strings["msgid"], entry.line, syntax, marks)]
+        return [_used_as(singular, usage)]
     plural = _message(entry.strings["msgid_plural"], entry.line, syntax, marks)
-    singular = _message(entry.strings["msgid"], entry.line, syntax, marks, plural.source)
     forms: list[str | _Message] = []
     for form, counts in enumerate(numbers):
-        fits = 1 in counts and len(numbers) > 1 and _may_serve(singular, plural, counts)
+        is_singular = 1 in counts and len(numbers) > 1 and _may_serve(singular, plural, counts)
+        message, twin = (singular, plural) if is_singular else (plural, singular)
         existing = entry.forms[form] if form < len(entry.forms) else ""
-        forms.append(existing or (singular if fits else plural))
+        own = usage._replace(form=form, twin=twin.source)
+        forms.append(existing or _used_as(message, own, plural.source, serves_one_count=len(counts) == 1))
     return [*forms, *filter(None, entry.forms[len(numbers) :])]
+
+
+def _used_as(message: _Message, usage: Usage, plural: str = "", serves_one_count: bool = False) -> _Message:
+    """A form may take the arguments of its `plural`. One that serves a single count need not write it."""
+    syntax, sources = message.syntax, {message.source, plural} - {""}
+
+    def adopted(translation: str) -> str:
+        if not any(map(syntax.directives, sources)):
+            is_sound = not syntax.directives(translation) and any(fits(translation, each) for each in sources)
+        else:
+            is_sound = has_tags_of(translation, message.source) and (
+                any(syntax.fits(translation, each) for each in sources)
+                or (serves_one_count and syntax.takes_part_of(translation, plural))
+            )
+        return translation if is_sound else ""
+
+    return replace(message, unit=replace(message.unit, adopted=adopted, usage=usage))
 
 
 def _may_serve(singular: _Message, plural: _Message, counts: set[int]) -> bool:
@@ -151,18 +173,13 @@ def _placeholders(text: str) -> list[str]:
     return [text[token.start : token.end] for token in find_tokens(text)]
 
 
-def _message(source: str, line: int, syntax: Syntax, marks: Container[str], *plural: str) -> _Message:
-    """A singular's translation may take the arguments of its `plural`."""
+def _message(source: str, line: int, syntax: Syntax, marks: Container[str]) -> _Message:
     text, accelerator = without_accelerator(source.strip("\n"), marks)
     lines, wrapped = [], []
     for rows, breaks in _paragraphs(text):
         lines.append(("" if is_unspaced(rows) else " ").join(rows))
         wrapped.append(([len(row) for row in rows], breaks))
-
-    def adopted(translation: str) -> str:
-        return translation if any(syntax.fits(translation, each) for each in (source, *plural)) else ""
-
-    unit = Unit(syntax.parts("\n".join(lines)), line, original=source, adopted=adopted)
+    unit = Unit(syntax.parts("\n".join(lines)), line, original=source)
     return _Message(source, unit, syntax, accelerator, wrapped)
 
 
