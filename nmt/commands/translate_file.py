@@ -20,6 +20,7 @@ from nmt.formats.documents.authorship import CATALOGUES, UNMARKED
 from nmt.formats.documents.readers import READERS, check_plain_text
 from nmt.formats.documents.review import Review
 from nmt.formats.documents.units import DocumentOptions, Note, Unit
+from nmt.text.usage import Usage
 from nmt.translation.options import SearchOptions
 from nmt.translation.translator import Translator, translate_in_chunks, translate_lines
 
@@ -103,7 +104,9 @@ class FileJob:
         for unit, rendering in zip(document.units, best, strict=True):
             faults.add(unit.line, rendering.faults)
             if self.review:
-                self.review.add(*_as_pair(unit, rendering.unit), rendering.note, self.name, unit.line)
+                self.review.add(
+                    *_as_pair(unit, rendering.unit), rendering.note, self.name, unit.line, unit.usage
+                )
         yield content
 
     def _lines(self, bar: tqdm, faults: FaultCounts) -> Iterator[bytes]:
@@ -116,8 +119,8 @@ class FileJob:
                 best = translation.hypotheses[0]
                 faults.add(number, best.faults)
                 if self.review:
-                    note = Note(best.confidence, best.match, best.faults)
-                    self.review.add(translation.source, best.text, note, self.name, number)
+                    note = Note(best.confidence, best.match, best.faults, best.matched)
+                    self.review.add(translation.source, best.text, note, self.name, number, Usage())
             self.has_terms = self.has_terms or has_term(self.search, (each.source for each in chunk))
             done += len(chunk)
             is_jsonl = self.options.format == "jsonl"

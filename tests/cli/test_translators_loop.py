@@ -110,7 +110,7 @@ def test_a_corrected_review_is_a_memory(sheet):
     else:
         header, *rows = csv.reader(Path(sheet).read_text("utf-8-sig").splitlines())
         assert not any(cell.startswith("=") for row in rows for cell in row)
-    assert header == ["en", "de", "confidence", "match", "faults", "file", "line"]
+    assert header[:7] == ["en", "de", "confidence", "match", "faults", "file", "line"]
     confidences = [float(row[2]) for row in rows]
     assert len(rows) == 4 and confidences == sorted(confidences)
     assert (rows[0][0], confidences[0], rows[0][4], int(rows[0][6])) == ("ᎯᎠ ᎩᏟ", 0, "foreign", 6)
@@ -326,3 +326,37 @@ def test_a_tagged_unit_matches_its_sentence_with_tags_and_without():
     Path("in.md").write_text("A **dog** has *waited*.\n\nA dog has waited.\n")
     found = nmt("translate", MODEL, "in.md", "--memory", "m.tmx").stdout
     assert found == "*Gewartet* hat ein **Köter**.\n\nGewartet hat ein Köter.\n"
+
+
+def test_a_sheet_shows_context_and_match_and_only_its_changed_or_approved_rows_count():
+    uses = "changed", "approved", "refused", "unread"
+    catalogue("new.po", "de", *({"msgctxt": use, "msgid": "The cat sleeps"} for use in uses))
+    Path("old.tsv").write_text("The cat sleeps.\tSie pennt.\n")
+    nmt("translate", MODEL, "new.po", "--memory", "old.tsv", "--review", "sheet.csv")
+    rows = list(csv.DictReader(Path("sheet.csv").read_text("utf-8-sig").splitlines()))
+    assert [(row["context"], row["matched"], row["matched_as"]) for row in rows] == [
+        (use, "The cat sleeps.", "Sie pennt.") for use in uses
+    ]
+
+    def save(columns):
+        with Path("sheet.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, columns, extrasaction="ignore")
+            writer.writeheader()
+            writer.writerows(rows)
+
+    rows[0]["de"], rows[1]["approved"], rows[2]["approved"] = "Sie ruht", "X", "no"
+    save(list(rows[0]))
+    assert [pair.usage.context for pair in read_corpus("sheet.csv", "en", "de")] == ["changed", "approved"]
+    found = polib.pofile(nmt("translate", MODEL, "new.po", "--memory", "sheet.csv").stdout)
+    assert [(entry.msgstr, "100%" in entry.comment) for entry in found[:2]] == [
+        ("Sie ruht", True),
+        ("Sie pennt", True),
+    ]
+    assert "ambiguous" in found[3].comment
+
+    rows[3]["approved"] = "later"
+    save(list(rows[0]))
+    with refused("sheet.csv, line 5: 'later'"):
+        pairs_in("sheet.csv")
+    save(list(rows[0])[:7])
+    assert len(pairs_in("sheet.csv")) == 4

@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import itemgetter
 from statistics import mode
 
 from nmt.errors import NmtError
 from nmt.formats.corpora import headers
 from nmt.formats.corpora.headers import Places
 from nmt.formats.corpora.pairs import OtherLanguagesError, Pair, ReadOptions, look_ahead
+from nmt.formats.corpora.sheet import is_reviewed, reviewed_pairs
 from nmt.text.languages import base_language, best_matches, count_scripts, spellings_of
 
 logger = logging.getLogger(__name__)
@@ -96,7 +98,6 @@ def named_places(names: Sequence[str], request: ReadOptions, name: str) -> Place
 
 
 def select_pairs(rows: Iterator[Row], columns: Columns, name: str, request: ReadOptions) -> Iterator[Pair]:
-    source, target = columns.places
     if not request.columns and headers.has_roles(columns.header, columns.places):
         sample, rows = look_ahead(rows)
         _check_no_labels(sample, columns, name)
@@ -105,6 +106,17 @@ def select_pairs(rows: Iterator[Row], columns: Columns, name: str, request: Read
     if languages and (roles := headers.has_roles(columns.header, columns.places)):
         yield from _by_row_language(rows, roles, languages, name, request)
         return
+    found = _pairs_and_cells(rows, columns, name, request)
+    if is_reviewed(columns.header):
+        yield from reviewed_pairs(found, columns.header, name)
+    else:
+        yield from map(itemgetter(0), found)
+
+
+def _pairs_and_cells(
+    rows: Iterator[Row], columns: Columns, name: str, request: ReadOptions
+) -> Iterator[tuple[Pair, list[str]]]:
+    source, target = columns.places
     # Where files were joined, a header comes again, perhaps in other words or another order.
     header = [cell.strip().lower() for cell in columns.header]
     names = set()
@@ -119,7 +131,7 @@ def select_pairs(rows: Iterator[Row], columns: Columns, name: str, request: Read
             if places := headers.choose_columns(cells, request, f"{name}, line {line}"):
                 source, target = places
                 continue
-        yield Pair(cells[source], cells[target], name, line)
+        yield Pair(cells[source], cells[target], name, line), cells
 
 
 def _check_no_labels(sample: Sequence[Row], columns: Columns, name: str) -> None:

@@ -8,13 +8,15 @@ from pathlib import Path
 
 from nmt.errors import NmtError
 from nmt.files.atomic import atomic_file, check_writable
+from nmt.formats.corpora.sheet import COLUMNS, checksum_of
 from nmt.formats.documents.units import Note
 from nmt.formats.edits import NOT_IN_XML
 from nmt.text import as_cell, normalize
 from nmt.text.languages import Direction
+from nmt.text.usage import Usage
 
 _MOST_ROWS, _MOST_CHARS = 2**20 - 1, 32_767  # of a workbook's sheet, and of a cell
-_WIDTHS = {"A": 60, "B": 60, "C": 12, "E": 20, "F": 20}
+_WIDTHS = {"A": 60, "B": 60, "C": 12, "E": 20, "F": 20, "I": 20, "K": 50, "L": 50}
 _OWN_HEADER = re.compile(rb"(?i)[,;\t] *\"?confidence\W+match\W+faults\W")
 
 Row = Sequence[str | float | None]
@@ -34,18 +36,19 @@ class Review:
             raise NmtError(f"{path} is not named as .xlsx or .csv.", option="review")
         self._check_new()
         check_writable(path)
-        self._rows: dict[str, tuple[float, Row]] = {}
+        self._rows: dict[tuple[str, str, int | None], tuple[float, Row]] = {}
 
-    def add(self, source: str, target: str, note: Note, file: str, line: int) -> None:
-        """A source gets one row, so that a correction has no uncorrected twin."""
-        if any(map(str.isalpha, source)):
-            facts = round(note.confidence, 2), note.match or None, ", ".join(note.faults), file, line
-            self._rows.setdefault(
-                normalize(source), (note.confidence, (source.strip(), target.strip(), *facts))
-            )
+    def add(self, source: str, target: str, note: Note, file: str, line: int, usage: Usage) -> None:
+        """A source gets one row for each context and plural form."""
+        if not any(map(str.isalpha, source)):
+            return
+        facts = round(note.confidence, 2), note.match or None, ", ".join(note.faults), file, line
+        for_reviewer = "", usage.context, usage.form, *note.matched, checksum_of(target)
+        row = source.strip(), target.strip(), *facts, *for_reviewer
+        self._rows.setdefault((normalize(source), usage.context, usage.form), (note.confidence, row))
 
     def write(self, direction: Direction) -> None:
-        header = (*direction, "confidence", "match", "faults", "file", "line")
+        header = (*direction, *COLUMNS)
         rows = [header, *(row for _, row in sorted(self._rows.values(), key=lambda each: each[0]))]
         content = self._as_xlsx(rows) if self._is_workbook else _as_csv(rows)
         self._check_new()
