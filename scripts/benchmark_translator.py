@@ -1,10 +1,7 @@
-"""What a memory, confidence and corrections are worth. docs/translators.md has the commands and the figures."""
+"""What a memory and confidence are worth. docs/translators.md has the commands and the figures."""
 
 import argparse
 import random
-import shlex
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -26,19 +23,16 @@ from nmt.text import normalize
 from nmt.text.near_matches import NearMatches
 
 Pairs = Sequence[tuple[str, str]]
-CORRECTIONS, MILLION, NEW_LINES = 40, 1_000_000, 1000
+MILLION, NEW_LINES = 1_000_000, 1000
 
 
 class Benchmark:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments = arguments
         self.workers = OwnProcess().share_threads(arguments.threads)
-        self.translator = self.load(arguments.model)
+        self.translator = Translator.load(arguments.model, tgt=arguments.tgt, workers=self.workers)
         self.direction = self.translator.model.direction
         self.scorer = Scorer(self.direction.target)
-
-    def load(self, model: Path) -> Translator:
-        return Translator.load(model, tgt=self.arguments.tgt, workers=self.workers)
 
     def held_out(self, split: str) -> Pairs:
         model = self.arguments.model
@@ -48,9 +42,9 @@ class Benchmark:
         read = read_corpus(self.arguments.corpus, *self.direction)
         return list({normalize(pair.source): normalize(pair.target) for pair in read}.items())
 
-    def scored(self, pairs: Pairs, translator: Translator | None = None, **options: object) -> ScoredOutput:
+    def scored(self, pairs: Pairs, **options: object) -> ScoredOutput:
         test = TestSet.of_pairs("test", pairs)
-        return translate_and_score(translator or self.translator, test, self.scorer, SearchOptions(**options))
+        return translate_and_score(self.translator, test, self.scorer, SearchOptions(**options))
 
     def memory(self) -> None:
         """The model's held-out set, with the corpus as the memory."""
@@ -95,7 +89,7 @@ class Benchmark:
             self.translator.translate(["Zzz zzz."], options)  # the first search builds the index
             print(f"{len(options.memory):,} pairs load in {time.perf_counter() - start:.1f} s")
         seconds = [0.0, 0.0]
-        while sum(seconds) < 60:
+        while sum(seconds) < 30:
             for place, each in enumerate((None, options)):
                 start = time.perf_counter()
                 self.translator.translate(lines, each)
@@ -112,45 +106,14 @@ class Benchmark:
         print(f", confidence {correlation(confidences, chrf):.3f}")
         print(f"Means: confidence {fmean(confidences):.3f}, chrF {fmean(chrf) / 100:.3f}")
 
-    def corrections(self) -> None:
-        """Random lines of the test set that the model gets wrong, learnt by the command that `prepare` prints."""
-        test, valid = self.held_out("test"), self.held_out("valid")
-        found = self.scored(test).text.lines
-        wrong = [pair for pair, line in zip(test, found, strict=True) if line != normalize(pair[1])]
-        pairs = random.Random(self.arguments.seed).sample(wrong, CORRECTIONS)
-        with tempfile.TemporaryDirectory() as scratch:
-            for side, language in enumerate(self.direction):
-                Path(scratch, f"fixes.{language}").write_text(
-                    "".join(f"{pair[side]}\n" for pair in pairs), "utf-8"
-                )
-            command = ["prepare", "fixes", "--tokenizer-from", str(self.arguments.model.resolve())]
-            said = _nmt(command, scratch)
-            threads = ["--threads", str(self.arguments.threads)] if self.arguments.threads else []
-            start = time.perf_counter()
-            _nmt([*shlex.split(said.split("Next: nmt ")[1]), "--out", "tuned", *threads], scratch)
-            print(f"Training took {time.perf_counter() - start:.0f} s")
-            tuned = self.load(Path(scratch, "tuned"))
-        lines = self.scored(pairs, tuned).text.lines
-        learnt = sum(line == normalize(target) for line, (_, target) in zip(lines, pairs, strict=True))
-        before, after = (self.scored(valid, each).bleu for each in (self.translator, tuned))
-        print(f"{learnt} of {CORRECTIONS} reproduced; validation BLEU {before:.2f}, then {after:.2f}")
-
-
-def _nmt(words: list[str], folder: str) -> str:
-    done = subprocess.run([sys.executable, "-m", "nmt", *words], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stdout
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["memory", "new_memory", "million", "confidence", "corrections"])
+    parser.add_argument("what", choices=["memory", "new_memory", "million", "confidence"])
     parser.add_argument("model", type=Path)
     parser.add_argument("corpus", nargs="?", help="for a memory")
     parser.add_argument("--tgt", help="of a model with both directions")
     parser.add_argument("--split", default="test")
-    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
     getattr(Benchmark(arguments), arguments.what)()

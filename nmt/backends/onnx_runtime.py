@@ -93,9 +93,16 @@ class NumpyScores:
 
     def __init__(self, outputs: Named, selection: Selection) -> None:
         self.outputs, self.log_probs, self.selection = outputs, outputs["log_probs"], selection
+        if selection.rewards:
+            columns, amounts = selection.rewards
+            rows = np.arange(len(columns))
+            # The reward adds p (e^amount - 1) to the sum of a row's probabilities.
+            chances = np.exp(self.log_probs[rows, columns].clip(max=0), dtype=float)
+            self.log_probs[rows, columns] += amounts
+            self.log_probs -= np.log1p(chances * np.expm1(amounts)).astype(self.log_probs.dtype)[:, None]
 
     def top_k(self, k: int) -> Choices:
-        _, places, width, _, sentences, _, so_far = self.selection
+        _, places, width, _, sentences, _, so_far, _ = self.selection
         places = places * (k // width)  # at first, a sentence has one row
         each = min(k, self.log_probs.shape[1])
         columns, log_probs = _largest(self.log_probs, each)

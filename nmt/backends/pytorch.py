@@ -150,6 +150,8 @@ class TorchStepper:
     def step(self, state: list[Any], selection: Selection) -> tuple["TorchScores", list[Any]]:
         planned = [member.plan(own, selection) for member, own in zip(self.members, state, strict=True)]
         rows = {"previous": selection.previous, "places": selection.places, "so_far": selection.so_far}
+        if selection.rewards:
+            rows |= selection.rewards._asdict()
         given, *indices = to_device([rows, *(index for _, index in planned)], self.device)
         steps = [
             member.step(member.select(own, index, selection.width), given["previous"])  # type: ignore[arg-type]
@@ -160,6 +162,9 @@ class TorchStepper:
             logits = torch.stack([each.logits for each, _ in steps]).mean(dim=0)
             weights = [each.attention for each, _ in steps if each.attention is not None]
             prediction = Prediction(logits, torch.stack(weights).mean(dim=0) if weights else None, None)
+        if selection.rewards:
+            amounts = given["amounts"].to(prediction.logits.dtype)
+            prediction.logits.scatter_add_(1, given["columns"][:, None], amounts[:, None])
         return TorchScores(prediction, selection, given["places"], given["so_far"]), [own for _, own in steps]
 
 

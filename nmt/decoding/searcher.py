@@ -43,6 +43,7 @@ class Query(NamedTuple):
     ordered: Sequence[int] = ()  # those of them that must come in this order
     attention: bool = False
     limit: int = 0  # the most pieces, if fewer than the options allow
+    guide: Sequence[int] = ()  # target pieces to follow, with a GAP where they are not known
 
 
 class _WithChores:
@@ -178,11 +179,12 @@ class Searcher:
         )
         attention = [query.attention for query in queries]
         ranking = Ranking(options.n_best, options.length_penalty, options.coverage_penalty, attention)
+        guides = [query.guide for query in queries]
         if options.beam == 1 and not options.sample:
-            found = greedy(stepper, sentences, self._vocabulary, constraints, ranking)
+            found = greedy(stepper, sentences, self._vocabulary, constraints, ranking, guides)
         else:
             strategy = self._strategy(sentences, constraints.limits.max() + 1, options)
-            found = search(stepper, sentences, self._vocabulary, constraints, strategy, ranking)
+            found = search(stepper, sentences, self._vocabulary, constraints, strategy, ranking, guides)
         return [
             best or self._retry(query, options, reserved) for query, best in zip(queries, found, strict=True)
         ]

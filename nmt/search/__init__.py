@@ -14,6 +14,13 @@ import numpy as np
 from nmt.tokenizer import BOS
 
 
+class Rewards(NamedTuple):
+    """What is added to one logit of each row, before the softmax."""
+
+    columns: np.ndarray  # [R]
+    amounts: np.ndarray  # [R]
+
+
 class Selection(NamedTuple):
     """The next step's rows. They are ordered by sentence, and a sentence may have fewer than N."""
 
@@ -24,6 +31,7 @@ class Selection(NamedTuple):
     sentences: int  # B
     previous: np.ndarray  # [R]: y_{t-1}
     so_far: np.ndarray  # [R]: the log-probability up to it
+    rewards: Rewards | None = None
 
     @classmethod
     def first(cls, sentences: int) -> "Selection":

@@ -13,6 +13,7 @@ import numpy as np
 
 from nmt.search import Choices, Scores, Selection, Stepper
 from nmt.search.constraints import Active, Constraints
+from nmt.search.guides import Guides
 from nmt.search.ranking import Finished, NBest, Ranking
 from nmt.search.vocabulary import OutputVocabulary
 from nmt.tokenizer import EOS
@@ -64,9 +65,11 @@ def search(
     constraints: Constraints,
     strategy: Strategy,
     ranking: Ranking,
+    guides: Sequence[Sequence[int]] = (),
 ) -> list[list[Finished]]:
     """Each sentence's n best."""
-    count, width, own = len(sources), strategy.width, vocabulary.own(sources)
+    count, width, own = len(sources), strategy.width, vocabulary.own(sources, guides)
+    guiding = Guides(guides, vocabulary, own) if any(guides) else None
     finished = NBest(sources, ranking, constraints, strategy.ranks)
     searched, vacancies = np.arange(count), np.full(count, width)
     active = Active.first(count, width)
@@ -77,7 +80,7 @@ def search(
         return constraints.allow(active, rows, vocabulary.pieces(own, active.sentence[rows], columns))
 
     while True:
-        scores, state = model.step(state, selection)
+        scores, state = model.step(state, guiding.rewarded(selection) if guiding else selection)
         rows, columns, totals = strategy.choose(scores, active, vacancies, partial(allow, active))
         finished.record(scores)
         chosen = vocabulary.pieces(own, searched, columns)

@@ -6,6 +6,7 @@ import numpy as np
 
 from nmt.search import Selection, Stepper
 from nmt.search.constraints import Active, Constraints
+from nmt.search.guides import Guides
 from nmt.search.ranking import Finished, NBest, Ranking
 from nmt.search.vocabulary import OutputVocabulary
 from nmt.tokenizer import EOS
@@ -17,14 +18,16 @@ def greedy(
     vocabulary: OutputVocabulary,
     constraints: Constraints,
     ranking: Ranking,
+    guides: Sequence[Sequence[int]] = (),
 ) -> list[list[Finished]]:
     """Each sentence's translation, or none where the constraints leave it no way to end."""
-    count, own = len(sources), vocabulary.own(sources)
+    count, own = len(sources), vocabulary.own(sources, guides)
+    guiding = Guides(guides, vocabulary, own) if any(guides) else None
     finished = NBest(sources, ranking, constraints)
     active, rows = Active.first(count, 1), np.arange(count)
     state, selection = model.start(sources, own), Selection.first(count)
     while True:
-        scores, state = model.step(state, selection)
+        scores, state = model.step(state, guiding.rewarded(selection) if guiding else selection)
         columns, log_probs = scores.best()
         chosen = vocabulary.pieces(own, active.sentence, columns[:, None])[:, 0]
         allowed = constraints.allow(active, rows, chosen[:, None])[:, 0]

@@ -71,3 +71,13 @@ def force(
             kept, rows, 1, None if len(kept) == len(pieces) else kept, len(kept), pieces[kept], totals[active]
         )
     return totals
+
+
+def attention_along(model: Stepper, source: Sequence[int], target: Sequence[int]) -> np.ndarray:
+    """[T, S]: the attention of the step that predicts each piece of one target."""
+    state, selection, steps = model.start([source], None), Selection.first(1), []
+    for piece in target:
+        scores, state = model.step(state, selection)
+        steps.append(scores.attention()[0])
+        selection = selection._replace(previous=np.array([piece]))
+    return np.concatenate(steps)[:, : len(source)]  # type: ignore[arg-type]

@@ -48,8 +48,10 @@ class OutputVocabulary:
         if tables is None:  # column 0 holds the probability of all the pieces that have no column
             self.offsets[0] = np.log(len(shared) - len(pieces) + 1)
 
-    def own(self, sources: Sequence[Sequence[int]]) -> np.ndarray | None:
-        """The own pieces, [B, any], of each source sentence."""
+    def own(
+        self, sources: Sequence[Sequence[int]], guides: Sequence[Sequence[int]] = ()
+    ) -> np.ndarray | None:
+        """The own pieces, [B, any], of each source sentence. They include those of its guide."""
         if self._partners is None:
             return None
         ids = np.array(list(zip_longest(*sources, fillvalue=PAD))).T
@@ -59,6 +61,12 @@ class OutputVocabulary:
                 np.column_stack([pieces, ids]),
                 np.column_stack([strengths, np.ones(ids.shape)]),
             )
+        room = OWN_AT_LEAST + OWN_PER_PIECE * np.count_nonzero(ids != PAD, axis=1)
+        if any(guides):
+            wanted = np.array(list(zip_longest(*guides, fillvalue=PAD))).T.clip(min=PAD)
+            pieces = np.column_stack([pieces, wanted])
+            strengths = np.column_stack([strengths, np.full(wanted.shape, np.inf)])
+            room += np.count_nonzero(self._may_be_own[wanted], axis=1)
         sentence, place = self._may_be_own[pieces].nonzero()
         size = len(self._may_be_own)
         keys, key = np.unique(sentence * size + pieces[sentence, place], return_inverse=True)
@@ -67,10 +75,18 @@ class OutputVocabulary:
         order = np.lexsort((-np.bincount(key, strengths[sentence, place]), keys // size))
         sentence, piece = np.divmod(keys[order], size)  # by sentence, the strongest first
         rank = ranks_within(sentence)
-        best = rank < (OWN_AT_LEAST + OWN_PER_PIECE * np.count_nonzero(ids != PAD, axis=1))[sentence]
+        best = rank < room[sentence]
         own = np.full((len(ids), (rank[best].max() // BLOCK + 1) * BLOCK), PAD)
         own[sentence[best], rank[best]] = piece[best]
         return own
+
+    def columns(self, own: np.ndarray | None, pieces: np.ndarray) -> np.ndarray:
+        """Those of each sentence's `pieces` [B, any], with 0 for one that has none."""
+        columns = self.column_of[pieces]
+        if own is None:
+            return columns
+        is_own = (pieces[:, :, None] == own[:, None]) & (pieces != PAD)[:, :, None]
+        return np.where(is_own.any(axis=2), len(self.shared) + is_own.argmax(axis=2), columns)
 
     def pieces(self, own: np.ndarray | None, sentences: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
         """The pieces in `columns` [n, any] of `sentences` [n]. None is all C, which is one row if all share it."""

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import regex
 
 from nmt.text import normalize
+from nmt.text.concordance import Concordance
 from nmt.text.languages import UNSPACED_LETTER, Direction
-from nmt.text.near_matches import NearMatches
-from nmt.text.placeholders import untagged
+from nmt.text.placeholders import has_tags_of, untagged
 from nmt.text.sentences import sentences_of
 from nmt.text.usage import Usage
 
@@ -21,6 +21,7 @@ _PLAIN_WORD = regex.compile(
     rf"{UNSPACED_LETTER}+|(?<![^\s(\p{{Quotation_Mark}}])\p{{L}}[\p{{L}}\p{{M}}]*+(?![^\s).,:;!?…\p{{Quotation_Mark}}])"
 )
 _MOST_ALIKE = 8
+_ANY_USAGE = Usage()
 
 
 class Entry(NamedTuple):
@@ -48,7 +49,7 @@ class Memory(Mapping[str, str]):
                 earlier = self._entries.pop(source, [])  # so that it counts as later, too
                 earlier.append(Entry(source, entry.target.strip(), *entry[2:]))
                 self._entries[source] = earlier
-        self._indices: dict[Direction, tuple[NearMatches, list[str]]] = {}  # each made when first needed
+        self._indices: dict[Direction, Concordance] = {}  # each made when first needed
         self._by_words: dict[int, list[str]] = {}
         for source in reversed(self._entries):
             alike = self._by_words.setdefault(_words_key(source), [])
@@ -61,7 +62,7 @@ class Memory(Mapping[str, str]):
         return cls(Entry(source, target, line=row) for row, (source, target) in enumerate(pairs, 1))
 
     def __getitem__(self, source: str) -> str:
-        return _ranked(self._entries[source], Usage())[0].target
+        return _ranked(self._entries[source], _ANY_USAGE)[0].target
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)
@@ -97,27 +98,26 @@ class Memory(Mapping[str, str]):
         """The latest sources that may differ from it only in their numbers, code, tags, case and closing mark."""
         return self._by_words.get(_words_key(source), [])
 
-    def nearest(self, sentence: str, direction: Direction) -> tuple[str, float] | None:
-        """The translation of the most similar source, and the similarity."""
+    def concordance(self, direction: Direction) -> Concordance:
         if direction not in self._indices:
             self._indices[direction] = self._index_sentences(direction)
-        index, translations = self._indices[direction]
-        match = index.nearest(sentence)
-        return (translations[match.number], match.similarity) if match else None
+        return self._indices[direction]
 
-    def _index_sentences(self, direction: Direction) -> tuple[NearMatches, list[str]]:
+    def _index_sentences(self, direction: Direction) -> Concordance:
         """A model reads a sentence at a time, so a paragraph is cut up if both sides have as many."""
         sources: list[str] = []
         targets: list[str] = []
-        for source, target in self.items():
+        for tagged, entries in self._entries.items():
+            target = normalize(_ranked(entries, _ANY_USAGE)[0].target)
+            if "<" in tagged and not has_tags_of(target, tagged):
+                continue
+            source, target = untagged(tagged), untagged(target)
             sentences = sentences_of(source, direction.source)
-            translations = (
-                sentences_of(normalize(target), direction.target) if len(sentences) > 1 else [target]
-            )
+            translations = sentences_of(target, direction.target) if len(sentences) > 1 else [target]
             is_aligned = len(sentences) == len(translations)
             sources += sentences if is_aligned else [source]
             targets += translations if is_aligned else [target]
-        return NearMatches(sources), targets
+        return Concordance(sources, targets)
 
 
 def _ranked(entries: Sequence[Entry], usage: Usage) -> Sequence[Entry]:

@@ -14,7 +14,7 @@ from rapidfuzz.distance import Levenshtein
 from nmt.text.languages import UNSPACED_LETTER
 
 LEAST_SIMILARITY = 0.5
-_WORD = regex.compile(rf"[\w--{UNSPACED_LETTER}]+|\S", regex.V1)
+WORD = regex.compile(rf"[\w--{UNSPACED_LETTER}]+|\S", regex.V1)
 _MOST_POSTINGS = 5000  # read for one search, so that its time does not grow with the index
 _CANDIDATES = 50
 _CODE_POINTS = 0x110000
@@ -32,7 +32,7 @@ class NearMatches:
         numbers: dict[str, int] = defaultdict(count(1).__next__)  # 0 is any other word
         words, ends = array("I"), array("q", [0])
         for sentence in sentences:
-            words.extend(map(numbers.__getitem__, _WORD.findall(sentence.lower())))
+            words.extend(map(numbers.__getitem__, WORD.findall(sentence.lower())))
             ends.append(len(words))
         self._numbers, self._ends = numbers, np.asarray(ends)
         self._lengths = np.diff(self._ends)
@@ -46,7 +46,7 @@ class NearMatches:
 
     def nearest(self, sentence: str, itself: bool = True) -> Match | None:
         """Of equally near ones, the latest. Without `itself`, one with the very same words does not count."""
-        words = np.array([self._numbers.get(word, 0) for word in _WORD.findall(sentence.lower())], np.uint32)
+        words = np.array([self._numbers.get(word, 0) for word in WORD.findall(sentence.lower())], np.uint32)
         text = _as_text(words)
         texts = {number: self._text_of(number) for number in self._candidates(words)}
         others = {number: other for number, other in texts.items() if itself or other != text}
@@ -54,6 +54,11 @@ class NearMatches:
             text, others, scorer=Levenshtein.normalized_similarity, score_cutoff=LEAST_SIMILARITY
         )
         return Match(best[2], best[1]) if best else None
+
+    def sentences_with(self, word: str) -> np.ndarray:
+        """The numbers of those that hold a word in lower case, once for each time."""
+        number = self._numbers.get(word, 0)
+        return self._postings[self._starts[number] :][: self._counts[number]]
 
     def _candidates(self, words: np.ndarray) -> list[int]:
         known = np.unique(words[words > 0])

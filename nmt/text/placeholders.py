@@ -18,12 +18,17 @@ _SIGNS = re.compile(r"[<%{}$]")
 
 def untagged(text: str) -> str:
     """A tag that parted two words leaves a space."""
+    if "<" not in text:
+        return text
+    names = _markup_names(text)
 
     def gap(tag: re.Match[str]) -> str:
+        if tag["name"] not in names:
+            return tag[0]
         is_break = tag["lone"] or tag["name"] == "br"
         return " " if is_break and text[tag.end() : tag.end() + 1].isalnum() else ""
 
-    return normalize(_TAG.sub(gap, text)) if "<" in text else text
+    return normalize(_TAG.sub(gap, text))
 
 
 def fits(translation: str, source: str) -> bool:
@@ -39,10 +44,21 @@ def fits(translation: str, source: str) -> bool:
 
 
 def has_tags_of(translation: str, source: str) -> bool:
-    """A word in angle brackets that nothing closes, as in "add <file>", is text to translate."""
-    own, given = (Counter(tag["name"] for tag in _TAG.finditer(text)) for text in (translation, source))
-    closed = {name.lstrip("/") for name in own + given if name[0] == "/" or name.isdigit()}
-    return all(own[name] == given[name] for name in own + given if name.lstrip("/") in closed)
+    names = _markup_names(source + translation) - {"br"}
+    own, given = (
+        Counter(tag["name"] for tag in _TAG.finditer(text) if tag["name"] in names)
+        for text in (translation, source)
+    )
+    return own == given
+
+
+def _markup_names(text: str) -> set[str]:
+    """A word in angle brackets that nothing closes, as in "add <file>", is text and no tag."""
+    tags = _TAG.finditer(text)
+    names = {tag["name"].lstrip("/") for tag in tags if tag["name"][0] in "/0123456789" or tag["lone"]} | {
+        "br"
+    }
+    return names | {f"/{name}" for name in names}
 
 
 def _arguments(text: str) -> set[tuple[str, str]]:

@@ -30,13 +30,20 @@ def is_whole(prompt: Prompt, pieces: list[str], traits: Traits) -> bool:
     """Whether they have all that was left to the model, and no code that the model made up."""
     text = "".join(pieces)
     signs = _CODE_SIGN.findall(text)
-    if signs and Counter(signs) - Counter(_CODE_SIGN.findall(prompt.text)):
+    if signs and Counter(signs) - _allowed_signs(prompt):
         return False
     if prompt.shown_marks and not _has_marks(prompt, text):
         return False
     if not prompt.shown:
         return True
     return _has_code(prompt, text) and _has_terms(prompt, text, traits) and _has_numbers(prompt, text, traits)
+
+
+def _allowed_signs(prompt: Prompt) -> Counter[str]:
+    """A match's translator may have written quotes or brackets that look like code."""
+    own_marks = [sign for sign in prompt.segment.template if sign in "`<>"]
+    given: Counter[str] = Counter(_CODE_SIGN.findall(prompt.text))
+    return given | Counter(own_marks)
 
 
 def places_of(prompt: Prompt, text: str) -> list[tuple[int, int, Span]]:
@@ -68,9 +75,15 @@ def copies_of(wanted: Iterable[str], text: str) -> list[tuple[int, str]]:
 
 def _has_marks(prompt: Prompt, text: str) -> bool:
     """Every quote and bracket, and no more without a partner than the source has."""
-    marks = [prompt.segment.text[at] for mark in prompt.shown_marks for at in set(mark)]
+    if model := prompt.segment.template:  # a match's translator has chosen them
+        marks = ENCLOSING.findall(model)
+    else:
+        model, marks = (
+            prompt.text,
+            [prompt.segment.text[at] for mark in prompt.shown_marks for at in set(mark)],
+        )
     missing = count_enclosing(marks) - count_enclosing(ENCLOSING.findall(text))
-    return not missing and count_lone(text) <= count_lone(prompt.text)
+    return not missing and count_lone(text) <= count_lone(model)
 
 
 def _has_code(prompt: Prompt, text: str) -> bool:

@@ -12,11 +12,14 @@ Evidence = Mapping[str, float]  # stored models have their weights under these n
 _UNCALIBRATED = {"probability": 1.0}
 _FEWEST_LINES = 50
 _RIDGE = 0.1
+_REPAIRED = 0.95  # about the chrF of a repaired match, as a share of its likeness
 
 
 def evidence_of(draft: Draft) -> Evidence:
     if draft.prompt.reused:
         return {"match": draft.prompt.match.confidence}
+    if draft.prompt.guide:  # the rewards have raised its probability
+        return {"match": _REPAIRED * draft.prompt.match.confidence}
     source, pieces = draft.prompt, draft.pieces
     return {
         "constant": 1.0,

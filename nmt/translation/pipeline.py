@@ -14,6 +14,7 @@ from nmt.text import normalize
 from nmt.text.sentences import place_to_cut, sentence_ends
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.check import first_repeat, is_whole
+from nmt.translation.guides import with_near_matches
 from nmt.translation.hints import hinted, without_hints
 from nmt.translation.join import join
 from nmt.translation.options import SearchOptions
@@ -66,7 +67,7 @@ def translate_units(
     waiting = [number for number in range(len(units)) if number not in renderings]
 
     def planned(portion: list[int]) -> Ahead[tuple[int, Plan]]:
-        return Ahead((number, plan(units[number], traits, options)) for number in portion)
+        return Ahead((number, plan(units[number], traits, options, searcher)) for number in portion)
 
     # While a GPU searches one portion, the host finishes the one before and plans the one after.
     first, *later = _portions(waiting, units, searcher, options)
@@ -92,7 +93,7 @@ def _portions(
     return [numbers[start : start + size] for start in range(0, len(numbers), size)]
 
 
-def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
+def plan(unit: Unit, traits: Traits, options: SearchOptions, searcher: Searcher | None = None) -> Plan:
     faults: set[Fault] = set()
     spans: list[Span] = []
     if options.verbatim:
@@ -104,7 +105,10 @@ def plan(unit: Unit, traits: Traits, options: SearchOptions) -> Plan:
         passage = flatten(unit)
         spans = find_spans(passage, traits, options.terms)
         prompts = []
-        for segment in segments_of(passage, spans, traits):
+        segments = segments_of(passage, spans, traits)
+        if options.matches and searcher:
+            segments = with_near_matches(segments, passage, spans, options.matches, searcher, traits)
+        for segment in segments:
             prompts += _prompts_with_memory(segment, passage, unit, traits, options, faults)
     if options.attention and (pieces := sum(len(each.ids) for each in prompts)) > MAX_ATTENTION_PIECES:
         cause = f"this has {pieces:,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}."
@@ -137,7 +141,7 @@ def _prompts_with_memory(
         return [prompt]
     # Samples are not searched twice, since each would need its own second try.
     prompts = _prompts(segment, passage, traits, everything=options.sample, faults=faults)
-    return [hinted(each, traits, memory) for each in prompts]
+    return [hinted(each, traits) for each in prompts]
 
 
 def _prompts(
@@ -236,7 +240,7 @@ def _checked(
     prompt = best.prompt
     repeat = first_repeat(prompt, best.pieces, traits)
     if repeat or not is_whole(prompt, best.pieces, traits):
-        protected = hinted(protect(prompt.segment, traits, everything=True), traits, options.matches)
+        protected = hinted(protect(prompt.segment, traits, everything=True), traits)
         retries.append(_Retry(drafts, protected, repeat))
         return drafts
     restored = [restore(best, traits)]
@@ -276,7 +280,7 @@ def _query(prompt: Prompt, traits: Traits, options: SearchOptions, limit: int = 
             symbols.append(symbol.target)
             if span.ordered:
                 ordered.append(symbol.target)
-    return Query(prompt.read, symbols, ordered, attention, limit)
+    return Query(prompt.read, symbols, ordered, attention, limit, prompt.guide)
 
 
 def _joined(plan: Plan, drafts: list[list[Draft]], traits: Traits, attention: bool) -> list[Rendering]:

@@ -41,6 +41,7 @@ class Prompt(NamedTuple):
     capital: bool | None = None  # what to do to the translation's first letter
     hints: Sequence[Hint] = ()
     match: Match = NO_MATCH
+    guide: Sequence[int] = ()  # the target pieces of a near match, for search to follow
     reused: tuple[Part, ...] = ()  # the memory's translation, if no search is needed
 
     @property

@@ -196,6 +196,9 @@ def _with_ending(draft: Draft, traits: Traits) -> Draft:
     text = "".join(draft.pieces)
     if segment.ending is Ending.STOP and text[-1:] == target.stop and text[-2:-1].isalpha():  # as is usual
         return draft
+    is_as_matched = segment.template and mark_of(segment.text) == mark_of(segment.match.source)
+    if is_as_matched and mark_of(text) == mark_of(segment.match.target):
+        return draft
     start, end = closing_mark(text)
     wanted, found = segment.ending, target.ending_of(text[start:end])
     may_be_emphatic = wanted in (Ending.QUESTION, Ending.EXCLAMATION)

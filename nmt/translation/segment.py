@@ -17,6 +17,7 @@ from nmt.text.punctuation import Ending, closing_mark, enclosures, folded, mark_
 from nmt.text.sentences import place_to_cut, sentence_ends
 from nmt.text.tokens import MASK
 from nmt.translation.passages import Code, Passage
+from nmt.translation.results import NO_MATCH, Match
 from nmt.translation.spans import Span, SpanKind, find_names, masked
 from nmt.translation.traits import Traits
 
@@ -31,6 +32,7 @@ _BREAK = regex.compile(
     """,
     regex.V1 | regex.VERBOSE,
 )
+_HARD_BREAK = regex.compile(r"[^\S \xa0]|  ")  # a line's end, or the padding between columns
 # A sign between texts that have nothing to do with each other, as in "Home > Dogs" or a page's "Title | Site".
 _SEPARATOR = regex.compile(r"(?<=\s)(?:[|•]|--|[/>›→](?=\s+[\p{Lu}\p{Lo}]))(?=\s)")
 # What stays in front of a sentence, and behind it.
@@ -67,6 +69,8 @@ class Segment(NamedTuple):
     ending: Ending = Ending.NONE
     is_phrase: bool = False
     follows_pause: bool = False  # whether it goes on after a comma or a semicolon
+    match: Match = NO_MATCH  # a memory's near match
+    template: str = ""  # its translation, repaired as far as that can be done without the model
 
     def text_of(self, span: Span) -> str:
         return single_spaces(self.text[span.start - self.start : span.end - self.start])
@@ -99,6 +103,14 @@ def segments_of(passage: Passage, spans: Sequence[Span], traits: Traits) -> list
     inside = {at for span in spans for at in range(span.start + 1, span.end)}
     cuts = [0, *sorted(breaks.union(ends) - inside), len(text)]
     return _segments_between(cuts, passage.text, spans, passage.codes, traits)
+
+
+def whole_segment(passage: Passage, spans: Sequence[Span], traits: Traits) -> Segment | None:
+    """All of a passage as one, unless it has a break that no word may cross."""
+    if _HARD_BREAK.search(passage.text) or any(span.kind == SpanKind.BREAK for span in spans):
+        return None
+    segments = _segments_between([0, len(passage.text)], passage.text, spans, passage.codes, traits)
+    return segments[0] if segments else None
 
 
 def halves(segment: Segment, passage: Passage, traits: Traits) -> list[Segment] | None:

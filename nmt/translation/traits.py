@@ -40,7 +40,7 @@ class Traits:
     symbols: list[Symbol]  # those that training has taught it
     stand_ins: list[Symbol]  # common words to use instead, where it was taught none
     reads_terms: bool  # whether training showed it terms among its source's pieces
-    reads_matches: bool  # or a near match after them
+    predictable: np.ndarray  # [V]: the target pieces that it can write
     calibration: dict[str, float]
 
     @classmethod
@@ -58,7 +58,7 @@ class Traits:
             symbols=list(map(Symbol, first.tokenizer.source.symbols, taught_symbols)),
             stand_ins=[] if taught_symbols else _stand_ins(first),
             reads_terms=has_marks and all(each.term_hints and each.made_pairs for each in trainings),
-            reads_matches=has_marks and all(each.match_hints for each in trainings),
+            predictable=np.any([model.first.predictable for model in models], axis=0),
             calibration=own.measured.calibration,
         )
 
@@ -80,6 +80,11 @@ class Traits:
         """Each target piece as text, which is empty if it has only a part of a character."""
         vocabulary = self.tokenizer.target
         return [vocabulary.spelling(piece).decode("utf-8", "ignore") for piece in range(len(vocabulary))]
+
+    @cached_property
+    def writable_pieces(self) -> dict[str, int]:
+        """By their texts. Of a byte and a piece with the same text, the piece."""
+        return {self.piece_texts[piece]: piece for piece in np.flatnonzero(self.predictable).tolist()}
 
     @cached_property
     def code_pieces(self) -> np.ndarray:

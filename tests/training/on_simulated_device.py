@@ -182,8 +182,11 @@ def test_a_run_tries_its_largest_batch_and_validates(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "loading", [{}, {"engine": "reference"}, {"shortlist": True, "ensemble": [STORED / "export"]}], ids=str
 )
-def test_a_beam_step_makes_one_copy_each_way(monkeypatch, loading):
+@pytest.mark.parametrize("is_guided", [False, True])
+def test_a_beam_step_makes_one_copy_each_way(monkeypatch, loading, is_guided):
     options = {"attention": True, "verbatim": True}
+    if is_guided:
+        options = {"attention": True, "memory": {LINES[0].partition(" ")[2]: "Der Hund läuft."}}
     expected = Translator.load(STORED / "run", device="cpu", **loading).translate(LINES, **options)
     translator = Translator.load(STORED / "run", device="sim", **loading)
     steps = between_calls(monkeypatch, TorchStepper, "step")

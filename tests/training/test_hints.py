@@ -1,4 +1,4 @@
-"""Models that learn to follow a glossary's term and a memory's near match."""
+"""Models that learn to follow a glossary's term, and one that was also trained on near matches."""
 
 import random
 
@@ -53,7 +53,7 @@ def test_a_model_follows_a_term_that_it_is_shown(tmp_path, monkeypatch):
 
 
 def test_a_new_memory_guides_a_model_with_no_retraining(tmp_path):
-    """Each family of sentences has a first word of its own, which only a near match can tell."""
+    """Stored runs have `match_hints`. Each family of sentences has a first word that only a near match can tell."""
     chance = random.Random(1)
 
     def family():
@@ -71,7 +71,7 @@ def test_a_new_memory_guides_a_model_with_no_retraining(tmp_path):
     data = prepare(str(corpus), out=tmp_path / "data", tgt="ru")
     train_here(
         tmp_path / "run",
-        LEARNS | {"training.made_pairs": 0, "training.max_steps": 700},
+        LEARNS | {"training.made_pairs": 0, "training.max_steps": 700, "training.match_hints": True},
         "localisation",
         data.folder,
     )

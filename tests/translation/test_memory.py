@@ -71,7 +71,7 @@ def test_an_exact_match_is_returned_with_its_numbers_and_placeholders_updated(
 )
 def test_a_doubtful_match_is_left_to_the_model(scripted, pair, line):
     best, asked = scripted(line, memory=dict([pair]))
-    assert asked and best.match == 0
+    assert asked and best.match < 99
 
 
 PLURAL = "I see {n, plural, one {a dog} other {# dogs}}"
@@ -112,7 +112,7 @@ def test_a_later_pair_wins():
     memory = Memory.of([("Page 1", "S. 1"), ("Page 2", "Blatt 2"), ("Page  1", "Seite 1")])
     assert dict(memory) == {"Page 1": "Seite 1", "Page 2": "Blatt 2"}
     assert memory.alike("Page 9")[0] == "Page 1"
-    assert memory.nearest("Page 9", Direction("en", "de")) == ("Seite 1", 0.5)
+    assert memory.concordance(Direction("en", "de")).nearest("Page 9") == ("Page 1", "Seite 1", 0.5)
 
 
 def test_attention_is_given_for_a_match_too(trained):
@@ -182,7 +182,8 @@ def test_pairs_of_tags_may_change_places_but_never_cross(trained):
     page, source = "<p>A <b>man</b> has <i>waited</i>.</p>", "A <1>man</1> has <3>waited</3>."
     swapped = translated(trained, "html", page, {source: "<3>Gewartet</3> hat <1>wer</1>."})
     assert "<i>Gewartet</i> hat <b>wer</b>." in swapped
-    assert "wer" not in translated(trained, "html", page, {source: "<3>Gewartet <1>hat</3> wer</1>."})
+    crossed = translated(trained, "html", page, {source: "<3>Gewartet <1>hat</3> wer</1>."})
+    assert re.findall("</?[bi]>", crossed) in (["<b>", "</b>", "<i>", "</i>"], ["<i>", "</i>", "<b>", "</b>"])
 
 
 def test_the_nearest_match_is_the_one_that_comparing_with_every_sentence_finds():
@@ -201,10 +202,13 @@ def test_the_nearest_match_is_the_one_that_comparing_with_every_sentence_finds()
 
 def test_a_paragraph_guides_by_its_sentences():
     memory = Memory.of([("The dog runs. The cat sleeps here.", "狗在跑。猫在这里睡觉。")])
-    assert memory.nearest("The cat sleeps there.", Direction("en", "zh")) == ("猫在这里睡觉。", 0.8)
+    assert memory.concordance(Direction("en", "zh")).nearest("The cat sleeps there.")[1:] == (
+        "猫在这里睡觉。",
+        0.8,
+    )
 
 
 def test_a_title_does_not_end_a_sentence_of_the_memory():
     memory = Memory.of([("We saw Dr. Lee at home.", "Wir sahen Dr. Lee zu Hause.")])
-    translation, _ = memory.nearest("We saw Dr. Lee at work.", Direction("en", "de"))
+    _, translation, _ = memory.concordance(Direction("en", "de")).nearest("We saw Dr. Lee at work.")
     assert translation == "Wir sahen Dr. Lee zu Hause."
