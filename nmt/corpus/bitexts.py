@@ -70,8 +70,6 @@ class Bitext:
         self.corpora: list[dict[str, Any]] = []
         self.health: list[Finding] = []
         self.train_size = 0
-        self.added: list[tuple[str, str]] = []  # normalised pairs to train on, after the ledger's
-        self.replayed = 0  # how many of those are from an earlier corpus
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -116,12 +114,6 @@ class Bitext:
             like=[bitext.ledger for bitext in earlier],
         )
 
-    def kept_pairs(self) -> list[tuple[str, str]]:
-        judged = (
-            each for rows, outcomes, _ in self.ledger.blocks() for each in zip(rows, outcomes, strict=True)
-        )
-        return [(row[0], row[1]) for row, outcome in judged if outcome == Outcome.TRAIN]
-
     def write(self, folder: Path, layout: Layout) -> None:
         """Send each pair where its outcome says."""
         self._check_not_empty()
@@ -154,9 +146,6 @@ class Bitext:
                 targets.writelines(f"{row[1]}\n".encode() for row in kept)
                 self.train_size += len(kept)
                 bar.update(len(rows))
-            sources.writelines(f"{source}\n".encode() for source, _ in self.added)
-            targets.writelines(f"{target}\n".encode() for _, target in self.added)
-            self.train_size += len(self.added)
         for split, pairs in self.held_out.items():
             for side, name in enumerate(layout.texts(split, self.languages)):
                 text = "".join(_LINE_END.sub(" ", pair[side]) + "\n" for pair in pairs)

@@ -11,7 +11,7 @@ from nmt.store import CHECKPOINTS, CORPUS_FILE, held_out_files, is_run
 from nmt.store.model import StoredModel
 
 
-def find_corpus(path: Path, model: StoredModel) -> PreparedCorpus | None:
+def _find_corpus(path: Path, model: StoredModel) -> PreparedCorpus | None:
     """The very corpus, if it lies where the model's run last found it, or in the default folder."""
     run, folders = _run_of(path), [DEFAULT_PREPARED]
     if (note := member(run, CORPUS_FILE)).is_file():
@@ -33,7 +33,7 @@ def held_out_text(path: Path, model: StoredModel, split: str) -> list[tuple[str,
                 return stored_pairs([source, target])
             except ValueError:
                 raise NmtError(f"{source} or {target} is damaged.", "Name the pairs with `test`.") from None
-    corpus = find_corpus(path, model)
+    corpus = _find_corpus(path, model)
     if corpus and model.direction in corpus.layout.directions:
         return corpus.facing(model.direction).text(split)
     return []

@@ -14,13 +14,12 @@ from nmt.batching import usable_cores
 from nmt.corpus import prepared
 from nmt.corpus.bitexts import Bitext, find_supplies
 from nmt.corpus.cleaning import DROP_REASONS, Ledger, Outcome, sentence_key
-from nmt.corpus.corrections import add_own_pairs, are_corrections
 from nmt.corpus.layout import SPLITS, Layout
 from nmt.corpus.monolingual import find_mono, held_out_keys, write_mono
 from nmt.corpus.options import PrepareOptions
 from nmt.corpus.summary import describe_ids, warn_of_surprises
 from nmt.corpus.vocabulary import learn_tokenizer
-from nmt.errors import NmtError
+from nmt.errors import NmtError, as_flag
 from nmt.files import stored_kind
 from nmt.files.archives import InputFile
 from nmt.files.atomic import atomic_folder
@@ -32,6 +31,8 @@ from nmt.tokenizer.sequences import Sequences, encode_file, write_sequences
 from nmt.tokenizer.training import check_tokenizer_settings, sample_lines
 
 logger = logging.getLogger(__name__)
+
+_FEW_PAIRS = 1000
 
 
 def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
@@ -61,18 +62,12 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
                 ledger = Ledger(spool, request.limits, both_sides=len(directions) > 1)
                 bitexts.append(Bitext(languages, supply, request, ledger))
             _read(bitexts, sides=2 if len(directions) > 1 else 1)
-            model = request.tokenizer_from
-            corrects = bool(model and not _is_prepared(model) and are_corrections(bitexts, request))
-            if model and corrects:
-                add_own_pairs(bitexts, model, request)
-            else:
-                _split(bitexts)
+            _split(bitexts)
             for bitext in bitexts:
                 bitext.write(folder, layout)
         facts = _facts(bitexts, request)
-        if corrects:
-            facts["replayed"] = sum(bitext.replayed for bitext in bitexts)
-            facts["repeated"] -= facts["replayed"]
+        if request.tokenizer_from and not _is_prepared(request.tokenizer_from):
+            _check_enough_to_fine_tune(facts["pairs"], request)
         facts["directions"] = _direction_facts(bitexts, directions)
         facts["mono"] = {
             language: _write_mono(files, language, bitexts, request, folder / layout.mono_text(language))
@@ -86,6 +81,16 @@ def prepare_corpus(request: PrepareOptions) -> prepared.PreparedCorpus:
         request.check_out()  # again, since minutes may have passed
     warn_of_surprises(facts, request)
     return prepared.PreparedCorpus.open(request.out)
+
+
+def _check_enough_to_fine_tune(pairs: Mapping[str, int], request: PrepareOptions) -> None:
+    """A few pairs are most likely corrections, which a memory serves better."""
+    cause = "Fine-tuning on so few pairs also changes translations that were right."
+    fix = "If they are corrections, give them to translate as a `memory`."
+    if not pairs["valid"] and request.valid_size is None:
+        raise NmtError(f"{cause} None is left to validate on.", f"{fix} To go on, add `valid_size=0`.")
+    if pairs["train"] < _FEW_PAIRS:
+        logger.warning("%s", NmtError(cause, fix).worded(as_flag))
 
 
 def _is_prepared(folder: Path) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from nmt.corpus.cleaning import DROP_REASONS, Outcome
-from nmt.corpus.corrections import SETTINGS
 from nmt.corpus.health import cause_and_fix
 from nmt.corpus.layout import DROPPED, Layout
 from nmt.corpus.options import PrepareOptions
@@ -64,11 +63,7 @@ def warn_of_surprises(facts: dict[str, Any], request: PrepareOptions) -> None:
         size = getattr(request, f"{split}_size")
         if getattr(request, split) and size is not None:
             logger.warning("The size of the %s set was ignored, since that set is given whole.", split)
-        if (
-            size is None
-            and "replayed" not in facts
-            and not all(each["pairs"][split] for each in facts["directions"])
-        ):
+        if size is None and not all(each["pairs"][split] for each in facts["directions"]):
             logger.warning("Too few pairs to hold out a %s set. For one, give the set or its size.", split)
     if facts["dropped"].get(Outcome.LENGTH_RATIO.label, 0) > _WORRYING_RATIO_SHARE * facts["read"]:
         logger.warning(
@@ -104,8 +99,6 @@ def as_text(corpus: PreparedCorpus, borrowed_from: Path | None = None) -> str:
     if facts["repeated"]:
         pairs += f" ({facts['repeated']:,} of train are repeats)"
     rows.append(("Pairs", pairs))
-    if facts.get("replayed"):
-        rows.append(("", f"{facts['replayed']:,} of train, and the held-out sets, are the model's own"))
     if len(bitexts) > 1:
         rows += [("", f"{each.name}: {_describe_splits(corpus.facing(each).pairs)}") for each in bitexts]
     for language, mono in facts["mono"].items():
@@ -125,8 +118,6 @@ def as_text(corpus: PreparedCorpus, borrowed_from: Path | None = None) -> str:
         command[2:] = ["--init-from", str(borrowed_from)]
     if corpus.folder != DEFAULT_PREPARED:
         command += ["--data", str(corpus.folder)]
-    if "replayed" in facts:
-        command += [word for setting in SETTINGS for word in ("--set", setting)]
     table = [f"  {label:<12}{value}" for label, value in rows]
     directions = ", ".join(" to ".join(direction) for direction in corpus.layout.directions)
     title = f"Prepared {directions} in {corpus.folder}"

@@ -1,8 +1,7 @@
-"""A translator's loop on the command line: translate, review, correct, and reuse or learn the corrections."""
+"""A translator's loop on the command line: translate, review, correct, and reuse the corrections."""
 
 import csv
 import json
-import shlex
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,12 +10,10 @@ import openpyxl
 import polib
 import pytest
 from commands import nmt
-from corpora import prepare, refused, word_for_word, write_words
-from runs import STORED, train_here
+from corpora import refused
+from runs import STORED
 
-from nmt import Translator
 from nmt.corpus.sources import read_corpus
-from nmt.store import load_model
 
 MODEL = STORED / "export"
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -179,45 +176,14 @@ def test_xliff_shows_confidence_in_notes():
     ]
 
 
-def test_the_command_that_prepare_prints_learns_corrections_and_forgets_little():
-    data = prepare(
-        write_words("words", "en ru", range(900)), out="corpus", tgt="ru", valid_size=60, test_size=20
+def test_prepare_sends_corrections_to_the_memory_and_keeps_the_space_of_a_break():
+    Path("sheet.csv").write_text(
+        "en,de,confidence,match,faults\nA <1>dog</1><3/>runs.,Ein <1>Hund</1><3/>rennt.,,,\n"
     )
-    settings = {
-        "model.hidden_size": 48,
-        "model.embedding_size": 48,
-        "model.dropout": 0,
-        "training.max_steps": 300,
-        "training.batch_tokens": 40,
-        "training.made_pairs": 0,
-        "training.log_every": 100,
-        "optimizer.learning_rate": 0.01,
-        "validation.max_sentences": 100,
-    }
-    train_here(Path("first"), settings, data=data.folder)
-    assert load_model(Path("first")).first.measured.calibration
-    sources = [data.text("valid")[0][0], *word_for_word("en", range(1000, 1003))]
-    corrections = dict(zip(sources, word_for_word("ru", range(50, 54)), strict=True))
-    Path("fixes.tsv").write_text(
-        "".join(f"{source}\t{target}\n" for source, target in corrections.items()), "utf-8"
-    )
-
-    said = nmt("prepare", "fixes.tsv", "--tokenizer-from", "first", "--out", "fixes")
-    assert "warning" not in said.stderr and "820 of train" in said.stdout
-    assert set(corrections.items()) <= set(pairs_in("fixes/train", tgt="ru"))
-    assert dict(pairs_in("fixes/valid", tgt="ru")) == dict(data.text("valid")) | corrections
-    nmt(*shlex.split(said.stdout.split("Next: nmt ")[1]), "--device", "cpu")
-    tuned = Translator.load("runs/first-tuned")
-    assert [each.text for each in tuned.translate(sources)] == list(corrections.values())
-    assert json.loads(nmt("evaluate", "runs/first-tuned", "--json").stdout)["systems"][0]["chrf"] > 75
-
-    again = ["prepare", "fixes.tsv", "--tokenizer-from", "first", "--force"]
-    assert "was trained on" in nmt(*again, "--out", "corpus", code=2).stderr
-    shutil.rmtree("corpus")
-    assert (
-        "may make it forget"
-        in nmt("prepare", "fixes.tsv", "--tokenizer-from", "first", "--out", "alone").stderr
-    )
+    command = "prepare", "sheet.csv", "--tokenizer-from", MODEL, "--out", "data"
+    assert "--memory" in nmt(*command, code=2).stderr and not Path("data").exists()
+    assert "--memory" in nmt(*command, "--valid-size", "0").stderr
+    assert pairs_in("data/train") == [("A dog runs.", "Ein Hund rennt.")]
 
 
 XLIFF_1 = '<xliff version="1.2"><file><body><trans-unit id="1">{}</trans-unit></body></file></xliff>'

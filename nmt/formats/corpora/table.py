@@ -13,7 +13,7 @@ from nmt.errors import NmtError
 from nmt.formats.corpora import headers
 from nmt.formats.corpora.headers import Places
 from nmt.formats.corpora.pairs import OtherLanguagesError, Pair, ReadOptions, look_ahead
-from nmt.formats.corpora.sheet import is_reviewed, reviewed_pairs
+from nmt.formats.corpora.sheet import is_review, reviewed_pairs
 from nmt.text.languages import base_language, best_matches, count_scripts, spellings_of
 
 logger = logging.getLogger(__name__)
@@ -107,8 +107,8 @@ def select_pairs(rows: Iterator[Row], columns: Columns, name: str, request: Read
         yield from _by_row_language(rows, roles, languages, name, request)
         return
     found = _pairs_and_cells(rows, columns, name, request)
-    if is_reviewed(columns.header):
-        yield from reviewed_pairs(found, columns.header, name)
+    if is_review(columns.header):
+        yield from reviewed_pairs(found, columns.header, name, request)
     else:
         yield from map(itemgetter(0), found)
 
