@@ -32,7 +32,10 @@ def repaired(
     """New `code` is copied. `gap` stands where the memory does not tell how to translate the new words."""
     new_rows, old_rows, rows = map(_rows_of, (source, match.source, match.target))
     news, olds, targets = ([row.strip().lower() for row in each] for each in (new_rows, old_rows, rows))
-    edits = SequenceMatcher(None, olds, news, autojunk=False).get_opcodes()
+    compared = (olds, news)
+    if not (source.isupper() or match.source.isupper()):  # "US" is not "us"
+        compared = ([*map(_without_capital, old_rows)], [*map(_without_capital, new_rows)])
+    edits = SequenceMatcher(None, *compared, autojunk=False).get_opcodes()
     changes = [places for kind, *places in edits if kind != "equal"]
     if not changes or not targets:
         return match.target
@@ -65,6 +68,11 @@ def _rows_of(text: str) -> list[str]:
     return [text[start:end] for start, end in pairwise(ends)]
 
 
+def _without_capital(row: str) -> str:
+    token = row.strip()
+    return token[0].lower() + token[1:]
+
+
 def _spaced_as(model: str, row: str) -> str:
     return (" " if model[:1].isspace() else "") + row.lstrip() if row else ""
 
@@ -77,7 +85,10 @@ def _filling(
     for row in rows:
         token = row.strip()
         if token.isalpha() and token not in code:
-            token = concordance.usual_translation(token.lower()) or (token if was_copied else gap)
+            is_acronym = len(token) > 1 and token.isupper()
+            token = (not is_acronym and concordance.usual_translation(token.lower())) or (
+                token if was_copied else gap
+            )
         if token != gap or not filling.endswith(gap):
             filling += _spaced_as(row, token)
     return filling

@@ -167,7 +167,11 @@ def test_a_tokenizer_can_be_borrowed(lender):
     if lender == "model":
         train_here(Path("model"), {"training.max_steps": 1}, data=first.folder)
     second = prepare(
-        write("b", [("New words", "Neue Wörter")]), src=None, tgt=None, tokenizer_from=Path(lender)
+        write("b", [("New words", "Neue Wörter")]),
+        src=None,
+        tgt=None,
+        tokenizer_from=Path(lender),
+        valid_size=0,
     )
     assert second.tokenizer.fingerprint == first.tokenizer.fingerprint
     assert second.fingerprint != first.fingerprint

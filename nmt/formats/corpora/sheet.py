@@ -1,6 +1,7 @@
 """A review sheet as a corpus: only the rows that a person has changed or approved."""
 
 import logging
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -34,7 +35,7 @@ def is_review(header: Sequence[str]) -> bool:
 def reviewed_pairs(
     rows: Iterator[tuple[Pair, list[str]]], header: Sequence[str], name: str, request: ReadOptions
 ) -> Iterator[Pair]:
-    names = [cell.strip().lower() for cell in header]
+    names = [re.sub(r"\W+", "_", cell.strip().lower()) for cell in header]
     counts_whole = "approved" not in names and "checksum" not in names
     read = counted = 0
     for pair, cells in rows:
