@@ -45,6 +45,8 @@ def repaired(
         strengths = strengths + attend(old_rows, rows, unsure)
     owners = _owners(strengths, targets)
     copied = {token for text in code for token in _TOKEN.findall(text)}
+    if not source.isupper():
+        copied.update(token for token in map(str.strip, new_rows) if token[1:].isupper())  # acronyms
     added = [""] * (len(rows) + 1)  # before each row, and after the last
     for old_start, old_end, new_start, new_end in changes:
         removed = [row for row, owner in enumerate(owners) if old_start <= owner < old_end]
@@ -85,10 +87,7 @@ def _filling(
     for row in rows:
         token = row.strip()
         if token.isalpha() and token not in code:
-            is_acronym = len(token) > 1 and token.isupper()
-            token = (not is_acronym and concordance.usual_translation(token.lower())) or (
-                token if was_copied else gap
-            )
+            token = concordance.usual_translation(token.lower()) or (token if was_copied else gap)
         if token != gap or not filling.endswith(gap):
             filling += _spaced_as(row, token)
     return filling

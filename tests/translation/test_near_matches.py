@@ -36,7 +36,7 @@ def translator():
         ("cannot open the file %d", "kann die Datei %d nicht öffnen"),
         ("cannot open the file", "kann die Datei nicht öffnen"),
         ("cannot open the old file %s", "kann die _ Datei %s nicht öffnen"),
-        ("Cannot read IT", "kann _ nicht lesen"),
+        ("Cannot read IT", "kann IT nicht lesen"),
         ("run git fetch now", "jetzt git fetch ausführen"),
     ],
 )
