@@ -40,20 +40,24 @@ def with_near_matches(
     traits: Traits,
 ) -> list[Segment]:
     """They become one segment if the memory has a close match for the whole, and none as good for its parts."""
-    parts = [_with_match(segment, memory, searcher, traits) for segment in segments]
-    whole = whole_segment(passage, spans, traits) if len(parts) > 1 else None
+    if len(segments) == 1:  # the memory's source has what stays at the segment's edges too
+        return [_with_match(segments[0], passage.text, memory, searcher, traits)]
+    parts = [_with_match(segment, segment.text, memory, searcher, traits) for segment in segments]
+    whole = whole_segment(passage, spans, traits) if parts else None
     if not whole:
         return parts
-    whole = _with_match(whole, memory, searcher, traits)
+    whole = _with_match(whole, passage.text, memory, searcher, traits)
     mean = fmean([part.match.percent for part in parts], [len(part.text) for part in parts])
     return [whole] if mean < whole.match.percent >= _CLOSE else parts
 
 
-def _with_match(segment: Segment, memory: "Memory", searcher: Searcher, traits: Traits) -> Segment:
+def _with_match(
+    segment: Segment, query: str, memory: "Memory", searcher: Searcher, traits: Traits
+) -> Segment:
     from nmt.text.repair import repaired  # a command without a memory does not wait for its libraries
 
     text, concordance = normalize(segment.text), memory.concordance(traits.direction)
-    found = concordance.nearest(text)
+    found = concordance.nearest(normalize(query))
     if not found or not fits(found.target, found.source):
         return segment
 
