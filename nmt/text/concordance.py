@@ -31,8 +31,14 @@ class Concordance:
         self.partners = lru_cache(_CACHED_WORDS)(self._find_partners)
 
     def nearest(self, sentence: str) -> NearMatch | None:
-        match = self._index.nearest(sentence)
-        return match and NearMatch(self._sources[match.number], self._targets[match.number], match.similarity)
+        """None if the nearest has only signs and numbers in common with it."""
+        if not (match := self._index.nearest(sentence)):
+            return None
+        source = self._sources[match.number]
+        shared = set(WORD.findall(source.lower())).intersection(WORD.findall(sentence.lower()))
+        if not any(map(str.isalpha, "".join(shared))):
+            return None
+        return NearMatch(source, self._targets[match.number], match.similarity)
 
     def count(self, word: str) -> int:
         return len(self._index.sentences_with(word))

@@ -75,3 +75,7 @@ def test_a_glossary_overrules_a_near_match(translator):
         ["Our teacher thanks the doctor today."], memory=MEMORY, glossary={"doctor": "Doktor"}
     )
     assert "dem Doktor Danke" in found.text and "Arzt" not in found.text
+
+
+def test_signs_alone_make_no_match():
+    assert Concordance(["Wait..."], ["Warten..."]).nearest("Save...") is None
