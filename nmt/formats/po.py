@@ -5,17 +5,19 @@ polib and Babel know only some of gettext's escapes, and write a whole file anew
 
 import gettext
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from nmt.errors import NmtError
-from nmt.files.lines import decode_whole
+from nmt.files.lines import decode_whole, encoding_for
 from nmt.formats.edits import Lines, with_line_feeds
 
 # Keys under which translators give their own names, or their script's direction.
 NOT_TEXT = ("", "ltr", "translator-credits", "translator_credits", "Your names", "Your emails")
 NOTE_START = "#. nmt: "
+DRAFTS_FIELD = "X-nmt-Drafts"  # in the header: a checksum that shows whether anyone has edited a draft
 
 _CHARSET = re.compile(rb'"Content-Type:[^"]*charset=\s*(?!CHARSET|(?i:utf|(us-)?ascii))(?P<name>[\w-]+)')
 _ESCAPES = dict(zip('abfnrtv\\"', '\a\b\f\n\r\t\v\\"', strict=True))
@@ -58,6 +60,11 @@ class Entry:
     def is_header(self) -> bool:
         return self.strings == {"msgid": ""}
 
+    @property
+    def is_draft(self) -> bool:
+        """Whether nmt translated it, and nobody has accepted it yet."""
+        return self.note is not None and "fuzzy" in self.flags
+
 
 @dataclass(frozen=True)
 class Catalogue:
@@ -70,6 +77,11 @@ class Catalogue:
         """A field of the header."""
         found = re.search(rf"(?im)^{name}:(.*)", self.header.forms[0]) if self.header else None
         return found[1].strip() if found else ""
+
+    @property
+    def drafts_checksum(self) -> str:
+        drafts = sorted(form for entry in self.entries if entry.is_draft for form in entry.forms)
+        return f"{zlib.crc32(ascii(drafts).encode()):08x}"
 
     @property
     def language(self) -> str:
@@ -94,7 +106,7 @@ def counts_by_form(rule: str) -> list[set[int]]:
 def parse_po(content: bytes, name: str, encoding: str | None) -> Catalogue:
     declared = _CHARSET.search(content)
     charset = declared["name"].decode() if declared else "UTF-8"
-    text, line_end = with_line_feeds(decode_whole(content, name, encoding or charset))
+    text, line_end = with_line_feeds(decode_whole(content, name, encoding_for(name, encoding) or charset))
     entries = list(_entries(text, name, charset))
     header = next((entry for entry in entries if entry.is_header), None)
     return Catalogue(text, line_end, [entry for entry in entries if not entry.is_header], header)

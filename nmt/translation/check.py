@@ -29,13 +29,20 @@ def is_whole(prompt: Prompt, pieces: list[str], traits: Traits) -> bool:
     """Whether they have all that was left to the model, and no code that the model made up."""
     text = "".join(pieces)
     signs = _CODE_SIGN.findall(text)
-    if signs and Counter(signs) - Counter(_CODE_SIGN.findall(prompt.text)):
+    if signs and Counter(signs) - _allowed_signs(prompt):
         return False
     if prompt.shown_marks and not _has_marks(prompt, text):
         return False
     if not prompt.shown:
         return True
     return _has_code(prompt, text) and _has_terms(prompt, text, traits) and _has_numbers(prompt, text, traits)
+
+
+def _allowed_signs(prompt: Prompt) -> Counter[str]:
+    """A match's translator may have written quotes or brackets that look like code."""
+    own_marks = [sign for sign in prompt.segment.template if sign in "`<>"]
+    given: Counter[str] = Counter(_CODE_SIGN.findall(prompt.text))
+    return given | Counter(own_marks)
 
 
 def places_of(prompt: Prompt, text: str) -> list[tuple[int, int, Span]]:
@@ -67,9 +74,11 @@ def copies_of(wanted: Iterable[str], text: str) -> list[tuple[int, str]]:
 
 def _has_marks(prompt: Prompt, text: str) -> bool:
     """Every quote and bracket, and no more without a partner than the source has."""
-    segment = prompt.segment
+    segment, written = prompt.segment, ENCLOSING.findall(text)
+    if segment.template:  # a match's translator has chosen them
+        missing = count_enclosing(ENCLOSING.findall(segment.template)) - count_enclosing(written)
+        return not missing and count_lone(text) <= count_lone(segment.template)
     spans = {(span.start - segment.start - 1, span.end - segment.start) for span in segment.spans}
-    written = ENCLOSING.findall(text)
     # A placeholder may have brackets, quotes or both, as each language likes: one pair of any kind will do.
     inner = {mark for mark in prompt.shown_marks if mark in spans}
     around_words = [mark for mark in prompt.shown_marks if not {mark, (mark[0] + 1, mark[1] - 1)} & inner]

@@ -12,15 +12,19 @@ Evidence = Mapping[str, float]  # stored models have their weights under these n
 _UNCALIBRATED = {"probability": 1.0}
 _FEWEST_LINES = 50
 _RIDGE = 0.1
+_REPAIRED = 0.95  # about the chrF of a repaired match, as a share of its likeness
 
 
 def evidence_of(draft: Draft) -> Evidence:
     if draft.prompt.reused:
-        return {"match": draft.prompt.match / 100}
+        return {"match": draft.prompt.match.confidence}
     source, pieces = draft.prompt, draft.pieces
+    probability = math.exp(draft.log_prob / (len(pieces) + 1))
+    if source.guide:  # the rewards have raised its probability, so the match tells more
+        return {"match": _REPAIRED * source.match.confidence, "probability": probability}
     return {
         "constant": 1.0,
-        "probability": math.exp(draft.log_prob / (len(pieces) + 1)),
+        "probability": probability,
         "surprise": math.log1p(abs(draft.log_prob)),
         "variety": len(set(pieces)) / len(pieces),
         # The differences among these four show rare words, which have short pieces, and what was left out.

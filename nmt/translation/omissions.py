@@ -40,6 +40,8 @@ def omission_of(draft: Draft, traits: Traits) -> Omission | None:
         return None
     if _is_untranslated(draft, traits):
         return Omission(_span_edges(segment), is_total=True)
+    if draft.prompt.guide:  # its words came from a match, so attention says little of them
+        return None
     cuts = _cuts(draft, traits)
     if cuts or (not is_long_enough and _lacks_strange_word(draft, traits)):
         return Omission(cuts or [])

@@ -159,8 +159,9 @@ def _hypothesis(each: Rendering) -> Hypothesis:
         each.attention,
         each.listed_faults,
         each.confidence,
-        each.match,
+        each.match.percent,
         each.evidence,
         each.outcome,
         each.kept,
+        each.match[1:3],
     )

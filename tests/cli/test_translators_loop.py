@@ -1,8 +1,7 @@
-"""A translator's loop on the command line: translate, review, correct, and reuse or learn the corrections."""
+"""A translator's loop on the command line: translate, review, correct, and reuse the corrections."""
 
 import csv
 import json
-import shlex
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,12 +10,10 @@ import openpyxl
 import polib
 import pytest
 from commands import nmt
-from corpora import prepare, refused, word_for_word, write_words
-from runs import STORED, train_here
+from corpora import refused
+from runs import STORED
 
-from nmt import Translator
 from nmt.corpus.sources import read_corpus
-from nmt.store import load_model
 
 MODEL = STORED / "export"
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -110,7 +107,7 @@ def test_a_corrected_review_is_a_memory(sheet):
     else:
         header, *rows = csv.reader(Path(sheet).read_text("utf-8-sig").splitlines())
         assert not any(cell.startswith("=") for row in rows for cell in row)
-    assert header == ["en", "de", "confidence", "match", "faults", "file", "line"]
+    assert header[:7] == ["en", "de", "confidence", "match", "faults", "file", "line"]
     confidences = [float(row[2]) for row in rows]
     assert len(rows) == 4 and confidences == sorted(confidences)
     assert (rows[0][0], confidences[0], rows[0][4], int(rows[0][6])) == ("ᎯᎠ ᎩᏟ", 0, "foreign", 6)
@@ -179,42 +176,153 @@ def test_xliff_shows_confidence_in_notes():
     ]
 
 
-def test_the_command_that_prepare_prints_learns_corrections_and_forgets_little():
-    data = prepare(
-        write_words("words", "en ru", range(900)), out="corpus", tgt="ru", valid_size=60, test_size=20
+def test_prepare_sends_corrections_to_the_memory_and_keeps_the_space_of_a_break():
+    Path("sheet.csv").write_text(
+        "en,de,confidence,match,faults\nA <1>dog</1><3/>runs.,Ein <1>Hund</1><3/>rennt.,,,\n"
     )
-    settings = {
-        "model.hidden_size": 48,
-        "model.embedding_size": 48,
-        "model.dropout": 0,
-        "training.max_steps": 300,
-        "training.batch_tokens": 40,
-        "training.made_pairs": 0,
-        "training.log_every": 100,
-        "optimizer.learning_rate": 0.01,
-        "validation.max_sentences": 100,
-    }
-    train_here(Path("first"), settings, data=data.folder)
-    assert load_model(Path("first")).first.measured.calibration
-    sources = [data.text("valid")[0][0], *word_for_word("en", range(1000, 1003))]
-    corrections = dict(zip(sources, word_for_word("ru", range(50, 54)), strict=True))
-    Path("fixes.tsv").write_text(
-        "".join(f"{source}\t{target}\n" for source, target in corrections.items()), "utf-8"
-    )
+    command = "prepare", "sheet.csv", "--tokenizer-from", MODEL, "--out", "data"
+    assert "--memory" in nmt(*command, code=2).stderr and not Path("data").exists()
+    assert "--memory" in nmt(*command, "--valid-size", "0").stderr
+    assert pairs_in("data/train") == [("A dog runs.", "Ein Hund rennt.")]
 
-    said = nmt("prepare", "fixes.tsv", "--tokenizer-from", "first", "--out", "fixes")
-    assert "warning" not in said.stderr and "820 of train" in said.stdout
-    assert set(corrections.items()) <= set(pairs_in("fixes/train", tgt="ru"))
-    assert dict(pairs_in("fixes/valid", tgt="ru")) == dict(data.text("valid")) | corrections
-    nmt(*shlex.split(said.stdout.split("Next: nmt ")[1]), "--device", "cpu")
-    tuned = Translator.load("runs/first-tuned")
-    assert [each.text for each in tuned.translate(sources)] == list(corrections.values())
-    assert json.loads(nmt("evaluate", "runs/first-tuned", "--json").stdout)["systems"][0]["chrf"] > 75
 
-    again = ["prepare", "fixes.tsv", "--tokenizer-from", "first", "--force"]
-    assert "was trained on" in nmt(*again, "--out", "corpus", code=2).stderr
-    shutil.rmtree("corpus")
-    assert (
-        "may make it forget"
-        in nmt("prepare", "fixes.tsv", "--tokenizer-from", "first", "--out", "alone").stderr
+XLIFF_1 = '<xliff version="1.2"><file><body><trans-unit id="1">{}</trans-unit></body></file></xliff>'
+XLIFF_2 = (
+    '<xliff version="2.0" srcLang="en"><file id="f"><unit id="1"><segment>{}</segment></unit></file></xliff>'
+)
+SOURCE = "<source>A dog runs.</source>"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "source", "finished"),
+    [
+        ("po", 'msgid "A dog runs."\nmsgstr ""\n', 'msgid "A dog runs."\nmsgstr "Von Hand."\n'),
+        ("xlf", XLIFF_1.format(SOURCE), XLIFF_1.format(f"{SOURCE}<target>Von Hand.</target>")),
+        ("xlf", XLIFF_2.format(SOURCE), XLIFF_2.format(f"{SOURCE}<target>Von Hand.</target>")),
+        ("json", '{"a": "A dog runs."}', '{"a": "Von Hand."}'),
+    ],
+)
+def test_a_persons_translation_is_replaced_only_by_force(suffix, source, finished):
+    given, output = Path(f"in.{suffix}"), Path(f"out.{suffix}")
+    given.write_text(source)
+    output.write_text(finished)
+    for arguments in ([given], []):
+        said = nmt("translate", MODEL, *arguments, "-o", output, stdin="A dog.\n", code=2).stderr
+        assert str(output) in said and "--force" in said and output.read_text() == finished
+    nmt("translate", MODEL, given, "-o", output, "--force")
+    assert "Von Hand" not in output.read_text("utf-8")
+    nmt("translate", MODEL, given, "-o", output)
+
+
+def test_nmts_own_drafts_are_replaced_until_someone_edits_one():
+    catalogue("in.po", "de", {"msgid": "A dog runs."}, {"msgid": "Yes", "msgstr": "Ja"})
+    command = "translate", MODEL, "in.po", "-o", "out.po"
+    nmt(*command)
+    Path("memory.tsv").write_text("A dog runs.\tWuff.\n")
+    nmt(*command, "--memory", "memory.tsv")
+    Path("out.po").write_text(Path("out.po").read_text().replace("Wuff.", "Wau."))
+    assert "would lose 1 of" in nmt(*command, code=2).stderr and "Wau." in Path("out.po").read_text()
+
+
+def test_no_output_replaces_a_sheet_or_any_models_file_and_a_bad_path_is_named_at_once():
+    shutil.copytree(MODEL, "other")
+    nmt("translate", MODEL, "--review", "sheet.csv", stdin="A dog runs.\n")
+    Path("file").touch()
+    for flag, path, cause in [
+        ("-o", "sheet.csv", "is a sheet"),
+        ("-o", "other/weights.safetensors", "is part of the model other"),
+        ("-o", "file/out.txt", "cannot be written"),
+        ("--review", "file/new.csv", "cannot be written"),
+    ]:
+        refusal = nmt("translate", MODEL, flag, path, "--force", stdin="A dog runs.\n", code=2)
+        assert f"{path} {cause}" in refusal.stderr and not refusal.stdout
+
+
+def hypotheses(lines, *flags):
+    found = nmt("translate", MODEL, "--format", "jsonl", *flags, stdin=lines).stdout
+    return [json.loads(line)["hypotheses"][0] for line in found.splitlines()]
+
+
+def tmx(path, *units):
+    unit = '<tu {}><tuv xml:lang="en"><seg>{}</seg></tuv><tuv xml:lang="de"><seg>{}</seg></tuv></tu>'
+    Path(path).write_text(f"<tmx><body>{''.join(unit.format(*each) for each in units)}</body></tmx>", "utf-8")
+
+
+@pytest.mark.parametrize("old", ["old.po", "old.mo"])
+def test_a_memory_goes_by_the_context_and_doubts_what_that_does_not_decide(old):
+    known = {"verb": "Öffnen", "state": "Offen"}
+    catalogue(old, "de", *({"msgctxt": use, "msgid": "Open", "msgstr": text} for use, text in known.items()))
+    catalogue("new.po", "de", *({"msgctxt": use, "msgid": "Open"} for use in (*known, "title", None)))
+    said = nmt("translate", MODEL, "new.po", "-o", "out.po", "--memory", old).stderr
+    found = polib.pofile("out.po")
+    assert [entry.msgstr for entry in found[:2]] == ["Öffnen", "Offen"] and "several translations" in said
+    sure, doubtful = "nmt: confidence 1.00, match 100%", "nmt: confidence 0.50, match 99%, ambiguous"
+    assert [entry.comment for entry in found] == [sure, sure, doubtful, doubtful]
+
+
+def test_a_memory_goes_by_the_plural_form():
+    header = (
+        'msgid ""\nmsgstr "Language: de\\nPlural-Forms: nplurals=3; plural=n%10==1 ? 0 : n<5 ? 1 : 2;\\n"\n\n'
     )
+    entry = '#, c-format\nmsgid "One dog"\nmsgid_plural "%d dogs"\nmsgstr[0] "{}"\nmsgstr[1] "{}"\nmsgstr[2] "{}"\n'
+    forms = ["%d Hund", "%d Hunde", "%d Hunden"]
+    Path("old.po").write_text(header + entry.format(*forms))
+    Path("new.po").write_text(header + entry.format("", "", ""))
+    (found,) = polib.pofile(nmt("translate", MODEL, "new.po", "--memory", "old.po").stdout)
+    assert list(found.msgstr_plural.values()) == forms and found.comment.endswith("match 100%")
+
+
+def test_a_memory_goes_by_the_date_and_then_by_the_order():
+    new, old = 'changedate="20260101T000000Z"', 'creationdate="20150101T000000Z"'
+    tmx(
+        "m.tmx", (new, "Sign in", "Neu"), (old, "Sign in", "Alt"), ("", "Stop", "Halt"), ("", "Stop", "Stopp")
+    )
+    found = hypotheses("Sign in\nStop\n", "--memory", "m.tmx")
+    assert [(each["text"], each["confidence"]) for each in found] == [("Neu", 1), ("Stopp", 0.5)]
+    Path("fixes.csv").write_text("en,de\nSign in,Öffnen\nStop,Genug\n", "cp1252")
+    flags = "--memory", "m.tmx", "--memory", "fixes.csv", "--encoding", "fixes.csv=cp1252"
+    found = hypotheses("Sign in\nStop\n“Ärger”\n", *flags)
+    assert [(each["text"], each["confidence"]) for each in found[:2]] == [("Öffnen", 1), ("Genug", 1)]
+
+
+def test_a_tagged_unit_matches_its_sentence_with_tags_and_without():
+    code = '<bpt i="{0}">&lt;{1}&gt;</bpt>{2}<ept i="{0}">&lt;/{1}&gt;</ept>'.format
+    source = f"A {code(1, 'b', 'dog')} has {code(2, 'i', 'waited')}."
+    tmx("m.tmx", ("", source, f"{code(1, 'i', 'Gewartet')} hat ein {code(2, 'b', 'Köter')}."))
+    Path("in.md").write_text("A **dog** has *waited*.\n\nA dog has waited.\n")
+    found = nmt("translate", MODEL, "in.md", "--memory", "m.tmx").stdout
+    assert found == "*Gewartet* hat ein **Köter**.\n\nGewartet hat ein Köter.\n"
+
+
+def test_a_sheet_shows_context_and_match_and_only_its_changed_or_approved_rows_count():
+    uses = "changed", "approved", "refused", "unread"
+    catalogue("new.po", "de", *({"msgctxt": use, "msgid": "The cat sleeps"} for use in uses))
+    Path("old.tsv").write_text("The cat sleeps.\tSie pennt.\n")
+    nmt("translate", MODEL, "new.po", "--memory", "old.tsv", "--review", "sheet.csv")
+    rows = list(csv.DictReader(Path("sheet.csv").read_text("utf-8-sig").splitlines()))
+    assert [(row["context"], row["matched"], row["matched_as"]) for row in rows] == [
+        (use, "The cat sleeps.", "Sie pennt.") for use in uses
+    ]
+
+    def save(columns):
+        with Path("sheet.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, columns, extrasaction="ignore")
+            writer.writeheader()
+            writer.writerows(rows)
+
+    rows[0]["de"], rows[1]["approved"], rows[2]["approved"] = "Sie ruht", "X", "no"
+    save(list(rows[0]))
+    assert [pair.usage.context for pair in read_corpus("sheet.csv", "en", "de")] == ["changed", "approved"]
+    found = polib.pofile(nmt("translate", MODEL, "new.po", "--memory", "sheet.csv").stdout)
+    assert [(entry.msgstr, "100%" in entry.comment) for entry in found[:2]] == [
+        ("Sie ruht", True),
+        ("Sie pennt", True),
+    ]
+    assert "ambiguous" in found[3].comment
+
+    rows[3]["approved"] = "later"
+    save(list(rows[0]))
+    with refused("sheet.csv, line 5: 'later'"):
+        pairs_in("sheet.csv")
+    save(list(rows[0])[:7])
+    assert len(pairs_in("sheet.csv")) == 4
