@@ -92,9 +92,7 @@ def plot(models: PathName | Sequence[PathName], sentence: str, **flags: Any) -> 
 
     with Process() as process:
         options = _options(PlotFlags, {"models": models, "sentence": sentence, **flags})
-        figure, _ = plot(options, process)
-        if "output" in flags:
-            figure.save(options.output)
+        figure, _ = plot(options, process, saves="output" in flags)
     return figure
 
 

@@ -148,11 +148,8 @@ def align(options: AlignFlags, process: "OwnProcess", as_json: Json = False) -> 
 def plot(options: PlotFlags, process: "OwnProcess") -> None:
     """Draw a sentence's attention as a heat map, and print its translation."""
     from nmt.commands.plot import plot
-    from nmt.report.figure import format_of
 
-    format_of(options.output)  # refused before any work
-    figure, translations = plot(options, process)
-    figure.save(options.output)
+    _, translations = plot(options, process)
     print("\n".join(translations))
 
 

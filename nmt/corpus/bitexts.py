@@ -73,8 +73,6 @@ class Bitext:
         # The corpora to drop noise from, by number, each with the warnings that this makes needless.
         self._to_judge: dict[int, list[Finding]] = {}
         self.train_size = 0
-        self.added: list[tuple[str, str]] = []  # normalised pairs to train on, after the ledger's
-        self.replayed = 0  # how many of those are from an earlier corpus
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -131,10 +129,6 @@ class Bitext:
             like=[bitext.ledger for bitext in earlier],
         )
 
-    def kept_pairs(self) -> list[tuple[str, str]]:
-        blocks = self.ledger.kept_blocks()
-        return [pair for _, sources, targets in blocks for pair in zip(sources, targets, strict=True)]
-
     def write(self, folder: Path, layout: Layout) -> None:
         """Send each pair where its outcome says."""
         self._check_not_empty()
@@ -167,9 +161,6 @@ class Bitext:
                 targets.writelines(f"{row[1]}\n".encode() for row in kept)
                 self.train_size += len(kept)
                 bar.update(len(rows))
-            sources.writelines(f"{source}\n".encode() for source, _ in self.added)
-            targets.writelines(f"{target}\n".encode() for _, target in self.added)
-            self.train_size += len(self.added)
         for split, pairs in self.held_out.items():
             for side, name in enumerate(layout.texts(split, self.languages)):
                 text = "".join(_LINE_END.sub(" ", pair[side]) + "\n" for pair in pairs)

@@ -13,6 +13,7 @@ import numpy as np
 
 from nmt.search import Choices, Scores, Selection, Stepper
 from nmt.search.constraints import Active, Constraints
+from nmt.search.guides import Guides
 from nmt.search.ranking import Finished, NBest, Ranking
 from nmt.search.vocabulary import OutputVocabulary
 from nmt.tokenizer import EOS
@@ -64,10 +65,12 @@ def search(
     constraints: Constraints,
     strategy: Strategy,
     ranking: Ranking,
+    guides: Sequence[Sequence[int]] = (),
 ) -> list[list[Finished]]:
     """Extend all the sentences' hypotheses a piece at a time, and give each sentence's n best."""
     count, width = len(sources), strategy.width
-    own = vocabulary.own(sources)  # with a shortlist, the pieces that each sentence adds to it
+    own = vocabulary.own(sources, guides)  # with a shortlist, the pieces that each sentence adds to it
+    guiding = Guides(guides, vocabulary, own) if any(guides) else None  # a memory's matches, to follow
     finished = NBest(sources, ranking, constraints, strategy.ranks)
     searched = np.arange(count)  # the sentences that are still going, [B]
     vacancies = np.full(count, width)  # [B]
@@ -81,7 +84,7 @@ def search(
 
     while True:
         # Extend. Each choice, [B, width], is a parent's row, a piece, and the log p of the two together.
-        scores, state = model.step(state, selection)
+        scores, state = model.step(state, guiding.rewarded(selection) if guiding else selection)
         rows, columns, totals = strategy.choose(scores, active, vacancies, partial(allow, active))
         finished.record(scores)
         chosen = vocabulary.pieces(own, searched, columns)

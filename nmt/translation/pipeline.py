@@ -15,6 +15,7 @@ from nmt.text.sentences import place_to_cut, sentence_ends
 from nmt.tokenizer.vocabulary import SYMBOLS
 from nmt.translation.alternatives import Alternatives, alternatives_in
 from nmt.translation.check import first_repeat, is_whole
+from nmt.translation.guides import with_near_matches
 from nmt.translation.hints import hinted, without_hints
 from nmt.translation.join import join
 from nmt.translation.omissions import Omission, omission_of, with_unknown_words
@@ -86,7 +87,9 @@ def translate_units(
         alternatives = {word: best for word, (best, *_) in zip(words, alone, strict=True)}
 
     def planned(portion: list[int]) -> Ahead[tuple[int, Plan]]:
-        return Ahead((number, plan(units[number], traits, options, alternatives)) for number in portion)
+        return Ahead(
+            (number, plan(units[number], traits, options, alternatives, searcher)) for number in portion
+        )
 
     # While a GPU searches one portion, the host finishes the one before and plans the one after.
     first, *later = _portions(waiting, units, searcher, options)
@@ -121,7 +124,11 @@ def _portions(
 
 
 def plan(
-    unit: Unit, traits: Traits, options: SearchOptions, alternatives: Alternatives | None = None
+    unit: Unit,
+    traits: Traits,
+    options: SearchOptions,
+    alternatives: Alternatives | None = None,
+    searcher: Searcher | None = None,
 ) -> Plan:
     faults: set[Fault] = set()
     spans: list[Span] = []
@@ -137,8 +144,11 @@ def plan(
             fault for code in passage.codes if code.source for fault in alternatives[code.source[1:]].faults
         )
         prompts = []
-        for segment in segments_of(passage, spans, traits):
-            prompts += _prompts_with_memory(segment, passage, traits, options, faults)
+        segments = segments_of(passage, spans, traits)
+        if options.matches and searcher:
+            segments = with_near_matches(segments, passage, spans, options.matches, searcher, traits)
+        for segment in segments:
+            prompts += _prompts_with_memory(segment, passage, unit, traits, options, faults)
     if options.attention and (pieces := sum(len(each.ids) for each in prompts)) > MAX_ATTENTION_PIECES:
         cause = f"this has {pieces:,} pieces, and attention is given for at most {MAX_ATTENTION_PIECES:,}."
         raise NmtError(cause, "Split it up.", line=unit.line)
@@ -163,14 +173,14 @@ def _verbatim_prompts(text: str, traits: Traits, faults: set[Fault]) -> list[Pro
 
 
 def _prompts_with_memory(
-    segment: Segment, passage: Passage, traits: Traits, options: SearchOptions, faults: set[Fault]
+    segment: Segment, passage: Passage, unit: Unit, traits: Traits, options: SearchOptions, faults: set[Fault]
 ) -> list[Prompt]:
     memory = options.matches
-    if memory and (prompt := reuse_sentence(segment, passage, memory, traits)):
+    if memory and (prompt := reuse_sentence(segment, passage, unit.usage, memory, traits)):
         return [prompt]
     # Samples are not searched twice, since each would need its own second try.
     prompts = _prompts(segment, passage, traits, everything=options.sample, faults=faults)
-    return [hinted(each, traits, memory) for each in prompts]
+    return [hinted(each, traits) for each in prompts]
 
 
 def _prompts(
@@ -262,7 +272,7 @@ def _checked(unit: _Progress, drafts: list[Draft], traits: Traits, options: Sear
     prompt = best.prompt
     repeat = first_repeat(prompt, best.pieces, traits)
     if repeat or not is_whole(prompt, best.pieces, traits):
-        protected = hinted(protect(prompt.segment, traits, everything=True), traits, options.matches)
+        protected = hinted(protect(prompt.segment, traits, everything=True), traits)
         return [_Retry(unit, drafts, protected, repeat)]
     if others:
         drafts[1:] = [draft for draft in others if is_whole(prompt, draft.pieces, traits)]
@@ -303,7 +313,7 @@ def _with_every_word(
     prompts = []
     for part in parts or []:
         prompts += _prompts(part, unit.plan.passage, traits, everything=True, faults=unit.faults)
-    retries = [_Retry(unit, [], hinted(prompt, traits, None), cuts=cuts + 1) for prompt in prompts]
+    retries = [_Retry(unit, [], hinted(prompt, traits), cuts=cuts + 1) for prompt in prompts]
     at = next(at for at, each in enumerate(unit.drafts) if each is drafts)
     unit.drafts[at : at + 1] = [retry.drafts for retry in retries]
     return retries
@@ -333,7 +343,7 @@ def _query(prompt: Prompt, options: SearchOptions, limit: int = 0) -> Query:
             symbols.append(symbol.target)
             if span.ordered:
                 ordered.append(symbol.target)
-    return Query(prompt.read, symbols, ordered, True, limit)
+    return Query(prompt.read, symbols, ordered, True, limit, prompt.guide)
 
 
 def _joined(unit: _Progress, traits: Traits, attention: bool) -> list[Rendering]:

@@ -28,6 +28,7 @@ from nmt.formats.documents.units import (
     paired,
 )
 from nmt.formats.edits import NOT_IN_XML, Edit, Lines, edited
+from nmt.text.usage import Usage
 
 _MARKUP = re.compile(
     r"""<!--.*?--> | <!\[CDATA\[.*?\]\]> | <\?.*?\?> | < (?: [^>"'] | "[^"]*" | '[^']*' )*+ >""",
@@ -217,7 +218,8 @@ def _open_segments(
     done = {marks[mid]: tree.markup(targets.get(mid, marks[mid])) for mid in marks if reasons[mid]}
     parts = _parts(source, tree, inherited.within(source).keeps_space, done, left)
     line = tree.lines.number_at(tree.places[source].start)
-    yield _Segment(element, source, Unit(merged(parts), line, fits=_fits(inherited.limits)), bool(done))
+    unit = Unit(merged(parts), line, usage=Usage(xml.context_of(element)), fits=_fits(inherited.limits))
+    yield _Segment(element, source, unit, bool(done))
 
 
 def _marked_segments(element: Element | None) -> dict[str, Element]:
