@@ -326,3 +326,14 @@ def test_a_sheet_shows_context_and_match_and_only_its_changed_or_approved_rows_c
         pairs_in("sheet.csv")
     save(list(rows[0])[:7])
     assert len(pairs_in("sheet.csv")) == 4
+
+
+@pytest.mark.parametrize("form", [XLIFF_1, XLIFF_2])
+def test_an_xliff_draft_that_was_edited_by_hand_is_not_replaced(form):
+    Path("a.xlf").write_text(form.format(SOURCE))
+    for _ in range(2):
+        nmt("translate", MODEL, "a.xlf", "-o", "de.xlf")
+    edited = Path("de.xlf").read_text("utf-8").replace("</target>", " Von Hand.</target>")
+    Path("de.xlf").write_text(edited, "utf-8")
+    assert "a person's work" in nmt("translate", MODEL, "a.xlf", "-o", "de.xlf", code=2).stderr
+    assert Path("de.xlf").read_text("utf-8") == edited

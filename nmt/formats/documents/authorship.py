@@ -1,6 +1,7 @@
 """Which of a catalogue's translations are a person's, and so would be lost if it were written over."""
 
 import re
+import zlib
 from collections.abc import Callable, Iterator
 
 from nmt.formats import xml
@@ -10,6 +11,7 @@ from nmt.formats.po import DRAFTS_FIELD, parse_po
 # Each translation, as a text that also says what it translates, and whether it is a draft that nmt wrote.
 Translations = Iterator[tuple[str, bool]]
 
+_DRAFTS_COMMENT = re.compile(r"<!-- nmt drafts ([0-9a-f]{8}) -->")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 
@@ -22,8 +24,32 @@ def _of_po(content: bytes, options: DocumentOptions) -> Translations:
 
 
 def _of_xliff(content: bytes, options: DocumentOptions) -> Translations:
-    parser = xml.Parser(options.name, ["trans-unit", "segment"])
-    for _, unit in parser.feed(options.decoded(content, xml.declared_encoding(content)), is_last=True):
+    text = options.decoded(content, xml.declared_encoding(content))
+    is_unedited = not _is_edited(text, options.name)
+    return ((target, is_draft and is_unedited) for target, is_draft in _xliff_targets(text, options.name))
+
+
+def with_drafts_checksum(xliff: str, original: str, name: str) -> str:
+    """End a translated XLIFF file with a comment that will show whether a draft has been edited by hand."""
+    if _is_edited(original, name):  # its stale checksum stays, since those edits do
+        return xliff
+    bare = _DRAFTS_COMMENT.sub("", xliff)
+    end = len(bare.rstrip())
+    return f"{bare[:end]}<!-- nmt drafts {_checksum(bare, name)} -->{bare[end:]}"
+
+
+def _is_edited(xliff: str, name: str) -> bool:
+    stated = _DRAFTS_COMMENT.search(xliff)
+    return stated is not None and stated[1] != _checksum(xliff, name)
+
+
+def _checksum(xliff: str, name: str) -> str:
+    drafts = [target for target, is_draft in _xliff_targets(xliff, name) if is_draft]
+    return f"{zlib.crc32(ascii(drafts).encode()):08x}"
+
+
+def _xliff_targets(xliff: str, name: str) -> Translations:
+    for _, unit in xml.Parser(name, ["trans-unit", "segment"]).feed(xliff, is_last=True):
         for target in unit.findall("target"):
             is_noted = unit.find("note[@from='nmt']") is not None and unit.get("approved") != "yes"
             is_draft_1 = is_noted and target.get("state") == "needs-review-translation"

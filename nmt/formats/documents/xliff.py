@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape, unescape
 
 from nmt.formats import xml
+from nmt.formats.documents.authorship import with_drafts_checksum
 from nmt.formats.documents.locales import check_language, language_tag
 from nmt.formats.documents.strings import split_at_tags
 from nmt.formats.documents.units import (
@@ -163,7 +164,8 @@ def read_xliff(content: bytes, options: DocumentOptions) -> Document:
             edits += _target_edits(segment, translation, tree)
         notes = {each.element: own.note for each, own in zip(segments, translations, strict=True) if own.note}
         edits += [edit for unit in tree.root.iter("unit") for edit in _notes_of_unit(unit, notes, tree)]
-        return edited(tree.text, edits).encode()
+        text = edited(tree.text, edits)
+        return (with_drafts_checksum(text, tree.text, options.name) if notes else text).encode()
 
     return Document([segment.unit for segment in segments], write, left)
 
