@@ -108,7 +108,7 @@ def translate_units(
     while retries:
         retries = _searched_again(retries, searcher, traits, options)
     for number, progress in postponed.items():
-        renderings[number] = _joined(progress, traits, options.attention and searcher.attends)
+        renderings[number] = _joined(progress, traits, options, searcher.attends)
     return [renderings[number] for number in range(len(units))]
 
 
@@ -239,7 +239,6 @@ def _finished(
     options: SearchOptions,
 ) -> Iterator[tuple[int, list[Rendering]]]:
     """Each unit's number and its translations. One that needs a second search joins the `retries` instead."""
-    attention = options.attention and searcher.attends
     for number, each in plans.items():
         earlier_retries = len(retries)
         unit = _Progress(number, each, [], set(each.faults))
@@ -250,7 +249,7 @@ def _finished(
                 unit.drafts.append(_spelled(prompt, next(found), searcher, traits, options))
                 retries += _checked(unit, unit.drafts[-1], traits, options)
         if len(retries) == earlier_retries:
-            yield number, _joined(unit, traits, attention)
+            yield number, _joined(unit, traits, options, searcher.attends)
 
 
 def _spelled(
@@ -346,10 +345,14 @@ def _query(prompt: Prompt, options: SearchOptions, limit: int = 0) -> Query:
     return Query(prompt.read, symbols, ordered, True, limit, prompt.guide)
 
 
-def _joined(unit: _Progress, traits: Traits, attention: bool) -> list[Rendering]:
-    plan, renderings = unit.plan, []
+def _joined(unit: _Progress, traits: Traits, options: SearchOptions, attends: bool) -> list[Rendering]:
+    plan = unit.plan
+    renderings: list[Rendering] = []
     for kth in list(zip(*unit.drafts, strict=False)) or [()]:
-        rendering = join(plan.passage, plan.spans, kth, traits, attention)
+        rendering = join(plan.passage, plan.spans, kth, traits, options.attention and attends)
+        is_repeat = any(earlier.unit.parts == rendering.unit.parts for earlier in renderings)
+        if is_repeat and not (options.sample or options.verbatim):  # other pieces may spell the same text
+            continue
         if unit.faults or plan.spans:
             rendering = rendering._replace(
                 faults=rendering.faults | unit.faults, kept=kept_words(plan.spans, traits)

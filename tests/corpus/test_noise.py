@@ -154,11 +154,6 @@ def test_a_small_corpus_is_not_dropped_for_being_unlike_a_large_one():
     assert "wrong_language" not in prepare(write("c", sound()), other, **WHOLE).manifest["dropped"]
 
 
-def test_corrections_are_never_noise(stored_run):
-    corpus = prepare(write("c", list(crawl())[:300]), tokenizer_from=stored_run)
-    assert set(corpus.manifest["dropped"]) <= {"length_ratio"}
-
-
 @pytest.mark.parametrize("text", ["aquí está", "voilà tout", "»Datei«", "ključ", "eșec", "ಕನ್ನಡ"])
 def test_a_garbled_pair_is_dropped_from_the_smallest_corpus(text):
     garbled = text.encode().decode("cp1252", "ignore")

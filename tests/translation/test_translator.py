@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -270,3 +271,10 @@ def test_splitting_loses_nothing(trained, text, longest):
     prompts = plan(Unit((text,)), traits, SearchOptions(verbatim=True)).prompts
     assert "".join(prompt.text for prompt in prompts).replace(" ", "") == normalize(text).replace(" ", "")
     assert all(0 < len(prompt.ids) <= longest for prompt in prompts)
+
+
+def test_no_text_is_listed_twice_among_the_best():
+    translator = Translator.load(Path(__file__).parents[1] / "stored/v1_kinds/bahdanau_gru")
+    [found] = translator.translate(["They can wake up."], n_best=6, beam=6)
+    texts = [hypothesis.text for hypothesis in found.hypotheses]
+    assert 1 < len(texts) == len(set(texts)) < 6
