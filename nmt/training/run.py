@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
+from nmt.backends import collector_paused
 from nmt.backends.weights import arrays_of, network_of
 from nmt.bars import stages
 from nmt.config import Config
@@ -94,7 +95,7 @@ def train(job: Job) -> int:
 def set_up(origin: Origin, corpus: PreparedCorpus, ranks: Ranks) -> Run:
     """Nothing is written yet, so a run that cannot start replaces no other."""
     config, progress, training = origin.config, origin.progress, origin.config.training
-    with stages(4) as stage:
+    with stages(4) as stage, collector_paused():
         stage("studying the corpus")
         curriculum = Curriculum(corpus, training, origin.written, ahead=ranks.device.type != "cpu")
         stage("making the model")
