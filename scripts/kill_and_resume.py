@@ -7,6 +7,7 @@ Every other kill comes at a random instant of training. The rest wait for a save
 import argparse
 import json
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -61,7 +62,9 @@ def kill_once(command: list[str], run: Path, in_a_save: bool, chance: random.Ran
 def outcome(run: Path) -> tuple[bytes, list[dict[str, float]]]:
     last = json.loads((run / "run.json").read_text())["last"][0]
     lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-    untimed = [{key: value for key, value in line.items() if "second" not in key} for line in lines]
+    untimed = [
+        {key: value for key, value in line.items() if not re.search("second|memory", key)} for line in lines
+    ]
     return (run / "checkpoints" / last / "weights.safetensors").read_bytes(), untimed
 
 
