@@ -80,8 +80,7 @@ class Catalogue:
 
     @property
     def drafts_checksum(self) -> str:
-        drafts = sorted(form for entry in self.entries if entry.is_draft for form in entry.forms)
-        return f"{zlib.crc32(ascii(drafts).encode()):08x}"
+        return checksum_of(sorted(form for entry in self.entries if entry.is_draft for form in entry.forms))
 
     @property
     def language(self) -> str:
@@ -182,3 +181,8 @@ def _unescaped(escape: re.Match[str], charset: str) -> str:
         return _ESCAPES.get(escape["letter"], "")  # a backslash at a line's end joins it to the next
     numbers = escape["bytes"].split("\\")[1:]
     return bytes(int(each[1:], 16) if each[0] == "x" else int(each, 8) for each in numbers).decode(charset)
+
+
+def checksum_of(drafts: list[str]) -> str:
+    """Sum up nmt's drafts in a catalogue, so that a later edit to any of them shows."""
+    return f"{zlib.crc32(ascii(drafts).encode()):08x}"

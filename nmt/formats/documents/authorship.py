@@ -1,12 +1,11 @@
 """Which of a catalogue's translations are a person's, and so would be lost if it were written over."""
 
 import re
-import zlib
 from collections.abc import Callable, Iterator
 
 from nmt.formats import xml
 from nmt.formats.documents.units import DocumentOptions
-from nmt.formats.po import DRAFTS_FIELD, parse_po
+from nmt.formats.po import DRAFTS_FIELD, checksum_of, parse_po
 
 # Each translation, as a text that also says what it translates, and whether it is a draft that nmt wrote.
 Translations = Iterator[tuple[str, bool]]
@@ -44,8 +43,7 @@ def _is_edited(xliff: str, name: str) -> bool:
 
 
 def _checksum(xliff: str, name: str) -> str:
-    drafts = [target for target, is_draft in _xliff_targets(xliff, name) if is_draft]
-    return f"{zlib.crc32(ascii(drafts).encode()):08x}"
+    return checksum_of([target for target, is_draft in _xliff_targets(xliff, name) if is_draft])
 
 
 def _xliff_targets(xliff: str, name: str) -> Translations:
