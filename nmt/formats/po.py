@@ -83,6 +83,10 @@ class Catalogue:
         return checksum_of(sorted(form for entry in self.entries if entry.is_draft for form in entry.forms))
 
     @property
+    def has_edited_drafts(self) -> bool:
+        return self.stated(DRAFTS_FIELD) not in ("", self.drafts_checksum)
+
+    @property
     def language(self) -> str:
         return re.split("[@.]", self.stated("Language"))[0]  # as in sr@latin, or de_DE.UTF-8
 

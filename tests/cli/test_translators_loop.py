@@ -337,3 +337,15 @@ def test_an_xliff_draft_that_was_edited_by_hand_is_not_replaced(form):
     Path("de.xlf").write_text(edited, "utf-8")
     assert "a person's work" in nmt("translate", MODEL, "a.xlf", "-o", "de.xlf", code=2).stderr
     assert Path("de.xlf").read_text("utf-8") == edited
+
+
+def test_an_edited_draft_stays_a_persons_work_when_the_rest_is_filled_in():
+    Path("a.pot").write_text('msgid "A dog runs."\nmsgstr ""\n')
+    nmt("translate", MODEL, "a.pot", "-o", "de.po")
+    catalogue = polib.pofile("de.po")
+    catalogue[0].msgstr = "Von Hand."
+    catalogue.append(polib.POEntry(msgid="A cat sleeps."))
+    catalogue.save()
+    nmt("translate", MODEL, "de.po", "-o", "filled.po")
+    assert "a person's work" in nmt("translate", MODEL, "a.pot", "-o", "filled.po", code=2).stderr
+    assert polib.pofile("filled.po")[0].msgstr == "Von Hand."

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from nmt.formats import xml
 from nmt.formats.documents.units import DocumentOptions
-from nmt.formats.po import DRAFTS_FIELD, checksum_of, parse_po
+from nmt.formats.po import checksum_of, parse_po
 
 # Each translation, as a text that also says what it translates, and whether it is a draft that nmt wrote.
 Translations = Iterator[tuple[str, bool]]
@@ -16,7 +16,7 @@ _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 def _of_po(content: bytes, options: DocumentOptions) -> Translations:
     catalogue = parse_po(content, options.name, options.encoding)
-    is_unedited = catalogue.stated(DRAFTS_FIELD) in ("", catalogue.drafts_checksum)
+    is_unedited = not catalogue.has_edited_drafts
     for entry in catalogue.entries:
         for form in filter(None, entry.forms):
             yield f"{entry.strings} {form}", entry.is_draft and is_unedited

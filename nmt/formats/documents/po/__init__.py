@@ -91,7 +91,9 @@ def read_po(content: bytes, options: DocumentOptions) -> Document:
                     "%s, line %d: left empty, as no valid translation was found.", options.name, entry.line
                 )
         text = edited(catalogue.text, edits)
-        if any(notes.values()):
+        # A stale checksum stays as long as the edits that it shows do.
+        keeps_edits = catalogue.has_edited_drafts and not options.redo_fuzzy
+        if any(notes.values()) and not keeps_edits:
             written = parse_po(text.encode(), options.name, "utf-8")
             text = edited(text, _header_edits(written, {DRAFTS_FIELD: written.drafts_checksum}))
         return text.replace("\n", catalogue.line_end).encode()
